@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use bytes::Bytes;
 use goosy_platform::{
-    Advisories, Config, EngineCommand, ModelSettings, Network, Platform, Semgrep, VerifySettings,
+    Advisories, Config, Dashboard, EngineCommand, ModelSettings, Network, Platform, Semgrep,
+    VerifySettings,
 };
 use goosy_protocol::{ApiError, ErrorCode, Scope};
 use http::{Request, Response};
@@ -67,6 +68,11 @@ impl Embedded {
             let message = format!("cannot read the embedded platform's answer: {error}");
             ApiError::new(ErrorCode::Internal, message)
         })
+    }
+
+    pub(crate) async fn dashboard(&self, port: u16) -> Result<Dashboard, ApiError> {
+        let platform = &self.running().await?.platform;
+        platform.dashboard(port, &self.scopes).await
     }
 
     pub(crate) async fn shutdown(&self) {

@@ -98,7 +98,7 @@ impl<P> Deref for Caller<P> {
     }
 }
 
-fn bearer(parts: &Parts) -> Option<Credential> {
+pub(crate) fn bearer(parts: &Parts) -> Option<Credential> {
     let header = parts.headers.get(AUTHORIZATION)?.to_str().ok()?;
     let (scheme, token) = header.split_once(' ')?;
     scheme

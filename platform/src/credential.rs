@@ -54,7 +54,6 @@ pub(crate) fn random_hex<const BYTES: usize>() -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-#[cfg(feature = "server")]
 impl Credential {
     /// A value that only the holder can make, and that says nothing of the credential.
     pub(crate) fn derive(&self, purpose: &str) -> String {

@@ -6,7 +6,10 @@
 //!
 //! This crate is internal to goosy-mcp; its items may change in any release.
 
-#[cfg(feature = "server")]
+#[cfg_attr(
+    not(feature = "server"),
+    allow(dead_code, reason = "only the dashboard is embedded")
+)]
 mod accounts;
 mod caller;
 #[cfg(feature = "server")]
@@ -29,7 +32,10 @@ mod results;
 mod routes;
 mod rules;
 mod semgrep;
-#[cfg(feature = "server")]
+#[cfg_attr(
+    not(feature = "server"),
+    allow(dead_code, reason = "only the dashboard is embedded")
+)]
 mod site;
 mod store;
 mod trace;
@@ -43,4 +49,5 @@ pub use models::ModelSettings;
 pub use outbound::Network;
 pub use platform::Platform;
 pub use semgrep::Semgrep;
+pub use site::Dashboard;
 pub use verify::VerifySettings;

@@ -12,10 +12,10 @@ use ::http::request::Builder;
 use ::http::{HeaderValue, Method, Request, Response};
 use bytes::Bytes;
 use goosy_protocol::{
-    AdvisoryAnswer, ApiError, ErrorCode, Estimate, Explanation, FindingDetail, FindingId,
-    FindingsPage, FindingsQuery, Fix, FixRequest, Manifest, Mode, ModelChoice, ModelList, Plan,
-    Rule, Scan, ScanId, StatusRequest, StatusUpdate, TriageRequest, TriageRun, Verified,
-    VerifyRequest, WhoAmI,
+    AdvisoryAnswer, ApiError, DashboardLink, ErrorCode, Estimate, Explanation, FindingDetail,
+    FindingId, FindingsPage, FindingsQuery, Fix, FixRequest, LinkRequest, Manifest, Mode,
+    ModelChoice, ModelList, Plan, Rule, Scan, ScanId, StatusRequest, StatusUpdate, TriageRequest,
+    TriageRun, Verified, VerifyRequest, WhoAmI,
 };
 use http_body_util::{BodyExt, Limited};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -143,6 +143,10 @@ impl Api {
     pub(crate) async fn cancel(&self, id: &ScanId) -> Result<Scan, ApiError> {
         let route = format!("/scans/{}/cancel", segment(id.as_str())?);
         self.ask(Method::POST, &route, ()).await
+    }
+
+    pub(crate) async fn dashboard_link(&self, to: &LinkRequest) -> Result<DashboardLink, ApiError> {
+        self.ask(Method::POST, "/dashboard/link", to).await
     }
 
     pub(crate) async fn latest(&self, within: &Whereabouts) -> Result<Scan, ApiError> {

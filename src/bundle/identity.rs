@@ -6,6 +6,8 @@ use url::Url;
 use super::Workspace;
 use super::git::{Checkout, Git};
 
+const MAX_LABEL_CHARS: usize = 200;
+
 pub(super) fn of(
     workspace: &Workspace,
     checkout: &Checkout,
@@ -18,6 +20,7 @@ pub(super) fn of(
         branch: String::new(),
         // A checkout that git refuses may be on any branch.
         default_branch: matches!(checkout, Checkout::None),
+        label: root.file_name().map(|name| name.display().to_string()),
     };
     let mut origin = None;
     if let Checkout::Git(git) = checkout {
@@ -34,8 +37,14 @@ pub(super) fn of(
         let folder: String = folders
             .map(|name| format!("\0{}", name.display()))
             .collect();
-        origin = url.map(|url| hash("origin", (normalise(&url) + &folder).as_bytes()));
+        if let Some(name) = url.map(|url| normalise(&url) + &folder) {
+            origin = Some(hash("origin", name.as_bytes()));
+            stream.label = name.rsplit('/').next().map(|it| it.replace('\0', "/"));
+        }
     }
+    let is_needed = |label: &String| project.is_none() && !label.is_empty();
+    let label = stream.label.take().filter(is_needed);
+    stream.label = label.map(|label| label.chars().take(MAX_LABEL_CHARS).collect());
     (
         project.map(str::to_owned).or(origin).unwrap_or(place),
         stream,

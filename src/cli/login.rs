@@ -1,12 +1,9 @@
 //! `login`: the device flow, with a person at a browser.
 
-use std::io::IsTerminal;
-
 use anstyle::Style;
 use goosy_protocol::{ApiError, ErrorCode, Scope};
-use url::Url;
 
-use super::{Exit, named, output};
+use super::{Exit, browser, named, output};
 use crate::auth::{Session, WithoutLogin};
 use crate::config;
 use crate::settings::{ApiBase, Settings};
@@ -53,8 +50,8 @@ pub(super) async fn run(args: &Args, settings: &Settings) -> Result<Exit, ApiErr
         line(&prompt.user_code),
         prompt.expires_in.div_ceil(60),
     ))?;
-    if !args.no_browser && has_browser() {
-        open_page(grant.page(), &base);
+    if !args.no_browser {
+        browser::open_own(grant.page(), &base);
     }
     session.finish_login(&grant).await?;
 
@@ -71,20 +68,4 @@ pub(super) async fn run(args: &Args, settings: &Settings) -> Result<Exit, ApiErr
     }
     output::print(&text)?;
     Ok(Exit::Success)
-}
-
-fn has_browser() -> bool {
-    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    let has_desktop =
-        cfg!(any(windows, target_os = "macos")) || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");
-    has_desktop && std::io::stdout().is_terminal()
-}
-
-/// The server chose `page`, so it is opened only if it is that server's own.
-fn open_page(page: &str, base: &ApiBase) {
-    if let Some(page) = Url::parse(page).ok().filter(|page| base.is_origin_of(page))
-        && let Err(error) = open::that_detached(page.as_str())
-    {
-        tracing::debug!(%error, "no browser opened");
-    }
 }

@@ -1,7 +1,9 @@
 //! The command line. Each subcommand is one file with its `Args` and its `run`.
 
+mod browser;
 mod bundle;
 mod completions;
+mod dashboard;
 mod disclose;
 mod doctor;
 mod explain;
@@ -58,6 +60,8 @@ enum Command {
     /// Read the findings of an earlier scan, or change a status
     #[command(subcommand)]
     Findings(findings::Command),
+    /// Open projects, findings and model spend in a browser
+    Dashboard(dashboard::Args),
     /// Explain a finding, or an advisory by its CVE, GHSA or other OSV id
     Explain(models::Assisted),
     /// Print a diff that fixes a finding, for `git apply`; exits with 1 if there is none
@@ -133,6 +137,7 @@ async fn dispatch(
         Command::Serve(args) => serve::run(args, settings).await,
         Command::Scan(args) => scan::run(&args, settings).await,
         Command::Findings(command) => findings::run(command, &settings?).await,
+        Command::Dashboard(args) => dashboard::run(&args, settings?).await,
         Command::Explain(args) => explain::run(&args, &settings?).await,
         Command::Fix(args) => fix::run(&args, &settings?).await,
         Command::Triage(args) => triage::run(&args, &settings?).await,

@@ -7,6 +7,8 @@ mod harness;
 mod changes;
 mod commands;
 mod containment;
+#[cfg(unix)]
+mod dashboard;
 mod dependencies;
 mod diff;
 mod disclosure;

@@ -10,6 +10,7 @@ mod names;
 
 mod amount;
 mod baseline;
+mod dashboard;
 mod dependency;
 mod error;
 mod finding;
@@ -28,6 +29,7 @@ mod verify;
 
 pub use amount::{Fraction, OutOfRange, Usd};
 pub use baseline::{BASE_FOLDER, Baseline, Earlier, Entry, Fingerprint};
+pub use dashboard::{DashboardLink, LinkRequest};
 pub use dependency::{
     Advisory, AdvisoryAnswer, AffectedPackage, Dependency, DependencyCoverage, Rating, RatingBasis,
     Unresolved,

@@ -93,6 +93,9 @@ pub struct Stream {
     pub branch: String,
     /// Also true of a project without branches.
     pub default_branch: bool,
+    /// What people call the project, where its name is a hash: its repository's or folder's name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
 }
 
 /// What a scan reports on. Every file of the manifest is analysed either way.

@@ -70,13 +70,7 @@ pub(crate) async fn refresh(
     }
     mark_used(&txn, row.id).await?;
     let remaining = Duration::from_secs((row.expires_at - now()).try_into().unwrap_or_default());
-    let family = Family {
-        id: row.family,
-        user_id: row.user_id,
-        name: row.name,
-        scopes: row.scopes,
-    };
-    let tokens = issue(&txn, family, remaining, scopes).await?;
+    let tokens = issue(&txn, Family::from(row), remaining, scopes).await?;
     txn.commit().await?;
     Ok(Refresh::Rotated(tokens))
 }

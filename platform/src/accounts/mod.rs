@@ -1,9 +1,15 @@
-//! People and their credentials, on a served platform. Every credential is stored hashed.
+//! People and their credentials. Every credential is stored hashed.
 
+#[cfg(feature = "server")]
 pub(crate) mod attempts;
+#[cfg(feature = "server")]
 pub(crate) mod device;
+#[cfg(feature = "server")]
 pub(crate) mod logins;
+#[cfg(feature = "server")]
 pub(crate) mod oidc;
+#[cfg(feature = "server")]
 pub(crate) mod passwords;
 pub(crate) mod tokens;
+#[cfg(feature = "server")]
 pub(crate) mod users;

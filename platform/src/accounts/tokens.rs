@@ -6,10 +6,10 @@ use goosy_protocol::Scope;
 use sea_orm::ActiveValue::Set;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QueryTrait};
 
-use crate::credential::{Credential, random_hex};
+use crate::credential::{Credential, Digest, random_hex};
 use crate::error::{Error, Result};
 use crate::store::tables::token::{ActiveModel, Column, Entity, Model};
-use crate::store::tokens::{TokenKind, join_scopes};
+use crate::store::tokens::{TokenKind, join_scopes, live};
 use crate::store::{Store, now, seconds};
 
 pub(crate) const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -55,6 +55,40 @@ impl Family {
         Entity::insert(row).exec_without_returning(db).await?;
         Ok(token)
     }
+}
+
+impl From<Model> for Family {
+    fn from(token: Model) -> Self {
+        Self {
+            id: token.family,
+            user_id: token.user_id,
+            name: token.name,
+            scopes: token.scopes,
+        }
+    }
+}
+
+/// Ends a live token, and gives it. Of several who ask at once, one gets it.
+pub(crate) async fn take(
+    db: &impl ConnectionTrait,
+    digest: Digest,
+    kind: TokenKind,
+) -> Result<Option<Model>> {
+    let Some(token) = live(db, digest, &[kind]).await? else {
+        return Ok(None);
+    };
+    let deleted = Entity::delete_many().filter(Column::Digest.eq(&token.digest));
+    Ok((deleted.exec(db).await?.rows_affected > 0).then_some(token))
+}
+
+/// When the CI token or the login that a family began with expires.
+pub(crate) async fn end_of_family(db: &impl ConnectionTrait, family: &str) -> Result<Option<i64>> {
+    let founders = [TokenKind::Ci, TokenKind::Refresh].map(TokenKind::as_str);
+    let query = Entity::find()
+        .filter(Column::Family.eq(family))
+        .filter(Column::Kind.is_in(founders))
+        .order_by_desc(Column::ExpiresAt);
+    Ok(query.one(db).await?.map(|token| token.expires_at))
 }
 
 /// A token for CI.

@@ -83,6 +83,8 @@ pub(super) fn check(manifest: &Manifest, limits: &Limits) -> Result<()> {
     check_name("the project's name", &manifest.project)?;
     check_name("the checkout", &manifest.stream.checkout)?;
     check_name("the branch", &manifest.stream.branch)?;
+    let label = manifest.stream.label.as_deref();
+    check_name("the project's label", label.unwrap_or_default())?;
     check_files(manifest, limits)?;
     if manifest.secrets.len() > MAX_SECRETS {
         return Err(Error::too_large(format!(

@@ -20,7 +20,7 @@ pub struct ModelSettings {
     pub(super) key: Option<SecretString>,
     pub(super) prices: Option<PathBuf>,
     /// For each team, in a day of UTC.
-    pub(super) daily_cap: Option<Usd>,
+    pub(crate) daily_cap: Option<Usd>,
     /// Between the starts of two requests of this process.
     pub(super) interval: Duration,
     pub(super) timeout: Duration,

@@ -1,14 +1,15 @@
 //! What all pages share: their frame, their headers, their assets and the way they fail.
 
 use askama::Template;
-use axum::Extension;
 use axum::extract::State;
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY,
-    STRICT_TRANSPORT_SECURITY, X_FRAME_OPTIONS,
+    STRICT_TRANSPORT_SECURITY, X_CONTENT_TYPE_OPTIONS, X_FRAME_OPTIONS,
 };
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::routing::{MethodRouter, get};
+use axum::{Extension, Router};
 use goosy_protocol::{ErrorCode, Scope};
 
 use super::Shared;
@@ -17,6 +18,8 @@ use crate::error::Error;
 
 const POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; \
                       base-uri 'none'; frame-ancestors 'none'";
+pub(super) const STYLE: &str = "text/css; charset=utf-8";
+pub(super) const SCRIPT: &str = "text/javascript; charset=utf-8";
 const ASSET_CACHE: &str = "max-age=600";
 
 pub(super) type Page = Result<Response, Trouble>;
@@ -56,7 +59,7 @@ impl Visitor {
     pub(super) fn frame(&self, problem: Option<Error>) -> Frame<'_> {
         Frame {
             prefix: self.shared.site.prefix(),
-            member: self.member.as_ref(),
+            member: self.reader(),
             csrf: self.csrf_token(),
             status: problem
                 .as_ref()
@@ -74,7 +77,7 @@ impl Frame<'_> {
     pub(super) fn show(&self, page: impl Template) -> Page {
         let html = page.render();
         let html = html.map_err(|why| Error::internal(format!("cannot render a page: {why}")))?;
-        Ok((self.status, Html(html)).into_response())
+        Ok((self.status, Html(visible(&html))).into_response())
     }
 }
 
@@ -151,10 +154,17 @@ pub(super) async fn finish(
             .into_response();
     }
     let headers = response.headers_mut();
-    headers.insert(CONTENT_SECURITY_POLICY, HeaderValue::from_static(POLICY));
-    headers.insert(X_FRAME_OPTIONS, HeaderValue::from_static("DENY"));
-    // An address here may hold a login's code.
-    headers.insert(REFERRER_POLICY, HeaderValue::from_static("no-referrer"));
+    for (name, value) in [
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (X_FRAME_OPTIONS, "DENY"),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (CACHE_CONTROL, "no-store"),
+        // An address here may hold a login's code.
+        (REFERRER_POLICY, "no-referrer"),
+    ] {
+        let value = HeaderValue::from_static(value);
+        headers.entry(name).or_insert(value);
+    }
     if site.is_secure() {
         headers.insert(
             STRICT_TRANSPORT_SECURITY,
@@ -164,20 +174,36 @@ pub(super) async fn finish(
     response
 }
 
-pub(super) async fn style() -> impl IntoResponse {
-    let headers = [
-        (CONTENT_TYPE, "text/css; charset=utf-8"),
-        (CACHE_CONTROL, ASSET_CACHE),
-    ];
-    (headers, include_str!("../../templates/style.css"))
+pub(super) fn assets() -> Router<Shared> {
+    let style = asset(STYLE, include_str!("../../templates/style.css"));
+    let icon = asset("image/svg+xml", include_str!("../../templates/icon.svg"));
+    Router::new()
+        .route("/assets/style.css", style)
+        .route("/assets/icon.svg", icon)
 }
 
-pub(super) async fn icon() -> impl IntoResponse {
-    let headers = [
-        (CONTENT_TYPE, "image/svg+xml"),
-        (CACHE_CONTROL, ASSET_CACHE),
-    ];
-    (headers, include_str!("../../templates/icon.svg"))
+pub(super) fn asset(kind: &'static str, text: &'static str) -> MethodRouter<Shared> {
+    get(async move || ([(CONTENT_TYPE, kind), (CACHE_CONTROL, ASSET_CACHE)], text))
+}
+
+/// Spells out the characters that would hide or reorder the text around them.
+fn visible(html: &str) -> String {
+    let mut shown = String::with_capacity(html.len());
+    for c in html.chars() {
+        match c {
+            '\t' | '\n' | '\r' | ' '..='~' => shown.push(c),
+            ..='\u{9f}'
+            | '\u{61c}'
+            | '\u{200b}'
+            | '\u{200e}'..='\u{200f}'
+            | '\u{2028}'..='\u{202e}'
+            | '\u{2060}'..='\u{2069}'
+            | '\u{feff}'
+            | '\u{e0000}'..='\u{e007f}' => shown.extend(c.escape_unicode()),
+            _ => shown.push(c),
+        }
+    }
+    shown
 }
 
 fn sentence(message: &str) -> String {

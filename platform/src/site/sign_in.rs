@@ -155,7 +155,7 @@ fn local(next: &str) -> &str {
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"/?=_-".contains(byte);
     match next.as_bytes() {
         [b'/', b'a'..=b'z', rest @ ..] if rest.len() < 200 && rest.iter().all(is_plain) => next,
-        _ => "/tokens",
+        _ => super::dashboard::HOME,
     }
 }
 

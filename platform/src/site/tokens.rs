@@ -51,7 +51,7 @@ pub(super) struct Revocation {
 }
 
 pub(super) async fn home(visitor: Visitor) -> Redirect {
-    visitor.redirect(PATH)
+    visitor.redirect(super::dashboard::HOME)
 }
 
 pub(super) async fn show(visitor: Visitor) -> Page {

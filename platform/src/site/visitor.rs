@@ -11,44 +11,61 @@ use axum::http::HeaderMap;
 use axum::http::header::{COOKIE, HeaderName, SET_COOKIE};
 use axum::http::request::Parts;
 use cookie::{Cookie, SameSite};
-use goosy_protocol::ErrorCode;
+use goosy_protocol::{ErrorCode, Scope};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::page::Trouble;
 use super::{Shared, Site};
 use crate::accounts::tokens::{self, Family};
+use crate::caller::Identity;
 use crate::credential::{Credential, random_hex};
 use crate::error::{Error, Result};
-use crate::store::tokens::{TokenKind, live};
+use crate::store::tokens::{TokenKind, live, split_scopes};
 use crate::store::{seconds, users};
 
 const SESSION: &str = "goosy_session";
 const SESSION_LIFETIME: Duration = Duration::from_secs(12 * 3600);
+const BROWSERS: [TokenKind; 2] = [TokenKind::Session, TokenKind::Guest];
 const CSRF: &str = "goosy form token";
 
 pub(super) type SetCookie = (HeaderName, String);
 
 pub(super) struct Visitor {
     pub(super) shared: Shared,
+    /// Someone who signed in.
     pub(super) member: Option<Member>,
+    /// Someone who came by a link.
+    guest: Option<Member>,
     cookie: Credential,
     /// Whether the browser has yet to be given `cookie`.
     is_new: bool,
 }
 
-/// Someone who is signed in.
+#[derive(Clone)]
 pub(super) struct Member {
     pub(super) id: i64,
     pub(super) name: String,
     pub(super) team: String,
-    session: String,
+    pub(super) identity: Identity,
 }
 
 /// A form that one of this site's pages gave to this visitor.
 pub(super) struct Posted<T>(pub(super) Visitor, pub(super) T);
 
+impl Member {
+    /// Whether it is the owner of an embedded platform, which has no accounts.
+    pub(super) fn is_local(&self) -> bool {
+        self.name == users::LOCAL
+    }
+}
+
 impl Visitor {
+    /// Whoever may read the dashboard.
+    pub(super) fn reader(&self) -> Option<&Member> {
+        self.member.as_ref().or(self.guest.as_ref())
+    }
+
     pub(super) fn csrf_token(&self) -> String {
         self.cookie.derive(CSRF)
     }
@@ -61,18 +78,27 @@ impl Visitor {
     }
 
     pub(super) async fn sign_in(&self, user_id: i64) -> Result<SetCookie> {
-        self.sign_out().await?;
-        let Shared { site, store } = &self.shared;
         let session = Family::new(user_id, "browser", &[]);
-        let cookie = session
-            .issue(&store.db, TokenKind::Session, SESSION_LIFETIME)
-            .await?;
-        Ok(site.set_cookie(SESSION, cookie.expose(), SESSION_LIFETIME))
+        self.admit(&session, TokenKind::Session, SESSION_LIFETIME)
+            .await
     }
 
+    pub(super) async fn admit(
+        &self,
+        family: &Family,
+        kind: TokenKind,
+        stay: Duration,
+    ) -> Result<SetCookie> {
+        self.sign_out().await?;
+        let Shared { site, store } = &self.shared;
+        let cookie = family.issue(&store.db, kind, stay).await?;
+        Ok(site.set_cookie(SESSION, cookie.expose(), stay))
+    }
+
+    /// Ends the cookie alone: a guest's family is that of a login, which goes on.
     pub(super) async fn sign_out(&self) -> Result<SetCookie> {
-        if let Some(member) = &self.member {
-            tokens::revoke(&self.shared.store.db, &member.session, None).await?;
+        for kind in BROWSERS {
+            tokens::take(&self.shared.store.db, self.cookie.digest(), kind).await?;
         }
         Ok(self.shared.site.set_cookie(SESSION, "", Duration::ZERO))
     }
@@ -85,21 +111,32 @@ impl FromRequestParts<Shared> for Visitor {
         let sent = shared.site.cookie(&parts.headers, SESSION);
         let is_new = sent.is_none();
         let cookie = Credential::from(sent.unwrap_or_else(random_hex::<32>));
-        let mut member = None;
-        if let Some(session) =
-            live(&shared.store.db, cookie.digest(), &[TokenKind::Session]).await?
-        {
-            let (user, team) = users::with_team(&shared.store, session.user_id).await?;
-            member = (!user.disabled).then_some(Member {
+        let (mut member, mut guest) = (None, None);
+        if let Some(token) = live(&shared.store.db, cookie.digest(), &BROWSERS).await? {
+            let (user, team) = users::with_team(&shared.store, token.user_id).await?;
+            let (seat, scopes) = match token.kind == TokenKind::Guest.as_str() {
+                true => (
+                    &mut guest,
+                    split_scopes(&token.scopes).map_err(Error::from)?,
+                ),
+                false => (&mut member, Scope::ALL.to_vec()),
+            };
+            *seat = (!user.disabled).then_some(Member {
                 id: user.id,
                 name: user.name,
                 team: team.name,
-                session: session.family,
+                identity: Identity {
+                    user_id: user.id,
+                    team_id: team.id,
+                    scopes,
+                    expires_at: Some(token.expires_at),
+                },
             });
         }
         Ok(Self {
             shared: shared.clone(),
             member,
+            guest,
             cookie,
             is_new,
         })
@@ -149,8 +186,10 @@ impl Site {
 
     /// `Lax`, since a link from a terminal or from the provider must arrive with its cookie.
     pub(super) fn set_cookie(&self, name: &str, value: &str, lifetime: Duration) -> SetCookie {
+        // A `__Host-` cookie must have the root as its path.
+        let path = Some(self.prefix()).filter(|path| !path.is_empty() && !self.is_secure());
         let cookie = Cookie::build((self.cookie_name(name), value))
-            .path("/")
+            .path(path.unwrap_or("/"))
             .http_only(true)
             .secure(self.is_secure())
             .same_site(SameSite::Lax)

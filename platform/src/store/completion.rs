@@ -10,7 +10,7 @@ use sea_orm::{DatabaseTransaction, EntityTrait};
 
 use super::decisions::Decisions;
 use super::tables::{baseline, finding, scan};
-use super::{BATCH, Store, prune, queue, verdicts};
+use super::{BATCH, Store, prune, queue, tallies, verdicts};
 use crate::config::Retention;
 use crate::error::Result;
 use crate::results::{Conclusion, Examination};
@@ -64,6 +64,7 @@ pub(crate) async fn complete(
     }
     verdicts::carry(&txn, scan, manifest, &mut conclusion).await?;
     insert_findings(&txn, scan, manifest, &conclusion.findings).await?;
+    tallies::record(&txn, scan, manifest, &conclusion.report.coverage).await?;
     prune::trim_stream(&txn, scan, retention).await?;
     Ok(txn.commit().await?)
 }

@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 
 use super::decisions::{Shift, shift};
 use super::tables::{decision, event, record, scan, user};
-use super::{Store, findings, now, scans};
+use super::{Store, findings, now, scans, tallies};
 use crate::error::{Error, Result};
 use crate::trace::{self, Digest};
 
@@ -201,7 +201,8 @@ impl<'a> Sighting<'a> {
             path: Some(finding.path.to_string()),
             traces: (to == Status::FalsePositive).then(|| traces.join(" ")),
         };
-        shift(txn, &[Shift { from, to }]).await
+        shift(txn, &[Shift { from, to }]).await?;
+        tallies::recount(txn, scan.project_id, finding.id.as_str()).await
     }
 
     pub(super) async fn record(

@@ -2,6 +2,7 @@
 //!
 //! The schema's version also stands for the JSON that rows hold: to change that, add a migration.
 
+mod dashboard;
 mod history;
 
 use sea_orm::DatabaseConnection;
@@ -34,7 +35,11 @@ struct Migrator;
 
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        vec![Box::new(First), Box::new(history::History)]
+        vec![
+            Box::new(First),
+            Box::new(history::History),
+            Box::new(dashboard::Dashboard),
+        ]
     }
 }
 

@@ -95,6 +95,28 @@ table! {
         pub id: i64,
         pub team_id: i64,
         pub name: String,
+        /// What people call it, where its name is a hash.
+        pub label: Option<String>,
+    }
+}
+
+table! {
+    /// A branch's open findings, from when their numbers changed until they next do.
+    tally = "tallies" {
+        #[sea_orm(primary_key)]
+        pub id: i64,
+        pub project_id: i64,
+        pub branch: String,
+        pub default_branch: bool,
+        /// The last scan that had these numbers. It may be gone.
+        pub scan_id: i64,
+        /// The kinds that it sought, parted by spaces.
+        pub kinds: String,
+        /// JSON.
+        pub counts: String,
+        pub has_gaps: bool,
+        pub scanned_at: i64,
+        pub created_at: i64,
     }
 }
 

@@ -15,7 +15,6 @@ const USE_PRECISION: i64 = 3600;
 
 /// What a stored token is good for. One kind never passes for another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(not(feature = "server"), expect(dead_code))]
 pub(crate) enum TokenKind {
     /// Made by a person, to call the API.
     Ci,
@@ -25,6 +24,10 @@ pub(crate) enum TokenKind {
     Refresh,
     /// A signed-in browser's cookie.
     Session,
+    /// Exchanged, once, for a guest's cookie.
+    Link,
+    /// The cookie of a browser that came by a link, and may use only the dashboard.
+    Guest,
 }
 
 impl TokenKind {
@@ -34,6 +37,8 @@ impl TokenKind {
             Self::Access => "access",
             Self::Refresh => "refresh",
             Self::Session => "session",
+            Self::Link => "link",
+            Self::Guest => "guest",
         }
     }
 }

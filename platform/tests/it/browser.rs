@@ -1,15 +1,9 @@
-//! The whole login in headless Chromium. Screenshots are left in `screenshots`, in cargo's
-//! folder for tests' files.
+//! The login and the dashboard in headless Chromium.
 
-use std::io::{BufRead as _, BufReader};
-use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use serde_json::json;
 
-use base64::Engine as _;
-use base64::prelude::BASE64_STANDARD;
-use serde_json::{Value, json};
-
-use crate::harness::{Client, Home, PASSWORD, Server, Tokens};
+use crate::dashboard::{MARKUP, Shop};
+use crate::harness::{Browser, Home, INJECTION, PASSWORD, Project, Server, Tokens, eventually};
 
 #[tokio::test]
 #[ignore = "needs chromium and chromedriver"]
@@ -52,6 +46,7 @@ async fn a_person_signs_in_approves_a_login_and_manages_tokens() {
     assert_eq!(client.poll(&unwanted).await.refusal(), "access_denied");
 
     browser.open(&server.base).await;
+    browser.click("nav [href='/tokens']").await;
     browser.type_in("#name", "shop, GitHub Actions\n").await;
     let token = browser.text("#token").await;
     assert!(client.accepts(&token).await);
@@ -62,8 +57,7 @@ async fn a_person_signs_in_approves_a_login_and_manages_tokens() {
         assert!(!client.accepts(token).await);
     }
 
-    let cookies = json!({ "script": "return document.cookie", "args": [] });
-    assert_eq!(browser.post("/execute/sync", cookies).await, "");
+    assert_eq!(browser.evaluate("document.cookie").await, "");
     let console = browser.post("/se/log", json!({ "type": "browser" })).await;
     assert!(
         !console.to_string().contains("Content Security"),
@@ -73,131 +67,78 @@ async fn a_person_signs_in_approves_a_login_and_manages_tokens() {
     assert_eq!(browser.text("#sign-in").await, "Sign in");
 }
 
-/// A WebDriver session.
-struct Browser {
-    driver: Child,
-    client: Client,
-    session: String,
-}
+#[tokio::test]
+#[ignore = "needs chromium and chromedriver"]
+async fn a_finding_is_found_fixed_and_dismissed_from_the_keyboard_and_markup_stays_text() {
+    let shop = Shop::open().await;
+    let (name, code) = (
+        format!("{MARKUP}.py"),
+        INJECTION.replace("ping '", &format!("{MARKUP}'")),
+    );
+    let files = [
+        ("app.py", INJECTION),
+        (&name, &code),
+        ("other.py", INJECTION),
+    ];
+    shop.ann.scan(&Project::of(&files)).await;
+    let browser = Browser::start().await;
+    let (ctrl, enter) = (Browser::CTRL, Browser::ENTER);
+    // Keys work once the page's script has run.
+    let arrived = async |selector: &str| {
+        let text = browser.text(selector).await;
+        let is_loaded = async || browser.evaluate("document.readyState").await == "complete";
+        eventually("the page is loaded", is_loaded).await;
+        assert_eq!(browser.evaluate("document.images.length").await, 1);
+        text
+    };
 
-impl Browser {
-    async fn start() -> Self {
-        let mut command = Command::new("chromedriver");
-        let command = command.arg("--port=0").stdout(Stdio::piped());
-        let mut driver = command.spawn().expect("chromedriver is on PATH");
-        let lines = BufReader::new(driver.stdout.as_mut().unwrap()).lines();
-        let port = lines.map(Result::unwrap).find_map(|line| {
-            let (_, port) = line.split_once("successfully on port ")?;
-            Some(port.trim_end_matches('.').to_owned())
-        });
-        let mut browser = Self {
-            driver,
-            client: Client::http(&format!("http://127.0.0.1:{}", port.unwrap())),
-            session: String::new(),
-        };
-        let mut args = vec![
-            "--headless",
-            "--disable-gpu",
-            "--disable-quic",
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--no-proxy-server",
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-            // Over a pipe, the browser ends with its driver.
-            "--remote-debugging-pipe",
-        ];
-        // Chromium's sandbox refuses to start as root.
-        if Command::new("id").arg("-u").output().unwrap().stdout == b"0\n" {
-            args.push("--no-sandbox");
-        }
-        let wishes = json!({ "capabilities": { "alwaysMatch": {
-            "goog:chromeOptions": { "args": args },
-            "goog:loggingPrefs": { "browser": "ALL" },
-            "timeouts": { "implicit": 60_000 },
-        } } });
-        let session = browser.post("", wishes).await;
-        browser.session = format!("/{}", session["sessionId"].as_str().unwrap());
+    browser.open(&shop.link(&shop.ann, "").await).await;
+    assert_eq!(arrived("[data-row]").await, "shop");
+    browser.photograph("projects").await;
+    browser.press(&format!("j{enter}")).await;
+    assert_eq!(arrived("#shown").await, "1 to 3 of 3");
+    browser.photograph("project").await;
+
+    browser.press("/app.py").await;
+    let shown = "document.querySelector('#shown').textContent + location.search";
+    let is_filtered = async || browser.evaluate(shown).await == "1 to 1 of 1?q=app.py";
+    eventually("the list follows the search", is_filtered).await;
+    browser.press(&format!("\u{e015}{enter}")).await;
+    assert_eq!(arrived("#status").await, "New");
+    let marked = "[...document.querySelectorAll('.line.source mark')].map(it => it.textContent)";
+    let marked = browser.evaluate(&format!("{marked}.join('')")).await;
+    assert!(
+        marked.as_str().unwrap().starts_with("request.args"),
+        "{marked}"
+    );
+    browser.press("f").await;
+    assert!(arrived("#fix .added").await.starts_with('+'));
+
+    browser.press(&format!("2{MARKUP}{ctrl}{enter}")).await;
+    assert_eq!(arrived("#history .said").await, MARKUP);
+    assert_eq!(browser.text("#status").await, "False positive");
+    browser.press("u").await;
+    assert!(
+        arrived("#results .empty")
+            .await
+            .starts_with("No finding matches")
+    );
+    browser.click("#results a").await;
+    assert_eq!(arrived("#shown").await, "1 to 2 of 2");
+
+    browser.press(&format!("j{enter}")).await;
+    assert!(arrived("#trace .file").await.starts_with(&name));
+    assert!(
         browser
-    }
-
-    async fn call(&self, method: &str, command: &str, body: Vec<u8>) -> Value {
-        let path = format!("/session{}{command}", self.session);
-        self.client.send(method, &path, body).await.json::<Value>()["value"].take()
-    }
-
-    async fn post(&self, command: &str, body: Value) -> Value {
-        self.call("POST", command, body.to_string().into()).await
-    }
-
-    async fn open(&self, url: &str) {
-        self.post("/url", json!({ "url": url })).await;
-    }
-
-    /// Waits for the element, and gives the path of `command` on it.
-    async fn on(&self, selector: &str, command: &str) -> String {
-        let query = json!({ "using": "css selector", "value": selector });
-        let element = self.post("/element", query).await;
-        let id = element.as_object().unwrap().values().next().unwrap();
-        format!("/element/{}/{command}", id.as_str().unwrap())
-    }
-
-    async fn click(&self, selector: &str) {
-        self.post(&self.on(selector, "click").await, json!({}))
-            .await;
-    }
-
-    async fn type_in(&self, selector: &str, text: &str) {
-        let command = self.on(selector, "value").await;
-        self.post(&command, json!({ "text": text })).await;
-    }
-
-    async fn text(&self, selector: &str) -> String {
-        let command = self.on(selector, "text").await;
-        let text = self.call("GET", &command, Vec::new()).await;
-        text.as_str().unwrap().to_owned()
-    }
-
-    async fn devtools(&self, command: &str, params: Value) -> Value {
-        let body = json!({ "cmd": command, "params": params });
-        self.post("/goog/cdp/execute", body).await
-    }
-
-    /// In each, the page must be styled for its scheme, and must fit its width.
-    async fn photograph(&self, name: &str) {
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("screenshots");
-        std::fs::create_dir_all(&folder).unwrap();
-        for (scheme, width, background) in [
-            ("light", 360, "rgb(245, 246, 247)"),
-            ("light", 1000, "rgb(245, 246, 247)"),
-            ("dark", 1000, "rgb(14, 18, 22)"),
-        ] {
-            let media =
-                json!({ "features": [{ "name": "prefers-color-scheme", "value": scheme }] });
-            self.devtools("Emulation.setEmulatedMedia", media).await;
-            let screen =
-                json!({ "width": width, "height": 720, "deviceScaleFactor": 1, "mobile": false });
-            self.devtools("Emulation.setDeviceMetricsOverride", screen)
-                .await;
-            let whole = json!({ "captureBeyondViewport": true });
-            let shot = self.devtools("Page.captureScreenshot", whole).await;
-            let png = BASE64_STANDARD.decode(shot["data"].as_str().unwrap());
-            std::fs::write(
-                folder.join(format!("{name}-{scheme}-{width}.png")),
-                png.unwrap(),
-            )
-            .unwrap();
-
-            let script = "return [getComputedStyle(document.body).backgroundColor, \
-                          document.documentElement.scrollWidth <= innerWidth]";
-            let look = self.post("/execute/sync", json!({ "script": script, "args": [] }));
-            assert_eq!(look.await, json!([background, true]), "{name} at {width}");
-        }
-    }
-}
-
-impl Drop for Browser {
-    fn drop(&mut self) {
-        self.driver.kill().ok();
-        self.driver.wait().ok();
-    }
+            .text("#trace")
+            .await
+            .contains(&format!("'{MARKUP}'"))
+    );
+    browser.photograph("finding").await;
+    browser.press("?").await;
+    assert_eq!(browser.text("#keys:popover-open h2").await, "Keys");
+    browser.press("m").await;
+    assert_eq!(arrived(".card.empty h2").await, "No model was asked");
+    let console = browser.post("/se/log", json!({ "type": "browser" })).await;
+    assert_eq!(console, json!([]));
 }

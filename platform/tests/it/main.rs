@@ -9,6 +9,7 @@ mod access;
 mod browser;
 mod changes;
 mod cli;
+mod dashboard;
 mod dependencies;
 #[cfg(unix)]
 mod engine;

@@ -71,10 +71,10 @@ async fn signing_in_leads_only_to_pages_of_this_site() {
     let own = "/device?user_code=WDJB-MJHT";
     for (next, expected) in [
         (own, own),
-        ("//other.example", "/tokens"),
-        ("/\\other.example", "/tokens"),
-        ("https://other.example", "/tokens"),
-        ("/a\r\nSet-Cookie: x", "/tokens"),
+        ("//other.example", "/projects"),
+        ("/\\other.example", "/projects"),
+        ("https://other.example", "/projects"),
+        ("/a\r\nSet-Cookie: x", "/projects"),
     ] {
         ann.get("/tokens").await;
         let fields = [("name", "ann"), ("password", PASSWORD), ("next", next)];
@@ -97,7 +97,7 @@ async fn behind_tls_links_cookies_and_headers_follow_the_public_address() {
     let (page, failure) = (ann.get("/device").await, ann.client.post("/device").await);
     assert_eq!(page.after("action=\""), Some("/goosy/sign-in"));
     let entered = ann.sign_in("ann", PASSWORD).await;
-    assert_eq!(entered.header("location"), "/goosy/tokens");
+    assert_eq!(entered.header("location"), "/goosy/projects");
     for cookie in [page.header("set-cookie"), entered.header("set-cookie")] {
         assert!(cookie.starts_with("__Host-goosy_session="));
         assert!(cookie.contains("; HttpOnly; SameSite=Lax; Secure; Path=/;"));

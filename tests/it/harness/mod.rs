@@ -1,6 +1,7 @@
 //! A user's machine in miniature: a home, a workspace, and the real binary to run in them.
 
 mod authority;
+mod dashboard;
 mod host;
 mod model;
 mod network;
@@ -18,6 +19,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub(crate) use self::authority::{Authority, TOKEN_PREFIX, html};
+pub(crate) use self::dashboard::{Dashboard, visit};
 pub(crate) use self::host::{Host, Style};
 pub(crate) use self::model::{API_KEY, Endpoint, said, verdict};
 pub(crate) use self::network::{PASSWORD, Platform, RUNTIME, Stub, crypto, send};

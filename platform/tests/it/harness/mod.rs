@@ -1,5 +1,7 @@
 //! A platform to test, in this process or as a program, and clients for it.
 
+#[cfg(unix)]
+mod browser;
 mod client;
 mod oauth;
 mod project;
@@ -10,6 +12,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use assert_cmd::Command;
+#[cfg(unix)]
+pub(crate) use browser::Browser;
 pub(crate) use client::{Client, Reply};
 use goosy_platform::{Config, EngineCommand, Platform};
 use goosy_protocol::Scope;

@@ -1,0 +1,218 @@
+//! One finding's page: its path through the code, its fix, its history, and deciding on it.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::Extension;
+use axum::extract::{Path, RawQuery};
+use axum::response::{IntoResponse, Redirect};
+use goosy_protocol::{Finding, Fix, FixRequest, Memory, Rule, Scope, Status, StatusRequest};
+
+use super::code::{self, Panel};
+use super::filter::Filter;
+use super::project::{self, PAGE_ROWS};
+use super::timeline::{self, Happening};
+use super::words::{self, label};
+use super::{HOME, Reader};
+use crate::error::{Error, Result};
+use crate::platform::App;
+use crate::site::page::{Frame, Page};
+use crate::site::visitor::Posted;
+use crate::store::history::Sighting;
+use crate::store::tables::{self, scan};
+use crate::store::{findings, overview, scans};
+use crate::{explain, rules, trace};
+
+#[derive(Template)]
+#[template(path = "dashboard/finding.html")]
+struct Detail<'a> {
+    frame: &'a Frame<'a>,
+    project: &'a str,
+    finding: &'a Finding,
+    rule: &'a Rule,
+    references: Vec<String>,
+    panels: Vec<Panel<'a>>,
+    /// Absent until it is asked for.
+    fix: Option<Result<Fix, String>>,
+    /// Dismissals that are only a hint.
+    alike: Vec<&'a Memory>,
+    timeline: Vec<Happening>,
+    choices: Vec<Status>,
+    may_decide: bool,
+    /// What was refused, so that it need not be typed again.
+    draft: Option<StatusRequest>,
+    places: Places,
+}
+
+/// Where the page's links and forms lead.
+struct Places {
+    own: String,
+    fix: String,
+    list: String,
+    previous: Option<String>,
+    next: Option<String>,
+    position: usize,
+    total: usize,
+}
+
+/// What an address names.
+struct Subject {
+    project: tables::project::Model,
+    scan: scan::Model,
+    finding: Finding,
+    filter: Filter,
+}
+
+pub(super) async fn show(
+    reader: Reader,
+    Path(ids): Path<(String, String)>,
+    RawQuery(query): RawQuery,
+) -> Page {
+    let subject = Subject::find(&reader, &ids, query.as_deref()).await?;
+    page(&reader, &subject, None).await
+}
+
+pub(super) async fn decide(
+    Extension(app): Extension<Arc<App>>,
+    Path(ids): Path<(String, String)>,
+    RawQuery(query): RawQuery,
+    Posted(visitor, mut request): Posted<StatusRequest>,
+) -> Page {
+    let path = format!("{HOME}/{}/findings/{}", ids.0, ids.1);
+    let reader = match Reader::admit(visitor, app, &path).await {
+        Ok(reader) => reader,
+        Err(way_in) => return *way_in,
+    };
+    reader.member.identity.require(&[Scope::FindingsWrite])?;
+    let (store, subject) = (
+        &reader.app.store,
+        Subject::find(&reader, &ids, query.as_deref()).await?,
+    );
+    request.reason = request.reason.replace("\r\n", "\n");
+    let sighting = Sighting::of(store, &subject.scan, &subject.finding).await?;
+    let updated = sighting.update(store, reader.member.id, request.clone());
+    match updated.await {
+        Ok(_) => {
+            let own = subject.href(&reader, subject.finding.id.as_str());
+            Ok(Redirect::to(&own).into_response())
+        }
+        Err(error) => page(&reader, &subject, Some((request, error))).await,
+    }
+}
+
+async fn page(reader: &Reader, subject: &Subject, refused: Option<(StatusRequest, Error)>) -> Page {
+    let (store, Subject { scan, finding, .. }) = (&reader.app.store, subject);
+    let texts = match scans::manifest(store, scan.id).await? {
+        Some(manifest) => trace::code(&store.db, scan.team_id, &manifest, [finding]).await?,
+        None => trace::Code::new(),
+    };
+    let digest = trace::Digest::of(finding, &texts);
+    let sighting = Sighting {
+        scan,
+        finding,
+        digest,
+    };
+    let history = &sighting.history(store).await?;
+    let is_proven = (history.verifications.iter()).any(|it| it.current && it.what.proves());
+    let needs_proof = |status: &Status| matches!(status, Status::Verified | Status::Confirmed);
+    let choices = finding.status.next().iter().copied();
+    let rule = &rules::get(&finding.rule_id, finding.kind);
+    let fix = match subject.filter.fix {
+        Some(true) => Some(fix(reader, subject).await.map_err(Error::told_to_anyone)),
+        _ => None,
+    };
+    let (draft, problem) = refused.unzip();
+    let frame = &reader.visitor.frame(problem);
+    let page = Detail {
+        frame,
+        project: words::title(&subject.project),
+        finding,
+        rule,
+        references: explain::references(finding, rule),
+        panels: code::panels(finding, &texts),
+        fix,
+        alike: history.memories.iter().filter(|it| !it.applies).collect(),
+        timeline: timeline::of(history),
+        choices: choices.filter(|it| is_proven || !needs_proof(it)).collect(),
+        may_decide: (reader.member.identity.scopes).contains(&Scope::FindingsWrite),
+        draft,
+        places: subject.places(reader).await?,
+    };
+    super::show(frame, page)
+}
+
+async fn fix(reader: &Reader, Subject { scan, finding, .. }: &Subject) -> Result<Fix> {
+    reader.member.identity.require(&[Scope::PatchWrite])?;
+    let as_scanned = FixRequest::default();
+    crate::fix::fix(&reader.app, scan, finding.clone(), as_scanned, None).await
+}
+
+impl Subject {
+    async fn find(reader: &Reader, ids: &(String, String), query: Option<&str>) -> Result<Self> {
+        let (store, filter, id) = (&reader.app.store, Filter::parse(query)?, &ids.1);
+        let project = project::find(reader, &ids.0).await?;
+        if id.contains('\0') {
+            return Err(Error::not_found("this project has no such finding"));
+        }
+        let scan = match &filter.scan {
+            Some(scan_id) => project::scan_of(reader, &project, scan_id).await?,
+            None => {
+                let (caller, name) = (&reader.member.identity, Some(&*project.name));
+                findings::latest_scan_with(store, caller, id, name, None).await?
+            }
+        };
+        Ok(Self {
+            finding: findings::get(&store.db, &scan, id).await?.view()?,
+            filter: filter.pinned(&scan),
+            project,
+            scan,
+        })
+    }
+
+    fn href(&self, reader: &Reader, id: &str) -> String {
+        let (project, query) = (self.project.id, self.filter.but(|_| {}).query());
+        reader.at(&format!("{HOME}/{project}/findings/{id}{query}"))
+    }
+
+    async fn places(&self, reader: &Reader) -> Result<Places> {
+        let (own, criteria) = (self.finding.id.as_str(), self.filter.criteria()?);
+        let ids = overview::finding_ids(&reader.app.store, &self.scan, &criteria, own).await?;
+        let index = ids.iter().position(|id| id == own).unwrap_or_default();
+        let at = |index: usize| ids.get(index).map(|id| self.href(reader, id));
+        let page = Some(index as u32 / PAGE_ROWS as u32 + 1).filter(|page| *page > 1);
+        let list = self.filter.but(|it| it.page = page).query();
+        Ok(Places {
+            own: self.href(reader, own),
+            fix: format!("{}&fix=true#fix", self.href(reader, own)),
+            list: reader.at(&format!("{HOME}/{}{list}#{own}", self.project.id)),
+            previous: index.checked_sub(1).and_then(at),
+            next: at(index + 1),
+            position: index + 1,
+            total: ids.len(),
+        })
+    }
+}
+
+/// A line of a diff, with its class.
+fn diff_lines(diff: &str) -> impl Iterator<Item = (&'static str, &str)> {
+    let class = |line: &str| match line.as_bytes().first() {
+        Some(b'+') => "added",
+        Some(b'-') => "removed",
+        Some(b' ') => "",
+        _ => "hunk",
+    };
+    diff.lines().skip(2).map(move |line| (class(line), line))
+}
+
+/// What choosing a status means.
+fn meaning(status: Status) -> &'static str {
+    match status {
+        Status::New => "Reopen it, with nothing decided",
+        Status::Triaged => "Looked at; it stays open",
+        Status::Verified => "A proof of concept reproduced it",
+        Status::Confirmed => "Accept that proof",
+        Status::FalsePositive => "No flaw, until its code changes",
+        Status::Suppressed => "Accept the risk; it fails no build",
+        Status::Fixed => "Gone from the default branch",
+    }
+}
