@@ -22,6 +22,9 @@ use crate::settings::Settings;
 
 pub(crate) const DEFAULT_KINDS: &[Kind] = Kind::ALL;
 
+/// How long a scan waits for a team's limit to let it in, and for a platform to come back.
+const LIMIT_PATIENCE: Duration = Duration::from_secs(300);
+const OUTAGE_PATIENCE: Duration = Duration::from_secs(60);
 /// How long the platform may hold a request before it reports progress.
 const POLL: Duration = Duration::from_secs(1);
 const PAGE: u32 = 1000;
@@ -57,6 +60,7 @@ pub(crate) enum Phase {
     Starting,
     Reading(Progress),
     Sending { files: usize },
+    Limited,
     Queued,
     Analysing(Option<Progress>),
     Triaging { done: u32, total: u32 },
@@ -69,6 +73,7 @@ impl fmt::Display for Phase {
             Self::Starting => f.write_str("Listing files"),
             Self::Reading(Progress { done, total }) => write!(f, "Reading {done}/{total} files"),
             Self::Sending { files } => write!(f, "Sending {}", counted(*files, "changed file")),
+            Self::Limited => f.write_str("Waiting for the team's turn"),
             Self::Queued => f.write_str("Waiting for a worker"),
             Self::Analysing(Some(Progress { done, total })) if done < total => {
                 write!(f, "Parsing {done}/{total} files")
@@ -126,12 +131,34 @@ impl Scanner<'_> {
 
     /// Sends what the platform lacks. The scan that comes back may be queued still.
     pub(crate) async fn submit(&self, bundle: &Arc<Bundle>, mode: Mode) -> Result<Scan, ApiError> {
+        let started = Instant::now();
+        loop {
+            let result = self.send(bundle, mode).await;
+            let asked = result.as_ref().err().and_then(|it| it.retry_after_seconds);
+            let wait = asked.map(|seconds| Duration::from_secs(seconds.max(1).into()));
+            let Some(wait) = wait.filter(|wait| started.elapsed() + *wait < LIMIT_PATIENCE) else {
+                return result;
+            };
+            self.phase.send_replace(Phase::Limited);
+            tokio::time::sleep(wait).await;
+        }
+    }
+
+    async fn send(&self, bundle: &Arc<Bundle>, mode: Mode) -> Result<Scan, ApiError> {
         let plan = self.api.plan(bundle.manifest(), mode).await?;
         let files = plan.needed.len();
         self.phase.send_replace(Phase::Sending { files });
-        let scan = self.api.submit(bundle, plan, mode).await?;
-        tracing::debug!(scan_id = %scan.scan_id, files, "the scan is accepted");
-        Ok(scan)
+        let mut scan = self.api.submit(bundle, plan, mode).await;
+        // A file that the plan counted on may since have gone with a deleted project.
+        if scan
+            .as_ref()
+            .is_err_and(|it| it.code == ErrorCode::InvalidArgument)
+            && let Ok(plan) = self.api.plan(bundle.manifest(), mode).await
+            && plan.needed.len() > files
+        {
+            scan = self.api.submit(bundle, plan, mode).await;
+        }
+        scan.inspect(|it| tracing::debug!(scan_id = %it.scan_id, files, "the scan is accepted"))
     }
 
     /// The scan once it has ended, or as it is at `deadline`.
@@ -140,13 +167,26 @@ impl Scanner<'_> {
         mut scan: Scan,
         deadline: Option<Instant>,
     ) -> Result<Scan, ApiError> {
+        let mut answered = Instant::now();
         while is_pending(&scan) && deadline.is_none_or(|deadline| Instant::now() < deadline) {
             self.phase.send_replace(match scan.state {
                 State::Queued => Phase::Queued,
                 _ => Phase::Analysing(scan.progress.clone()),
             });
             let asked = Instant::now();
-            scan = self.api.scan(&scan.scan_id, POLL.as_secs()).await?;
+            match self.api.scan(&scan.scan_id, POLL.as_secs()).await {
+                Ok(current) => (scan, answered) = (current, Instant::now()),
+                // An accepted scan outlasts a restart of a server or of its database.
+                Err(error)
+                    if error.retryable
+                        && deadline.is_none()
+                        && self.api.session().is_some()
+                        && answered.elapsed() < OUTAGE_PATIENCE =>
+                {
+                    tracing::debug!(%error, "still waiting for the scan");
+                }
+                Err(error) => return Err(error),
+            }
             if is_pending(&scan) {
                 // A platform that answers without waiting must not be asked in a tight loop.
                 tokio::time::sleep_until(asked + POLL / 2).await;

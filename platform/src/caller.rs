@@ -46,6 +46,7 @@ permissions! {
     ScanWrite = [ScanWrite];
     PatchWrite = [PatchWrite];
     FindingsWrite = [FindingsWrite];
+    ProjectDelete = [ScanWrite, FindingsWrite];
     ModelUse = [ScanRead, ModelUse];
     VerifyRun = [ScanRead, VerifyRun];
     /// Only for what a token may learn about itself.
@@ -67,6 +68,7 @@ impl<P: Permission> FromRequestParts<Arc<App>> for Caller<P> {
                 .ok_or_else(|| refused("the token is unknown, expired or revoked"))?,
         };
         identity.require(P::SCOPES)?;
+        app.throttle.admit(identity.team_id).await?;
         Ok(Self(identity, PhantomData))
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::models::ModelSettings;
 use crate::outbound::Network;
 use crate::semgrep::Semgrep;
+use crate::store::Location;
 use crate::verify::VerifySettings;
 
 const MIB: u64 = 1024 * 1024;
@@ -16,11 +17,15 @@ const HOUR: Duration = Duration::from_secs(3600);
 #[derive(Debug, Clone)]
 pub struct Config {
     pub data_dir: PathBuf,
+    pub location: Location,
     pub engine: EngineCommand,
     pub deployment: Deployment,
     /// How many scans this process runs at once.
     pub workers: usize,
+    /// How long running scans get to end when the platform stops.
+    pub drain: Duration,
     pub limits: Limits,
+    pub quotas: Quotas,
     pub engine_limits: EngineLimits,
     pub retention: Retention,
     pub advisories: Advisories,
@@ -49,9 +54,12 @@ impl Config {
     pub fn served(data_dir: impl Into<PathBuf>, engine: EngineCommand) -> Self {
         Self {
             data_dir: data_dir.into(),
+            location: Location::default(),
             engine,
             deployment: Deployment::Served,
             workers: 2,
+            drain: Duration::ZERO,
+            quotas: Quotas::default(),
             limits: Limits::default(),
             engine_limits: EngineLimits::default(),
             retention: Retention::default(),
@@ -105,6 +113,18 @@ impl Default for Limits {
             max_file_bytes: 2 * MIB,
         }
     }
+}
+
+/// The most that one team may use. By default there is no limit.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Quotas {
+    /// Queued or running.
+    pub pending_scans: Option<u32>,
+    pub scans_per_minute: Option<u32>,
+    /// At each server.
+    pub requests_per_second: Option<u32>,
+    /// Of files' texts.
+    pub storage_bytes: Option<u64>,
 }
 
 /// The caps on an engine process.

@@ -21,7 +21,7 @@ pub(crate) async fn with_baseline<'a>(
     if manifest.imports.is_empty() && !manifest.all_source {
         return Ok((examination, earlier));
     }
-    let texts = |files| trace::texts(&app.store.db, job.team_id, others_files(manifest, files));
+    let texts = |files| trace::texts(&app.store, job.team_id, others_files(manifest, files));
     let (code, base) = (
         texts(&manifest.files).await?,
         texts(manifest.base_files()).await?,

@@ -58,12 +58,7 @@ pub(crate) async fn fix(
     if !answer.snippet && request.blake3.is_some_and(|hash| hash != file.blake3) {
         return Err(stale(&format!("{} has changed since the scan", file.path)));
     }
-    let texts = blobs::load(
-        &app.store.db,
-        scan.team_id,
-        std::slice::from_ref(&file.blake3),
-    )
-    .await?;
+    let texts = blobs::load(&app.store, scan.team_id, std::slice::from_ref(&file.blake3)).await?;
     let scanned = texts.into_values().next();
     let scanned = scanned.ok_or_else(|| stale("its scan's files are no longer kept"))?;
     let mut order = match request.text {
@@ -107,7 +102,7 @@ async fn by_model(
     session: Session,
 ) -> Result<(Option<Proposal>, Box<ModelNote>)> {
     let finding = &order.finding;
-    let mut code = trace::code(&app.store.db, scan.team_id, manifest, [finding]).await?;
+    let mut code = trace::code(&app.store, scan.team_id, manifest, [finding]).await?;
     code.insert(finding.path.clone(), order.text.clone());
     let code = Unmasked::of(&app.store, scan, manifest)
         .await?

@@ -25,9 +25,11 @@ mod explain;
 mod fix;
 mod ingest;
 mod jobs;
+mod metrics;
 mod models;
 mod outbound;
 mod platform;
+mod request_id;
 mod results;
 mod routes;
 mod rules;
@@ -38,16 +40,20 @@ mod semgrep;
 )]
 mod site;
 mod store;
+mod throttle;
 mod trace;
 mod verify;
 
 #[cfg(feature = "server")]
 pub use cli::run;
-pub use config::{Advisories, Config, Deployment, EngineCommand, EngineLimits, Limits, Retention};
+pub use config::{
+    Advisories, Config, Deployment, EngineCommand, EngineLimits, Limits, Quotas, Retention,
+};
 pub use engine::run_engine;
 pub use models::ModelSettings;
 pub use outbound::Network;
 pub use platform::Platform;
 pub use semgrep::Semgrep;
 pub use site::Dashboard;
+pub use store::Location;
 pub use verify::VerifySettings;

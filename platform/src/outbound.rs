@@ -97,6 +97,12 @@ impl Network {
 }
 
 impl Http {
+    /// For a library that makes its own requests, to the address that was checked.
+    #[cfg(feature = "s3")]
+    pub(crate) fn into_client(self) -> reqwest::Client {
+        self.client
+    }
+
     pub(crate) async fn send(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>> {
         let failed = failure(&request);
         let (head, body) = Response::from(self.start(request, REQUEST_TIME).await?).into_parts();

@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use goosy_protocol::{ApiError, Scope};
 use secrecy::SecretString;
-use tokio::sync::{Notify, RwLock, Semaphore, watch};
+use tokio::sync::{Mutex, Notify, RwLock, Semaphore, watch};
+use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
@@ -16,16 +18,22 @@ use crate::data_dir::Presence;
 use crate::dependencies::Sources;
 use crate::engine::Engines;
 use crate::error::Error;
+use crate::metrics::Metrics;
 use crate::models::Models;
+#[cfg(feature = "postgres")]
+use crate::store::dispatch::Dispatcher;
 use crate::store::{self, Store};
+use crate::throttle::Throttle;
 use crate::{jobs, routes};
 
 /// Uploads are held in memory, so that no secret reaches the disk before it is masked.
 const CONCURRENT_UPLOADS: usize = 8;
+const LEAVING_TIME: Duration = Duration::from_secs(10);
 
 /// A platform with its workers running. Dropping it stops them.
 pub struct Platform {
     pub(crate) app: Arc<App>,
+    workers: TaskTracker,
     tasks: TaskTracker,
     _stop_on_drop: DropGuard,
 }
@@ -35,9 +43,16 @@ pub(crate) struct App {
     pub(crate) config: Config,
     pub(crate) store: Store,
     pub(crate) presence: Presence,
+    /// The queue, where the store is shared between machines.
+    #[cfg(feature = "postgres")]
+    pub(crate) dispatcher: Option<Dispatcher>,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) throttle: Throttle,
     pub(crate) engines: Engines,
     pub(crate) advisories: Sources,
     pub(crate) models: Models,
+    /// Held to take a scan, and while one runs that is to run alone.
+    pub(crate) claiming: Mutex<()>,
     /// Wakes a worker when a scan is queued.
     pub(crate) queued: Notify,
     /// Wakes waiting requests when a scan ends.
@@ -46,36 +61,55 @@ pub(crate) struct App {
     pub(crate) verifications: Semaphore,
     /// The embedding client's tokens. They are not stored, and so end with the process.
     pub(crate) local_tokens: RwLock<HashMap<Digest, Identity>>,
+    /// No more work is taken.
     pub(crate) stopping: CancellationToken,
+    /// Running scans are given up too.
+    pub(crate) halted: CancellationToken,
 }
 
 impl Platform {
     /// Opens the data directory, creating or migrating it, and starts the workers.
     pub async fn open(config: Config) -> Result<Self, ApiError> {
-        let store = Store::open(&config.data_dir, config.deployment).await?;
+        let store = Store::open(&config.data_dir, &config.location, config.deployment).await?;
+        store.check_bucket().await?;
+        let presence = store.dir.announce().map_err(Error::from)?;
+        let halted = CancellationToken::new();
         let app = Arc::new(App {
-            presence: store.dir.announce().map_err(Error::from)?,
+            #[cfg(feature = "postgres")]
+            dispatcher: match store.is_shared() {
+                true => Some(Dispatcher::join(&store, &presence.name).await?),
+                false => None,
+            },
+            presence,
+            metrics: Metrics::new().into(),
+            throttle: Throttle::new(config.quotas.requests_per_second),
+            claiming: Mutex::default(),
             engines: Engines::new(config.engine.clone(), config.engine_limits),
             advisories: Sources::new(config.advisories.clone()),
-            models: Models::new(config.models.clone()),
+            models: Models::new(config.models.clone(), store.clone()),
             queued: Notify::new(),
             ended: watch::Sender::new(()),
             uploads: Semaphore::new(CONCURRENT_UPLOADS),
             verifications: Semaphore::new(crate::verify::CONCURRENCY),
             local_tokens: RwLock::default(),
-            stopping: CancellationToken::new(),
+            stopping: halted.child_token(),
+            halted,
             store,
             config,
         });
-        let tasks = TaskTracker::new();
+        let (workers, tasks) = (TaskTracker::new(), TaskTracker::new());
         for _ in 0..app.config.workers {
-            tasks.spawn(jobs::work(app.clone()));
+            workers.spawn(jobs::work(app.clone()));
         }
         tasks.spawn(jobs::keep_house(app.clone()));
+        #[cfg(feature = "postgres")]
+        tasks.spawn(jobs::stay_in_touch(app.clone()));
+        workers.close();
         tasks.close();
         Ok(Self {
-            _stop_on_drop: app.stopping.clone().drop_guard(),
+            _stop_on_drop: app.halted.clone().drop_guard(),
             app,
+            workers,
             tasks,
         })
     }
@@ -100,15 +134,35 @@ impl Platform {
         Ok(token.expose().into())
     }
 
+    /// Takes no more scans, and gives those that are running the time that is set to end.
+    pub(crate) async fn drain(&self) {
+        self.app.stopping.cancel();
+        let drain = self.app.config.drain;
+        if !drain.is_zero() {
+            timeout(drain, self.workers.wait()).await.ok();
+        }
+        self.app.halted.cancel();
+    }
+
     /// Stops the workers and their engines. Scans that this interrupts fail if the platform is
     /// embedded, and go back to the queue if it is served.
     pub async fn shutdown(&self) {
-        self.app.stopping.cancel();
-        self.tasks.wait().await;
-        self.app.engines.stop().await;
-        if let Err(error) = store::queue::abandon(&self.app.store, &self.app.presence.name).await {
-            tracing::warn!(%error, "could not release this process's scans");
+        self.drain().await;
+        let app = &self.app;
+        let leaving = async {
+            self.workers.wait().await;
+            app.engines.stop().await;
+            if let Err(error) = jobs::leave(app).await {
+                tracing::warn!(%error, "could not release this process's scans");
+            }
+            self.tasks.wait().await;
+            app.store.close().await;
+        };
+        // A database on another machine may never answer; the scans are then taken over.
+        if !app.store.is_shared() {
+            leaving.await;
+        } else if timeout(LEAVING_TIME, leaving).await.is_err() {
+            tracing::warn!("stopping without an answer from the database");
         }
-        self.app.store.db.close_by_ref().await.ok();
     }
 }

@@ -6,10 +6,9 @@ use std::ops::RangeInclusive;
 
 use goosy_protocol::{FileEntry, Finding, Manifest, RelPath, StepKind};
 pub(crate) use goosy_triage::Code;
-use sea_orm::ConnectionTrait;
 
 use crate::error::Result;
-use crate::store::blobs;
+use crate::store::{Store, blobs};
 
 const CONTEXT: &str = "goosy trace digest, version 1";
 /// Steps that are further apart than this are taken to be in different functions.
@@ -17,7 +16,7 @@ const MAX_GAP_LINES: u32 = 60;
 
 /// The files that `findings` pass through.
 pub(crate) async fn code<'a>(
-    db: &impl ConnectionTrait,
+    store: &Store,
     team_id: i64,
     manifest: &Manifest,
     findings: impl IntoIterator<Item = &'a Finding>,
@@ -28,17 +27,13 @@ pub(crate) async fn code<'a>(
         paths.extend(finding.trace.iter().map(|step| &step.path));
     }
     let files = manifest.files.iter().filter(|it| paths.contains(&it.path));
-    texts(db, team_id, files.collect()).await
+    texts(store, team_id, files.collect()).await
 }
 
 /// Those of `files` whose text was uploaded.
-pub(crate) async fn texts(
-    db: &impl ConnectionTrait,
-    team_id: i64,
-    files: Vec<&FileEntry>,
-) -> Result<Code> {
+pub(crate) async fn texts(store: &Store, team_id: i64, files: Vec<&FileEntry>) -> Result<Code> {
     let hashes = Vec::from_iter(files.iter().map(|file| file.blake3.clone()));
-    let texts = blobs::load(db, team_id, &hashes).await?;
+    let texts = blobs::load(store, team_id, &hashes).await?;
     let files = files.into_iter();
     let code = files.filter_map(|file| Some((file.path.clone(), texts.get(&file.blake3)?.clone())));
     Ok(code.collect())

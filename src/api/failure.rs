@@ -18,6 +18,13 @@ pub(crate) fn from_response(response: &Response<Bytes>) -> ApiError {
     if let Some(wait) = retry_after(response) {
         error.message += &format!(" Retry in {} s.", wait.as_secs());
     }
+    let id = response.headers().get("x-request-id");
+    let id = id
+        .and_then(|id| id.to_str().ok())
+        .filter(|id| id.len() <= 64);
+    if let Some(id) = id.filter(|_| response.status().is_server_error()) {
+        error.message += &format!(" (request {id})");
+    }
     error
 }
 

@@ -14,8 +14,8 @@ use bytes::Bytes;
 use goosy_protocol::{
     AdvisoryAnswer, ApiError, DashboardLink, ErrorCode, Estimate, Explanation, FindingDetail,
     FindingId, FindingsPage, FindingsQuery, Fix, FixRequest, LinkRequest, Manifest, Mode,
-    ModelChoice, ModelList, Plan, Rule, Scan, ScanId, StatusRequest, StatusUpdate, TriageRequest,
-    TriageRun, Verified, VerifyRequest, WhoAmI,
+    ModelChoice, ModelList, Plan, Project, Projects, Rule, Scan, ScanId, StatusRequest,
+    StatusUpdate, TriageRequest, TriageRun, Verified, VerifyRequest, WhoAmI,
 };
 use http_body_util::{BodyExt, Limited};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -261,6 +261,16 @@ impl Api {
         }
         let Rules { rules } = self.ask(Method::GET, "/rules", ()).await?;
         Ok(rules)
+    }
+
+    pub(crate) async fn projects(&self) -> Result<Projects, ApiError> {
+        self.ask(Method::GET, "/projects", ()).await
+    }
+
+    pub(crate) async fn delete_project(&self, name: &str) -> Result<Project, ApiError> {
+        let route = with_query("/projects", [("name", name)])?;
+        let request = || head(Method::DELETE, &route).body(Body::default());
+        self.send(UPLOAD_TIMEOUT, request).await
     }
 
     pub(crate) async fn whoami(&self) -> Result<WhoAmI, ApiError> {

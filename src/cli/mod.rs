@@ -16,6 +16,7 @@ mod logout;
 mod models;
 mod output;
 mod progress;
+mod projects;
 mod rules;
 mod scan;
 mod scope;
@@ -62,6 +63,9 @@ enum Command {
     Findings(findings::Command),
     /// Open projects, findings and model spend in a browser
     Dashboard(dashboard::Args),
+    /// List the projects that the platform keeps, or delete one
+    #[command(subcommand)]
+    Projects(projects::Command),
     /// Explain a finding, or an advisory by its CVE, GHSA or other OSV id
     Explain(models::Assisted),
     /// Print a diff that fixes a finding, for `git apply`; exits with 1 if there is none
@@ -138,6 +142,7 @@ async fn dispatch(
         Command::Scan(args) => scan::run(&args, settings).await,
         Command::Findings(command) => findings::run(command, &settings?).await,
         Command::Dashboard(args) => dashboard::run(&args, settings?).await,
+        Command::Projects(command) => projects::run(command, &settings?).await,
         Command::Explain(args) => explain::run(&args, &settings?).await,
         Command::Fix(args) => fix::run(&args, &settings?).await,
         Command::Triage(args) => triage::run(&args, &settings?).await,

@@ -34,6 +34,7 @@ mod reports;
 mod rewrites;
 mod scanners;
 mod scope;
+mod teams;
 mod triage;
 mod triage_costs;
 mod triage_failures;

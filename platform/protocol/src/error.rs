@@ -19,6 +19,9 @@ pub struct ApiError {
     /// With `FORBIDDEN`: the scopes that the token has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub granted: Option<Vec<Scope>>,
+    /// With `RATE_LIMITED`: when the same request is next worth sending.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_after_seconds: Option<u32>,
     /// With `AUTH_REQUIRED`: the login that the client has started. No route sends one.
     #[serde(skip)]
     pub login: Option<Box<LoginPrompt>>,
@@ -42,6 +45,7 @@ impl ApiError {
             retryable: matches!(code, ScanPending | RateLimited | Unavailable),
             required: None,
             granted: None,
+            retry_after_seconds: None,
             login: None,
         }
     }

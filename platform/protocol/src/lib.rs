@@ -20,6 +20,7 @@ mod import;
 mod manifest;
 pub mod mask;
 mod path;
+mod project;
 mod rule;
 mod scan;
 mod scope;
@@ -50,6 +51,7 @@ pub use manifest::{
 };
 pub use names::UnknownName;
 pub use path::{InvalidPath, RelPath};
+pub use project::{Project, Projects};
 pub use rule::Rule;
 pub use scan::{
     Coverage, FindingsPage, FindingsQuery, FixedFinding, Gap, Mode, Outcome, Progress, Scan,

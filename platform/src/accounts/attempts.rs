@@ -3,7 +3,8 @@
 //! A try is counted before it is judged, so that many at once cannot pass a limit together, and
 //! given back if it was right.
 
-use goosy_protocol::ErrorCode;
+use std::time::Duration;
+
 use sea_orm::sea_query::{Expr, ExprTrait as _, OnConflict};
 use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter};
 
@@ -63,7 +64,8 @@ pub(crate) async fn take(store: &Store, limits: &[Limit]) -> Result<()> {
             let minutes = (row.expires_at - now()).unsigned_abs().div_ceil(60);
             let wait = counted(minutes as usize, "minute");
             let message = format!("there were too many attempts; try again in {wait}");
-            return Err(Error::new(ErrorCode::RateLimited, message));
+            let wait = Duration::from_secs((row.expires_at - now()).unsigned_abs());
+            return Err(Error::limited(message, wait));
         }
         row.tries += 1;
         let mut replace = OnConflict::column(Column::Subject);

@@ -14,7 +14,7 @@ use crate::credential::{Credential, Digest, random_hex};
 use crate::error::{Error, Result};
 use crate::store::tables::device_grant::{ActiveModel, Column, Entity, Model};
 use crate::store::tokens::{join_scopes, split_scopes};
-use crate::store::{Store, now, seconds};
+use crate::store::{Store, audit, now, seconds};
 
 pub(crate) const LIFETIME: Duration = Duration::from_secs(10 * 60);
 pub(crate) const INTERVAL: Duration = Duration::from_secs(2);
@@ -84,10 +84,18 @@ pub(crate) async fn decide(
         .col_expr(Column::Denied, Expr::value(!approve))
         .filter(Column::Id.eq(grant.id))
         .filter(undecided());
-    match update.exec(&store.db).await?.rows_affected {
-        0 => Err(no_such_code()),
-        _ => Ok(()),
+    let txn = store.write().await?;
+    if update.exec(&txn).await?.rows_affected == 0 {
+        return Err(no_such_code());
     }
+    let action = if approve {
+        "login.approve"
+    } else {
+        "login.deny"
+    };
+    let detail = format!("from {} with {}", grant.requester, grant.scopes);
+    audit::record(&txn, Some(user_id), action, detail).await?;
+    Ok(txn.commit().await?)
 }
 
 /// An approved login is handed over once.

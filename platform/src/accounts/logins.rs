@@ -10,7 +10,7 @@ use super::tokens::{self, DAY, Family};
 use crate::credential::Credential;
 use crate::error::Result;
 use crate::store::tokens::{TokenKind, join_scopes, live, mark_used, split_scopes};
-use crate::store::{Store, now};
+use crate::store::{Store, audit, now};
 
 const ACCESS_LIFETIME: Duration = Duration::from_secs(3600);
 /// Refreshing does not extend it, so that everyone proves who they are from time to time.
@@ -41,6 +41,7 @@ pub(super) async fn begin(
     scopes: &[Scope],
 ) -> Result<Tokens> {
     let family = Family::new(user_id, &format!("login from {requester}"), scopes);
+    audit::record(db, Some(user_id), "login.start", family.describe()).await?;
     issue(db, family, DAY * LOGIN_DAYS, scopes).await
 }
 
@@ -55,6 +56,7 @@ pub(crate) async fn refresh(
         return Ok(Refresh::Unknown);
     };
     if row.used_at.is_some() {
+        audit::record(&txn, Some(row.user_id), "login.reuse", &row.family).await?;
         tokens::revoke(&txn, &row.family, None).await?;
         txn.commit().await?;
         tracing::warn!(

@@ -11,7 +11,7 @@ use super::attempts::{self, Limit};
 use super::users::canonical;
 use crate::error::{Error, Result};
 use crate::store::tables::user;
-use crate::store::{Store, users};
+use crate::store::{Store, audit, users};
 
 const CHARS: std::ops::RangeInclusive<usize> = 8..=1024;
 /// Each hash takes 19 MiB and a core, and anyone can ask for one.
@@ -55,8 +55,11 @@ pub(crate) async fn verify(
     });
     match (is_right.await?, user) {
         (true, Some(user)) => attempts::give_back(store, &limits).await.map(|()| user),
-        _ => {
+        (_, user) => {
             tracing::info!(network, "a sign-in failed");
+            // An unknown name is left out, since people type passwords into that field.
+            let (user_id, detail) = (user.map(|user| user.id), format!("from {network}"));
+            audit::record(&store.db, user_id, "session.refuse", detail).await?;
             Err(Error::new(
                 ErrorCode::Forbidden,
                 "the name or the password is wrong",

@@ -4,13 +4,16 @@ use std::time::Duration;
 
 use goosy_protocol::Scope;
 use sea_orm::ActiveValue::Set;
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QueryTrait};
+use sea_orm::{
+    ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder,
+    QueryTrait, TransactionTrait,
+};
 
 use crate::credential::{Credential, Digest, random_hex};
 use crate::error::{Error, Result};
 use crate::store::tables::token::{ActiveModel, Column, Entity, Model};
 use crate::store::tokens::{TokenKind, join_scopes, live};
-use crate::store::{Store, now, seconds};
+use crate::store::{Store, audit, now, seconds};
 
 pub(crate) const DAY: Duration = Duration::from_secs(24 * 3600);
 const MAX_DAYS: u32 = 3650;
@@ -32,6 +35,11 @@ impl Family {
             name: name.to_owned(),
             scopes: join_scopes(scopes),
         }
+    }
+
+    /// For the audit log.
+    pub(super) fn describe(&self) -> String {
+        format!("{} ({}) with {}", self.id, self.name, self.scopes)
     }
 
     pub(crate) async fn issue(
@@ -112,7 +120,11 @@ pub(crate) async fn create(
         return Err(Error::invalid(message));
     }
     let family = Family::new(user_id, name, scopes);
-    family.issue(&store.db, TokenKind::Ci, lifetime).await
+    let txn = store.write().await?;
+    let token = family.issue(&txn, TokenKind::Ci, lifetime).await?;
+    audit::record(&txn, Some(user_id), "token.create", family.describe()).await?;
+    txn.commit().await?;
+    Ok(token)
 }
 
 /// The live CI tokens and logins, newest first. A login is its current refresh token.
@@ -141,14 +153,29 @@ pub(crate) fn last_use(token: &Model) -> Option<i64> {
 
 /// Revokes a family, if it is `owner`'s where that is given. False if there is none.
 pub(crate) async fn revoke(
-    db: &impl ConnectionTrait,
+    db: &impl TransactionTrait<Transaction = DatabaseTransaction>,
     family: &str,
     owner: Option<i64>,
 ) -> Result<bool> {
     let delete = Entity::delete_many()
         .filter(Column::Family.eq(family))
         .apply_if(owner, |delete, id| delete.filter(Column::UserId.eq(id)));
-    Ok(delete.exec(db).await?.rows_affected > 0)
+    let txn = db.begin().await?;
+    let revoked = delete.exec_with_returning(&txn).await?;
+    let Some(token) = revoked.first() else {
+        return Ok(false);
+    };
+    let is_session = revoked
+        .iter()
+        .all(|it| it.kind == TokenKind::Session.as_str());
+    let action = if is_session {
+        "session.end"
+    } else {
+        "token.revoke"
+    };
+    audit::record(&txn, Some(token.user_id), action, family).await?;
+    txn.commit().await?;
+    Ok(true)
 }
 
 /// A stored time as a day in UTC, such as `2031-04-09`.

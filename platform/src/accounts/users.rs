@@ -13,7 +13,7 @@ use super::passwords;
 use crate::error::{Error, Result};
 use crate::store::tables::{device_grant, token, user};
 use crate::store::tokens::TokenKind;
-use crate::store::{Store, users};
+use crate::store::{Store, audit, users};
 
 const MAX_NAME_CHARS: usize = 100;
 
@@ -43,6 +43,7 @@ pub(crate) async fn add(
         ..Default::default()
     };
     let user = users::insert(&txn, user, team.as_ref().unwrap_or(&name)).await?;
+    audit::record(&txn, Some(user.id), "user.add", "with a password").await?;
     txn.commit().await?;
     Ok(user)
 }
@@ -81,6 +82,7 @@ pub(crate) async fn of_provider(
         ..Default::default()
     };
     let user = users::insert(&txn, user, &team).await?;
+    audit::record(&txn, Some(user.id), "user.add", "through OpenID Connect").await?;
     txn.commit().await?;
     Ok(user)
 }
@@ -100,6 +102,7 @@ pub(crate) async fn set_password(store: &Store, name: &str, password: SecretStri
     let txn = store.write().await?;
     row.update(&txn).await?;
     revoke_all_but(&txn, id, &[TokenKind::Ci]).await?;
+    audit::record(&txn, Some(id), "user.password", "").await?;
     Ok(txn.commit().await?)
 }
 
@@ -113,15 +116,25 @@ pub(crate) async fn set_disabled(store: &Store, name: &str, disabled: bool) -> R
     if disabled {
         revoke_all_but(&txn, id, &[]).await?;
     }
+    let action = if disabled {
+        "user.disable"
+    } else {
+        "user.enable"
+    };
+    audit::record(&txn, Some(id), action, "").await?;
     Ok(txn.commit().await?)
 }
 
 /// The user's tokens act for the new team from now on. The old team keeps their scans.
 pub(crate) async fn move_to(store: &Store, name: &str, team: &str) -> Result<()> {
-    let mut row = get(store, name).await?.into_active_model();
+    let (user, team) = (get(store, name).await?, checked_name(team)?);
+    let (id, mut row) = (user.id, user.into_active_model());
     let txn = store.write().await?;
-    row.team_id = Set(users::team(&txn, &checked_name(team)?).await?.id);
+    // Once for the team that is left, and once for the one that is joined.
+    audit::record(&txn, Some(id), "user.leave", format!("for {team}")).await?;
+    row.team_id = Set(users::team(&txn, &team).await?.id);
     row.update(&txn).await?;
+    audit::record(&txn, Some(id), "user.join", "").await?;
     Ok(txn.commit().await?)
 }
 

@@ -1,6 +1,9 @@
 //! The command line of `goosy-platform`. Only this module reads the environment.
 
 mod advisories;
+mod audit;
+mod limits;
+mod monitor;
 mod output;
 mod serve;
 mod site;
@@ -20,7 +23,8 @@ use tracing_subscriber::util::SubscriberInitExt as _;
 
 use crate::config::Deployment;
 use crate::error::{Error, Result};
-use crate::store::Store;
+use crate::outbound::Network;
+use crate::store::{Location, Store, backup};
 
 /// A team's goosy platform: checks tokens, runs scans and keeps their findings.
 #[derive(Parser)]
@@ -28,7 +32,7 @@ use crate::store::Store;
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Where the database is kept [default: goosy in the user's data directory]
+    /// Where SQLite's database and local copies are kept [default: goosy in the user's data directory]
     #[arg(long, env = "GOOSY_DATA_DIR", global = true, value_name = "DIR")]
     data_dir: Option<PathBuf>,
     /// The form of the log, which goes to stderr
@@ -42,8 +46,8 @@ struct Cli {
 enum Command {
     /// Serve the API and the pages, and run scans
     Serve(Box<serve::Serve>),
-    /// Run the scans that a platform on the same data directory accepts
-    Worker(serve::Worker),
+    /// Run the scans that servers on the same database accept
+    Worker(Box<serve::Worker>),
     /// Manage accounts
     #[command(subcommand)]
     User(user::Command),
@@ -53,6 +57,12 @@ enum Command {
     /// Manage the local copy of advisories
     #[command(subcommand)]
     Advisories(advisories::Command),
+    /// Print the audit log
+    Audit(audit::Args),
+    /// Write the database and the files to one file, while the platform runs
+    Backup { file: PathBuf },
+    /// Fill an empty platform from a backup, on either database
+    Restore { file: PathBuf },
     #[command(hide = true)]
     Engine,
 }
@@ -104,25 +114,34 @@ fn is_set(variable: impl AsRef<std::ffi::OsStr>) -> bool {
 }
 
 async fn dispatch(cli: Cli) -> Result<()> {
-    // Ignored, they would put the data where the operator does not back it up.
-    if let Some(name) = ["GOOSY_DATABASE_URL", "GOOSY_BLOB_URL"]
-        .into_iter()
-        .find(|name| is_set(name))
-    {
-        return Err(Error::invalid(format!(
-            "{name} is set, but this version keeps everything in SQLite, in GOOSY_DATA_DIR; unset it"
-        )));
-    }
     let data_dir = cli.data_dir.map_or_else(default_data_dir, Ok)?;
-    let store = || Store::open(&data_dir, Deployment::Served);
+    let located = || location(&serve::Outbound::of_environment()?.network());
+    let store = async || Store::open(&data_dir, &located()?, Deployment::Served).await;
     match cli.command {
         Command::Serve(serve) => serve.run(&data_dir).await,
         Command::Worker(worker) => worker.run(&data_dir).await,
         Command::User(command) => command.run(&store().await?).await,
         Command::Token(command) => command.run(&store().await?).await,
         Command::Advisories(command) => command.run(&data_dir).await,
+        Command::Audit(args) => args.run(&store().await?).await,
+        Command::Backup { file } => {
+            let rows = backup::write(&store().await?, &file).await?;
+            output::print(&format!("wrote {rows} rows to {}", file.display()))
+        }
+        Command::Restore { file } => {
+            let rows = backup::restore(&data_dir, &located()?, &file).await?;
+            output::print(&format!("restored {rows} rows"))
+        }
         Command::Engine => Ok(()),
     }
+}
+
+/// There are no flags for these: they hold passwords, and any user of the machine can read a flag.
+fn location(network: &Network) -> Result<Location> {
+    let text = |text: std::ffi::OsString| Some(text.to_str()?.trim().to_owned());
+    let variables = std::env::vars_os().filter_map(|(name, value)| text(name).zip(text(value)));
+    let set = variables.filter(|(_, value)| !value.is_empty());
+    Location::read(&set.collect(), network).map_err(Error)
 }
 
 fn default_data_dir() -> Result<PathBuf> {

@@ -4,18 +4,17 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use clap::{Args as _, FromArgMatches as _};
 use tokio::net::TcpListener;
 
+use super::limits;
 use crate::accounts::users;
-use crate::config::{Advisories, Config, EngineCommand, EngineLimits, Limits};
+use crate::config::{Advisories, Config, EngineCommand, EngineLimits};
 use crate::error::{Error, Result};
 use crate::outbound::Network;
 use crate::platform::Platform;
 use crate::verify::VerifySettings;
 use crate::{ModelSettings, Semgrep};
-
-/// How long requests in flight get to finish when the platform is told to stop.
-const DRAIN_TIME: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub(super) struct Serve {
@@ -29,15 +28,10 @@ pub(super) struct Serve {
     /// Run proofs of concept in a sandbox, for tokens with verify:run
     #[arg(long, env = "GOOSY_ALLOW_VERIFY", value_parser = clap::builder::BoolishValueParser::new())]
     allow_verify: bool,
-    /// The most files in a scan
-    #[arg(long, env = "GOOSY_MAX_FILES", value_name = "N", default_value_t = Limits::default().max_files)]
-    max_files: u64,
-    /// The most bytes of text in a scan
-    #[arg(long, env = "GOOSY_MAX_TOTAL_BYTES", value_name = "N", default_value_t = Limits::default().max_total_bytes)]
-    max_total_bytes: u64,
-    /// The most bytes in a file
-    #[arg(long, env = "GOOSY_MAX_FILE_BYTES", value_name = "N", default_value_t = Limits::default().max_file_bytes)]
-    max_file_bytes: u64,
+    #[command(flatten)]
+    limits: limits::Scans,
+    #[command(flatten)]
+    teams: limits::Teams,
 }
 
 #[derive(clap::Args)]
@@ -48,6 +42,14 @@ pub(super) struct Worker {
     /// The memory cap of each engine process
     #[arg(long, value_name = "MIB", default_value_t = (EngineLimits::default().memory_bytes >> 20) as u32)]
     engine_memory: u32,
+    /// How long requests and scans get to end after SIGTERM; scans then go back to the queue
+    #[arg(long, default_value = "10s", value_name = "TIME", value_parser = humantime::parse_duration)]
+    drain: Duration,
+    /// An address for /metrics, which needs no token; keep it inside your network
+    #[arg(long, env = "GOOSY_METRICS_LISTEN", value_name = "ADDR")]
+    metrics_listen: Option<String>,
+    #[command(flatten)]
+    retention: limits::Keeping,
     /// The OSV API [default: the public one]
     #[arg(
         long,
@@ -76,26 +78,18 @@ pub(super) struct Outbound {
 impl Serve {
     pub(super) async fn run(self, data_dir: &Path) -> Result<()> {
         let stop = stop_signal()?;
-        let listener = TcpListener::bind(&self.listen).await.map_err(|error| {
-            let address = &self.listen;
-            Error::invalid(format!(
-                "cannot listen on {address}: {error}; --listen takes HOST:PORT"
-            ))
-        })?;
+        let listener = listen(&self.listen, "--listen").await?;
         let verify = self.allow_verify.then(|| VerifySettings::read(&variable));
         let config = Config {
             verify: verify.transpose().map_err(Error)?,
-            limits: Limits {
-                max_files: self.max_files,
-                max_total_bytes: self.max_total_bytes,
-                max_file_bytes: self.max_file_bytes,
-            },
+            limits: self.limits.resolve(),
+            quotas: self.teams.resolve(),
             ..self.worker.config(data_dir)?
         };
         let site = self
             .site
             .resolve(listener.local_addr()?, self.worker.outbound.network())?;
-        let platform = Platform::open(config).await.map_err(Error)?;
+        let platform = self.worker.open(config).await?;
         if site.provider.is_none() && !users::any_local(&platform.app.store).await? {
             tracing::warn!(
                 "no one can sign in yet; make a user with `goosy-platform user add NAME --team TEAM`"
@@ -107,15 +101,16 @@ impl Serve {
         let stopping = platform.app.stopping.clone();
         let service = router.into_make_service_with_connect_info::<SocketAddr>();
         let server = axum::serve(listener, service);
-        let server = server.with_graceful_shutdown(stopping.clone().cancelled_owned());
-        let overdue = async {
-            stop.await;
-            stopping.cancel();
-            tokio::time::sleep(DRAIN_TIME).await;
-        };
+        let server = server.with_graceful_shutdown(stopping.cancelled_owned());
+        let mut server = std::pin::pin!(server.into_future());
         tokio::select! {
-            served = server.into_future() => served?,
-            () = overdue => tracing::warn!("stopping with requests unanswered"),
+            served = &mut server => served?,
+            () = stop => {
+                let answering = tokio::time::timeout(self.worker.drain, server);
+                if tokio::join!(platform.drain(), answering).1.is_err() {
+                    tracing::warn!("stopping with requests unanswered");
+                }
+            }
         }
         platform.shutdown().await;
         Ok(())
@@ -125,13 +120,25 @@ impl Serve {
 impl Worker {
     pub(super) async fn run(self, data_dir: &Path) -> Result<()> {
         let stop = stop_signal()?;
-        let platform = Platform::open(self.config(data_dir)?)
-            .await
-            .map_err(Error)?;
-        tracing::info!("waiting for scans in {}", data_dir.display());
+        let platform = self.open(self.config(data_dir)?).await?;
+        tracing::info!("waiting for scans");
         stop.await;
         platform.shutdown().await;
         Ok(())
+    }
+
+    async fn open(&self, config: Config) -> Result<Platform> {
+        let monitor = match &self.metrics_listen {
+            Some(address) => Some(listen(address, "--metrics-listen").await?),
+            None => None,
+        };
+        let platform = Platform::open(config).await.map_err(Error)?;
+        if let Some(listener) = monitor {
+            tracing::info!("metrics are at http://{}/metrics", listener.local_addr()?);
+            let router = super::monitor::router(platform.app.clone());
+            tokio::spawn(axum::serve(listener, router).into_future());
+        }
+        Ok(platform)
     }
 
     fn config(&self, data_dir: &Path) -> Result<Config> {
@@ -140,7 +147,9 @@ impl Worker {
             args: vec!["engine".into()],
         };
         let mut config = Config::served(data_dir, engine);
-        config.workers = self.workers.into();
+        config.location = super::location(&self.outbound.network())?;
+        (config.workers, config.drain) = (self.workers.into(), self.drain);
+        config.retention = self.retention.resolve();
         config.engine_limits.memory_bytes = u64::from(self.engine_memory) << 20;
         config.advisories = Advisories {
             folder: self.advisory_dir.clone(),
@@ -153,7 +162,20 @@ impl Worker {
     }
 }
 
+async fn listen(address: &str, flag: &str) -> Result<TcpListener> {
+    let refused = |error| format!("cannot listen on {address}: {error}; {flag} takes HOST:PORT");
+    (TcpListener::bind(address).await).map_err(|error| Error::invalid(refused(error)))
+}
+
 impl Outbound {
+    /// For a command that has no flags for it.
+    pub(super) fn of_environment() -> Result<Self> {
+        let command = super::without_blank_variables(Self::augment_args(clap::Command::new("")));
+        let matches = command.try_get_matches_from([""]);
+        let read = matches.and_then(|matches| Self::from_arg_matches(&matches));
+        read.map_err(|_| Error::invalid("GOOSY_OFFLINE must be 1 or 0"))
+    }
+
     pub(super) fn network(&self) -> Network {
         Network {
             offline: self.offline,

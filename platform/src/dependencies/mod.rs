@@ -102,7 +102,7 @@ pub(crate) async fn audit(app: &App, team_id: i64, manifest: &Manifest) -> Resul
 async fn load(app: &App, team_id: i64, manifest: &Manifest) -> Result<Texts> {
     let files = wanted(manifest, &manifest.files);
     let hashes = Vec::from_iter(files.iter().map(|file| file.blake3.clone()));
-    let stored = blobs::load(&app.store.db, team_id, &hashes).await?;
+    let stored = blobs::load(&app.store, team_id, &hashes).await?;
     let texts = files
         .iter()
         .map(|file| Some((file.path.clone(), stored.get(&file.blake3)?.clone())));

@@ -28,7 +28,7 @@ impl Engines {
         );
         let inputs = serde_json::to_vec(&(build, &job.options, &files))?;
         let key = format!("{PREFIX}{}", blake3::hash(&inputs));
-        let kept = blobs::load(&job.store.db, job.team_id, std::slice::from_ref(&key)).await?;
+        let kept = blobs::load(job.store, job.team_id, std::slice::from_ref(&key)).await?;
         if let Some(json) = kept.get(&key) {
             return Ok(Analysis {
                 flaws: serde_json::from_str(json)?,
@@ -44,10 +44,8 @@ impl Engines {
             .any(|file| culprits.contains_key(&job.key(file)));
         drop(culprits);
         if is_whole {
-            let texts = [(key, serde_json::to_string(&analysis.flaws)?)].into();
-            let txn = job.store.write().await?;
-            blobs::insert(&txn, job.team_id, texts).await?;
-            txn.commit().await?;
+            let json = serde_json::to_string(&analysis.flaws)?;
+            blobs::keep(job.store, job.team_id, key, json).await?;
         }
         Ok(analysis)
     }

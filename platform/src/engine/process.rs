@@ -149,7 +149,7 @@ impl Process {
             let reply = line.and_then(|line| serde_json::from_str(&line).ok());
             match reply.ok_or(Interruption::Closed)? {
                 Reply::Need(hashes) => {
-                    let texts = blobs::load(&job.store.db, job.team_id, &hashes).await;
+                    let texts = blobs::load(job.store, job.team_id, &hashes).await;
                     let texts = texts.map_err(Interruption::Store)?;
                     if texts.len() < hashes.len() {
                         let error = Error::internal("the store lost some files; scan again");

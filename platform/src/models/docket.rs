@@ -83,7 +83,7 @@ impl Docket {
         let manifest = scans::manifest(&app.store, scan.id).await?;
         let manifest =
             manifest.ok_or_else(|| crate::fix::stale("its scan's files are no longer kept"))?;
-        let scanned = trace::code(db, scan.team_id, &manifest, &all).await?;
+        let scanned = trace::code(&app.store, scan.team_id, &manifest, &all).await?;
         let unmasked = Unmasked::of(&app.store, &scan, &manifest).await?;
         let code = Arc::new(unmasked.hide_in(scanned.clone()));
         Ok(Self {

@@ -8,6 +8,7 @@ mod docket;
 mod estimate;
 mod judge;
 mod notes;
+mod paced;
 mod purse;
 pub(crate) mod runs;
 mod session;
@@ -22,11 +23,12 @@ use tokio::sync::{Mutex, OnceCell};
 use tokio::time::Instant;
 
 pub(crate) use self::estimate::estimate;
+use self::paced::Paced;
 pub(crate) use self::session::Session;
 pub use self::settings::ModelSettings;
 pub(crate) use self::unmasked::Unmasked;
 use crate::error::{Error, Result};
-use crate::outbound::Http;
+use crate::store::Store;
 
 /// How long the endpoint's list of models and prices is believed.
 const LIST_AGE: Duration = Duration::from_secs(300);
@@ -36,15 +38,17 @@ const MAX_NAME_BYTES: usize = 200;
 /// A platform's endpoint and prices.
 pub(crate) struct Models {
     settings: ModelSettings,
-    client: OnceCell<Client<Http>>,
+    store: Store,
+    client: OnceCell<Client<Paced>>,
     listed: Mutex<Option<(Instant, Catalog)>>,
     runs: runs::Runs,
 }
 
 impl Models {
-    pub(crate) fn new(settings: ModelSettings) -> Self {
+    pub(crate) fn new(settings: ModelSettings, store: Store) -> Self {
         Self {
             settings,
+            store,
             client: OnceCell::new(),
             listed: Mutex::default(),
             runs: runs::Runs::default(),
@@ -102,7 +106,7 @@ impl Models {
         unpriced.map_or(Ok(model), |why| Err(Error::invalid(why)))
     }
 
-    async fn client(&self) -> Result<&Client<Http>> {
+    async fn client(&self) -> Result<&Client<Paced>> {
         let ModelSettings {
             key,
             timeout,
@@ -116,8 +120,13 @@ impl Models {
                 Error::new(ErrorCode::ModelRequired, message)
             })?;
             let http = network.patient_client("GOOSY_LLM_BASE_URL", base.as_str(), None)?;
-            Ok(Client::new(
+            let paced = Paced {
                 http,
+                store: self.store.clone(),
+                interval: *interval,
+            };
+            Ok(Client::new(
+                paced,
                 base.as_str(),
                 key.clone(),
                 *timeout,

@@ -176,6 +176,9 @@ impl Run {
                 verdicts::reorder(&self.session.app.store, scan).await,
             );
         }
+        let spent = self.session.spent().await.unwrap_or_default();
+        run.bill.cached &= spent <= run.bill.cost_usd;
+        run.bill.cost_usd = run.bill.cost_usd.max(spent);
         (run.finished, run.bill.latency_ms) = (true, started.elapsed().as_millis() as u64);
         run.bill.cached &= run.done > 0;
         Ok(run)

@@ -111,16 +111,8 @@ impl Session {
             if let Some(asked) = recall(has_waited).await {
                 return Ok(asked);
             }
-            let hold = self.purse.hold(worst).await.map_err(|left| {
-                over_cap(
-                    worst,
-                    left,
-                    &format!(
-                        "this call's cap of {}; raise max_cost_usd (--max-cost)",
-                        self.purse.cap
-                    ),
-                )
-            })?;
+            let hold = self.purse.hold(worst).await;
+            let hold = hold.map_err(|left| self.over_own_cap(worst, left))?;
             self.check_willing(model).await?;
             match self.reserve(model, &question, worst).await? {
                 Ok(Reservation::Made(id)) => break (hold, Ok(id)),
@@ -142,6 +134,17 @@ impl Session {
         let settled = async { charges::settle(&app.store, charge?, hold.spent).await };
         note_store_error(&mut asked.bill, settled.await);
         Ok(asked)
+    }
+
+    /// What this call has cost. One that reached several servers was paid for at each.
+    pub(super) async fn spent(&self) -> Result<Usd> {
+        charges::spent(&self.app.store, self.caller.team_id, &self.request).await
+    }
+
+    fn over_own_cap(&self, worst: Usd, left: Usd) -> Error {
+        let cap = self.purse.cap;
+        let whose = format!("this call's cap of {cap}; raise max_cost_usd (--max-cost)");
+        over_cap(worst, left, &whose)
     }
 
     async fn check_willing(&self, model: &Model) -> Result<()> {
@@ -166,6 +169,8 @@ impl Session {
             model: &model.name,
             question,
             worst,
+            request: &self.request,
+            cap: self.purse.cap,
             runner: &self.app.presence.name,
             lasts: settings.timeout + QUEUE_TIME,
         };
@@ -178,6 +183,7 @@ impl Session {
                 left,
                 &format!("the team's daily cap of {cap}, until 00:00 UTC"),
             )),
+            (Ok(Reservation::OverOwnCap(left)), _) => Err(self.over_own_cap(worst, left)),
             // Without the store, the team's cap cannot be held.
             (Err(error), Some(_)) => Err(error),
             (reservation, _) => Ok(reservation),

@@ -21,7 +21,7 @@ pub struct ModelSettings {
     pub(super) prices: Option<PathBuf>,
     /// For each team, in a day of UTC.
     pub(crate) daily_cap: Option<Usd>,
-    /// Between the starts of two requests of this process.
+    /// Between the starts of two requests, whichever processes send them.
     pub(super) interval: Duration,
     pub(super) timeout: Duration,
     pub(super) network: Network,

@@ -23,7 +23,7 @@ impl Unmasked {
             .map(|row| row.view())
             .collect::<Result<Vec<_>>>()?;
         secrets.retain(Finding::may_be_unmasked);
-        let code = trace::code(&store.db, scan.team_id, manifest, &secrets).await?;
+        let code = trace::code(store, scan.team_id, manifest, &secrets).await?;
         let mut lines = HashSet::new();
         for Finding {
             path,

@@ -1,8 +1,9 @@
 //! Puts every failure into the error envelope, whichever layer it comes from.
 
+use std::sync::Arc;
 use std::time::Instant;
 
-use axum::extract::Request;
+use axum::extract::{MatchedPath, Request, State};
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE,
     X_CONTENT_TYPE_OPTIONS,
@@ -15,7 +16,11 @@ use goosy_protocol::{ErrorCode, ErrorEnvelope};
 use tower_http::catch_panic::CatchPanicLayer;
 
 use crate::error::Error;
+use crate::metrics::Metrics;
+use crate::request_id;
 
+/// For a refusal that does not know when it will be lifted.
+const USUAL_WAIT_SECONDS: u32 = 5;
 const REJECTION_BYTES: usize = 16 << 10;
 
 /// The `default` response of an operation in the OpenAPI document.
@@ -35,13 +40,38 @@ pub(super) fn parse_body<T: serde::de::DeserializeOwned>(body: &[u8]) -> Result<
     })
 }
 
-pub(super) fn wrap(routes: Router) -> Router {
+pub(super) fn wrap(routes: Router, metrics: Arc<Metrics>) -> Router {
     let on_panic = |_| Error::internal("the platform hit a bug; please report it").into_response();
     // Nested, so that the layers also see the 404 and 405 that routing gives.
     Router::new()
-        .fallback_service(routes)
+        .fallback_service(routes.layer(middleware::from_fn(name_route)))
         .layer(CatchPanicLayer::custom(on_panic))
         .layer(middleware::from_fn(finish))
+        .layer(middleware::from_fn_with_state(metrics, observe))
+}
+
+/// Only a layer inside the router learns which route matched.
+async fn name_route(request: Request, next: Next) -> Response {
+    let route = request.extensions().get::<MatchedPath>().cloned();
+    let mut response = next.run(request).await;
+    response.extensions_mut().insert(route);
+    response
+}
+
+/// Gives a request its id, and counts it.
+async fn observe(State(metrics): State<Arc<Metrics>>, request: Request, next: Next) -> Response {
+    let (id, method) = (request_id::of(request.headers()), request.method().clone());
+    let (header, started) = (HeaderValue::from_str(&id), Instant::now());
+    let mut response = request_id::within(id, next.run(request)).await;
+    let route = response.extensions().get::<Option<MatchedPath>>();
+    let route = route
+        .and_then(Option::as_ref)
+        .map_or("none", MatchedPath::as_str);
+    metrics.answered(&method, route, response.status(), started.elapsed());
+    if let Ok(header) = header {
+        response.headers_mut().insert(request_id::HEADER, header);
+    }
+    response
 }
 
 async fn finish(request: Request, next: Next) -> Response {
@@ -111,8 +141,11 @@ impl IntoResponse for Error {
             tracing::error!(error = %self, "a request failed");
         }
         let header = match status {
-            StatusCode::UNAUTHORIZED => Some([(WWW_AUTHENTICATE, "Bearer")]),
-            StatusCode::TOO_MANY_REQUESTS => Some([(RETRY_AFTER, "5")]),
+            StatusCode::UNAUTHORIZED => Some([(WWW_AUTHENTICATE, "Bearer".to_owned())]),
+            StatusCode::TOO_MANY_REQUESTS => {
+                let seconds = self.0.retry_after_seconds.unwrap_or(USUAL_WAIT_SECONDS);
+                Some([(RETRY_AFTER, seconds.to_string())])
+            }
             _ => None,
         };
         (status, header, Json(ErrorEnvelope { error: self.0 })).into_response()
@@ -130,7 +163,10 @@ mod tests {
         async fn panics() {
             panic!("private detail")
         }
-        let router = wrap(Router::new().route("/", axum::routing::get(panics)));
+        let router = wrap(
+            Router::new().route("/", axum::routing::get(panics)),
+            Metrics::new().into(),
+        );
         let request = Request::new(axum::body::Body::empty());
         let response = router.oneshot(request).await.unwrap();
         assert_eq!(response.status(), 500);

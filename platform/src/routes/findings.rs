@@ -63,7 +63,7 @@ pub(super) async fn get(
 ) -> Result<Json<FindingDetail>> {
     let (scan, row) = locate(&app, &caller, &id, &whence).await?;
     let finding = row.view()?;
-    let texts = blobs::load(&app.store.db, caller.team_id, row.blob_hash.as_slice()).await?;
+    let texts = blobs::load(&app.store, caller.team_id, row.blob_hash.as_slice()).await?;
     let text = texts.values().next().filter(|_| !finding.may_be_unmasked());
     let rule = rules::get(&finding.rule_id, finding.kind).into_owned();
     let sighting = Sighting::of(&app.store, &scan, &finding).await?;

@@ -5,6 +5,7 @@ pub(crate) mod envelope;
 mod findings;
 mod history;
 mod meta;
+mod projects;
 mod scans;
 mod triage;
 mod upload;
@@ -54,6 +55,7 @@ pub(crate) fn router(app: Arc<App>, more: Routes) -> Router {
         .routes(routes!(findings::explain))
         .routes(routes!(findings::patch))
         .routes(routes!(history::update_status))
+        .routes(routes!(projects::list, projects::delete))
         .routes(routes!(verify::plan))
         .routes(routes!(verify::run))
         .routes(routes!(advisories::get))
@@ -75,5 +77,6 @@ pub(crate) fn router(app: Arc<App>, more: Routes) -> Router {
     let router = router
         .route("/api/openapi.json", document)
         .layer(DefaultBodyLimit::max(BODY_BYTES));
-    envelope::wrap(router.with_state(app))
+    let metrics = app.metrics.clone();
+    envelope::wrap(router.with_state(app), metrics)
 }

@@ -92,7 +92,7 @@ pub(super) async fn cancel(
     Path(id): Path<String>,
 ) -> Result<Json<Scan>> {
     let scan = scans::get(&app.store, caller.team_id, &id).await?;
-    queue::fail(&app.store, scan.id, "the scan was cancelled").await?;
+    queue::cancel(&app.store, &scan, caller.user_id).await?;
     app.ended.send_replace(());
     let scan = scans::get(&app.store, caller.team_id, &id).await?;
     Ok(Json(scan.view()?))
@@ -102,9 +102,9 @@ pub(super) async fn current(app: &App, team_id: i64, id: &str) -> Result<scan::M
     settled(app, scans::get(&app.store, team_id, id).await?).await
 }
 
-/// Never shows a scan as running in a process that is gone.
+/// Never shows a scan as running in a process of this machine that is gone.
 async fn settled(app: &App, scan: scan::Model) -> Result<scan::Model> {
-    let is_gone = |runner: &String| app.store.dir.is_gone(runner);
+    let is_gone = |runner: &String| !app.store.is_shared() && app.store.dir.is_gone(runner);
     if !(scan.is_pending() && scan.runner.as_ref().is_some_and(is_gone)) {
         return Ok(scan);
     }

@@ -1,5 +1,6 @@
 //! The routes that take a scan in.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use axum::body::{Body, Bytes};
 use axum::extract::{Multipart, Query, State};
 use axum::http::{HeaderMap, StatusCode};
 use futures_util::{Stream, StreamExt as _};
-use goosy_protocol::{ErrorCode, Manifest, Mode, Plan, Scan};
+use goosy_protocol::{Manifest, Mode, Plan, Scan};
 use serde::Deserialize;
 use tokio::sync::SemaphorePermit;
 use tokio::task::spawn_blocking;
@@ -18,10 +19,10 @@ use super::envelope::Failure;
 use crate::caller::{Caller, ScanWrite};
 use crate::config::{Deployment, Limits};
 use crate::error::{Error, Result};
-use crate::ingest;
 use crate::platform::App;
 use crate::store::scans::Submission;
-use crate::store::{blobs, scans};
+use crate::store::{blobs, quotas, scans};
+use crate::{ingest, request_id};
 
 const MAX_KEY_BYTES: usize = 255;
 const TURN_WAIT: Duration = Duration::from_secs(30);
@@ -57,6 +58,12 @@ pub(super) async fn plan(
         app.config.retention.blob_grace,
     );
     let needed = blobs::lacking(&app.store.db, caller.team_id, wanted, grace).await?;
+    // The upload is judged again; this only spares sending one that would be refused.
+    let files = manifest.files.iter().chain(manifest.base_files());
+    let sizes = HashMap::<_, _>::from_iter(files.map(|file| (&file.blake3, file.size)));
+    let bytes = needed.iter().filter_map(|hash| sizes.get(hash));
+    let bytes = bytes.fold(0, |sum: u64, size| sum.saturating_add(*size));
+    quotas::check(&app.store.db, caller.team_id, &app.config.quotas, bytes).await?;
     Ok(Json(Plan { needed }))
 }
 
@@ -118,9 +125,8 @@ pub(super) async fn submit(
     };
     // In a task, so that a caller who hangs up cannot leave a scan stored and no worker woken.
     let shared = app.clone();
-    let accepted = tokio::spawn(async move {
-        let retention = &shared.config.retention;
-        let scan = scans::accept(&shared.store, &caller, submission, retention).await;
+    let accepted = request_id::spawn(async move {
+        let scan = scans::accept(&shared.store, &caller, submission, &shared.config).await;
         shared.queued.notify_one();
         scan
     });
@@ -196,7 +202,7 @@ pub(super) async fn turn(app: &App) -> Result<SemaphorePermit<'_>> {
     let permit = timeout(TURN_WAIT, app.uploads.acquire()).await;
     permit.ok().and_then(Result::ok).ok_or_else(|| {
         let message = "the platform is busy with other uploads; try again shortly";
-        Error::new(ErrorCode::RateLimited, message)
+        Error::limited(message, TURN_WAIT / 6)
     })
 }
 

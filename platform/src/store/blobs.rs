@@ -1,16 +1,21 @@
 //! Masked file texts, by team and hash.
 //!
-//! They are rows rather than files: thousands go in with one commit, together with their scan.
+//! Each has a row. Its text is in that row, so that thousands go in with one commit, together with
+//! their scan; or, where the platform has a bucket, in an object that the row names.
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use sea_orm::ActiveValue::Set;
-use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect};
+use sea_orm::sea_query::{Expr, ExprTrait as _, Query};
+use sea_orm::{
+    ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, QueryFilter, QuerySelect,
+};
 
-use super::tables::blob::{ActiveModel, Column, Entity};
-use super::{BATCH, now, seconds};
+use super::bucket::{self, Objects};
+use super::tables::blob::{ActiveModel, Column, Entity, Model};
+use super::tables::team;
+use super::{BATCH, Lock, Store, now, seconds};
 use crate::error::Result;
 
 /// Texts by their BLAKE3 hash.
@@ -53,36 +58,164 @@ pub(crate) async fn lacking(
     Ok(hashes.into_iter().map(str::to_owned).collect())
 }
 
-pub(crate) async fn insert(db: &impl ConnectionTrait, team_id: i64, texts: Texts) -> Result<()> {
+/// Adds texts that the team lacks. Those that `objects` has are in the bucket already. `txn` holds
+/// the lock on the team's uploads.
+pub(super) async fn insert(
+    txn: &DatabaseTransaction,
+    team_id: i64,
+    texts: Texts,
+    mut objects: Objects,
+) -> Result<()> {
+    objects.retain(|hash, _| texts.contains_key(hash));
+    bucket::adopt(txn, &Vec::from_iter(objects.values().cloned())).await?;
+    count(txn, team_id, texts.values().map(|it| it.len() as i64).sum()).await?;
     let used_at = now();
     let mut rows = texts.into_iter().peekable();
     while rows.peek().is_some() {
-        let batch = rows.by_ref().take(BATCH).map(|(hash, text)| ActiveModel {
-            team_id: Set(team_id),
-            hash: Set(hash),
-            used_at: Set(used_at),
-            text: Set(text),
+        let batch = rows.by_ref().take(BATCH).map(|(hash, text)| {
+            let object = objects.remove(&hash);
+            ActiveModel {
+                team_id: Set(team_id),
+                hash: Set(hash),
+                used_at: Set(used_at),
+                size: Set(text.len() as i64),
+                text: Set(if object.is_some() {
+                    String::new()
+                } else {
+                    text
+                }),
+                object: Set(object),
+            }
         });
-        let insert = Entity::insert_many(batch).on_conflict_do_nothing();
-        insert.exec_without_returning(db).await?;
+        Entity::insert_many(batch)
+            .exec_without_returning(txn)
+            .await?;
     }
     Ok(())
 }
 
+/// Keeps in the database what the platform has worked out itself, under a `key` that is no hash.
+pub(crate) async fn keep(store: &Store, team_id: i64, key: String, text: String) -> Result<()> {
+    let txn = store.write_under(Lock::Uploads(team_id)).await?;
+    let known = Entity::find_by_id((team_id, key.clone())).one(&txn).await?;
+    if known.is_none() {
+        insert(&txn, team_id, [(key, text)].into(), Objects::new()).await?;
+    }
+    Ok(txn.commit().await?)
+}
+
 /// The texts that the team has, of those asked for.
-pub(crate) async fn load(
-    db: &impl ConnectionTrait,
-    team_id: i64,
-    hashes: &[String],
-) -> Result<Texts> {
+pub(crate) async fn load(store: &Store, team_id: i64, hashes: &[String]) -> Result<Texts> {
     let mut texts = Texts::with_capacity(hashes.len());
     for batch in hashes.chunks(BATCH) {
         let rows = Entity::find()
             .filter(Column::TeamId.eq(team_id))
             .filter(Column::Hash.is_in(batch))
-            .all(db)
+            .all(&store.db)
             .await?;
-        texts.extend(rows.into_iter().map(|row| (row.hash, row.text)));
+        let (outside, inside): (Vec<_>, Vec<_>) =
+            rows.into_iter().partition(|row| row.object.is_some());
+        texts.extend(inside.into_iter().map(|row| (row.hash, row.text)));
+        let named = outside
+            .iter()
+            .filter_map(|row| Some((row.hash.clone(), row.object.clone()?)));
+        let (fetched, mut lost) = (bucket::get(store, named.collect()).await?, outside);
+        lost.retain(|row| !fetched.contains_key(&row.hash));
+        texts.extend(fetched);
+        if !lost.is_empty() {
+            // In a task, since the caller may hold the lock that this needs.
+            tokio::spawn(forget(store.clone(), team_id, lost));
+        }
     }
     Ok(texts)
+}
+
+/// Drops blobs whose objects are missing or damaged, so that the next plan asks for them again.
+async fn forget(store: Store, team_id: i64, lost: Vec<Model>) {
+    tracing::error!(
+        object = lost[0].object,
+        count = lost.len(),
+        "objects are missing or damaged"
+    );
+    let objects = Vec::from_iter(lost.iter().map(|row| row.object.clone()));
+    let hashes = Vec::from_iter(lost.into_iter().map(|row| row.hash));
+    let forgetting = async {
+        let txn = store.write_under(Lock::Uploads(team_id)).await?;
+        remove(&txn, team_id, &hashes, Column::Object.is_in(objects)).await?;
+        Ok::<_, crate::error::Error>(txn.commit().await?)
+    };
+    if let Err(error) = forgetting.await {
+        tracing::warn!(%error, "could not forget the lost objects");
+    }
+}
+
+/// Deletes those of `hashes` that meet `condition`. `txn` holds the lock on the team's uploads.
+pub(super) async fn remove(
+    txn: &DatabaseTransaction,
+    team_id: i64,
+    hashes: &[String],
+    condition: Expr,
+) -> Result<()> {
+    for batch in hashes.chunks(BATCH) {
+        let mut delete = Query::delete();
+        delete
+            .from_table(Entity)
+            .and_where(Column::TeamId.eq(team_id))
+            .and_where(Column::Hash.is_in(batch))
+            .and_where(condition.clone())
+            .returning(Query::returning().columns([Column::Size, Column::Object]));
+        let (mut bytes, mut objects) = (0, Vec::new());
+        for row in txn.query_all(&delete).await? {
+            bytes += row.try_get_by_index::<i64>(0)?;
+            objects.extend(row.try_get_by_index::<Option<String>>(1)?);
+        }
+        bucket::disown(txn, &objects, Duration::ZERO).await?;
+        count(txn, team_id, -bytes).await?;
+    }
+    Ok(())
+}
+
+/// Moves the files that rows hold to the bucket, if there is one.
+#[cfg(feature = "server")]
+pub(super) async fn offload(store: &Store) -> Result<()> {
+    const AT_ONCE: u64 = 64;
+
+    for team in team::Entity::find().all(&store.db).await? {
+        let mut after = String::new();
+        while store.bucket.is_some() {
+            let inside = Entity::find()
+                .filter(Column::TeamId.eq(team.id))
+                .filter(Column::Hash.gt(&after).and(Column::Hash.not_like("%:%")))
+                .filter(Column::Object.is_null());
+            let inside = sea_orm::QueryOrder::order_by_asc(inside, Column::Hash);
+            let rows = inside.limit(AT_ONCE).all(&store.db).await?;
+            let Some(last) = rows.last() else { break };
+            after.clone_from(&last.hash);
+            let texts = Vec::from_iter(rows.iter().map(|row| (&*row.hash, &*row.text)));
+            let objects = bucket::put(store, team.id, &texts).await?;
+            let txn = store.write_under(Lock::Uploads(team.id)).await?;
+            for (hash, object) in objects {
+                let moved = Entity::update_many()
+                    .col_expr(Column::Text, Expr::value(""))
+                    .col_expr(Column::Object, Expr::value(&object))
+                    .filter(Column::TeamId.eq(team.id).and(Column::Hash.eq(hash)))
+                    .filter(Column::Object.is_null());
+                if moved.exec(&txn).await?.rows_affected > 0 {
+                    bucket::adopt(&txn, &[object]).await?;
+                }
+            }
+            txn.commit().await?;
+        }
+    }
+    Ok(())
+}
+
+async fn count(txn: &DatabaseTransaction, team_id: i64, bytes: i64) -> Result<()> {
+    use team::Column::{Id, StoredBytes};
+    if bytes != 0 {
+        let sum = Expr::col(StoredBytes).add(bytes);
+        let update = team::Entity::update_many().col_expr(StoredBytes, sum);
+        update.filter(Id.eq(team_id)).exec(txn).await?;
+    }
+    Ok(())
 }

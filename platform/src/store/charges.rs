@@ -7,12 +7,14 @@ use std::time::Duration;
 use goosy_protocol::Usd;
 use sea_orm::ActiveValue::{NotSet, Set};
 use sea_orm::sea_query::{Expr, ExprTrait as _, OnConflict};
-use sea_orm::{ActiveModelTrait, ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
+use sea_orm::{
+    ActiveModelTrait, ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect, Select,
+};
 use serde::{Deserialize, Serialize};
 
 use super::tables::charge::{ActiveModel, Column, Entity};
-use super::tables::{model_answer, team};
-use super::{Store, now, seconds};
+use super::tables::model_answer;
+use super::{Lock, Store, now, seconds};
 use crate::caller::Identity;
 use crate::error::Result;
 
@@ -38,6 +40,9 @@ pub(crate) struct Claim<'a> {
     pub(crate) model: &'a str,
     pub(crate) question: &'a str,
     pub(crate) worst: Usd,
+    /// The caller's request, and the most that it may spend in all the processes that it reaches.
+    pub(crate) request: &'a str,
+    pub(crate) cap: Usd,
     pub(crate) runner: &'a str,
     /// After this, no request is still waiting for its answer.
     pub(crate) lasts: Duration,
@@ -49,8 +54,10 @@ pub(crate) enum Reservation {
     Made(i64),
     /// The same question is out already.
     BeingAsked,
-    /// It may fit under the daily cap once other requests are settled.
+    /// It may fit under the caps once other requests are settled.
     Crowded,
+    /// Only this much of the caller's cap is left.
+    OverOwnCap(Usd),
     /// Only this much of the daily cap is left.
     OverCap(Usd),
 }
@@ -60,35 +67,54 @@ pub(crate) async fn reserve(
     claim: Claim<'_>,
     daily_cap: Option<Usd>,
 ) -> Result<Reservation> {
-    let (txn, team_id) = (store.write().await?, claim.caller.team_id);
-    // A team's reservations are made one at a time, in a database that locks by row too.
-    team::Entity::find_by_id(team_id)
-        .lock_exclusive()
-        .one(&txn)
-        .await?;
+    let team_id = claim.caller.team_id;
+    let txn = store.write_under(Lock::Charges(team_id)).await?;
     let since = |time: i64| {
         Entity::find()
             .filter(Column::TeamId.eq(team_id))
             .filter(Column::CreatedAt.gte(time))
     };
     let open = since(now() - seconds(claim.lasts)).filter(Column::Runner.is_not_null());
-    let mut open = open.all(&txn).await?;
-    open.retain(|row| row.runner.as_ref().is_some_and(|it| !store.dir.is_gone(it)));
-    if open.iter().any(|row| row.question == claim.question) {
+    let mut waiting = Vec::new();
+    for row in open.all(&txn).await? {
+        if !store
+            .is_gone(row.runner.as_deref().unwrap_or_default())
+            .await?
+        {
+            waiting.push(row);
+        }
+    }
+    if waiting.iter().any(|row| row.question == claim.question) {
         return Ok(Reservation::BeingAsked);
     }
-    if let Some(cap) = daily_cap {
-        let usd = |nanos: i64| Usd::from_nanos(nanos.unsigned_abs());
-        let sum = Expr::col(Column::NanoUsd).sum().cast_as("bigint");
-        let today = since(now() - now() % DAY).select_only().expr(sum);
-        let today: Option<Option<i64>> = today.into_tuple().one(&txn).await?;
-        let charged = usd(today.flatten().unwrap_or_default());
-        let settled = charged.minus(open.iter().map(|row| usd(row.nano_usd)).sum());
-        if settled + claim.worst > cap {
-            return Ok(Reservation::OverCap(cap.minus(settled)));
-        } else if charged + claim.worst > cap {
-            return Ok(Reservation::Crowded);
+    let held = |of: Option<&str>| -> Usd {
+        let rows = waiting
+            .iter()
+            .filter(|row| of.is_none() || row.request.as_deref() == of);
+        rows.map(|row| Usd::from_nanos(row.nano_usd.unsigned_abs()))
+            .sum()
+    };
+    // `None` where it fits.
+    let judge = |cap: Usd, charged: Usd, held: Usd, over: fn(Usd) -> Reservation| {
+        let settled = charged.minus(held);
+        match settled + claim.worst > cap {
+            true => Some(over(cap.minus(settled))),
+            false => (charged + claim.worst > cap).then_some(Reservation::Crowded),
         }
+    };
+    let own = sum(&txn, of_request(team_id, claim.request)).await?;
+    let mut refusal = judge(
+        claim.cap,
+        own,
+        held(Some(claim.request)),
+        Reservation::OverOwnCap,
+    );
+    if let Some(cap) = daily_cap.filter(|_| refusal.is_none()) {
+        let today = sum(&txn, since(now() - now() % DAY)).await?;
+        refusal = judge(cap, today, held(None), Reservation::OverCap);
+    }
+    if let Some(refusal) = refusal {
+        return Ok(refusal);
     }
     let row = ActiveModel {
         id: NotSet,
@@ -98,6 +124,7 @@ pub(crate) async fn reserve(
         question: Set(claim.question.to_owned()),
         nano_usd: Set(nanos(claim.worst)),
         runner: Set(Some(claim.runner.to_owned())),
+        request: Set(Some(claim.request.to_owned())),
         created_at: Set(now()),
     };
     let id = row.insert(&txn).await?.id;
@@ -105,12 +132,30 @@ pub(crate) async fn reserve(
     Ok(Reservation::Made(id))
 }
 
+/// What a caller's request has been charged, by any process.
+pub(crate) async fn spent(store: &Store, team_id: i64, request: &str) -> Result<Usd> {
+    sum(&store.db, of_request(team_id, request)).await
+}
+
+fn of_request(team_id: i64, request: &str) -> Select<Entity> {
+    let of_team = Entity::find().filter(Column::TeamId.eq(team_id));
+    of_team.filter(Column::Request.eq(request))
+}
+
+async fn sum(db: &impl ConnectionTrait, charges: Select<Entity>) -> Result<Usd> {
+    let sum = Expr::col(Column::NanoUsd).sum().cast_as("bigint");
+    let nanos: Option<Option<i64>> = charges.select_only().expr(sum).into_tuple().one(db).await?;
+    Ok(Usd::from_nanos(
+        nanos.flatten().unwrap_or_default().unsigned_abs(),
+    ))
+}
+
 pub(crate) async fn settle(store: &Store, id: i64, cost: Usd) -> Result<()> {
     Entity::update_many()
         .col_expr(Column::NanoUsd, Expr::value(nanos(cost)))
         .col_expr(Column::Runner, Expr::value(None::<String>))
         .filter(Column::Id.eq(id))
-        .exec(&store.db)
+        .exec(&store.writer)
         .await?;
     Ok(())
 }
@@ -142,7 +187,7 @@ pub(crate) async fn save(
     let mut replace = OnConflict::columns([TeamId, Question]);
     replace.update_columns([Value, ExpiresAt]);
     let insert = model_answer::Entity::insert(row).on_conflict(replace);
-    insert.exec_without_returning(&store.db).await?;
+    insert.exec_without_returning(&store.writer).await?;
     Ok(())
 }
 

@@ -10,13 +10,13 @@ use sea_orm::{DatabaseTransaction, EntityTrait};
 
 use super::decisions::Decisions;
 use super::tables::{baseline, finding, scan};
-use super::{BATCH, Store, prune, queue, tallies, verdicts};
+use super::{BATCH, Lock, Store, prune, queue, tallies, verdicts};
 use crate::config::Retention;
 use crate::error::Result;
 use crate::results::{Conclusion, Examination};
 
 /// Compares what a scan saw with `earlier`, or else with its stream's baseline, and completes it.
-/// Does nothing if it was cancelled.
+/// Does nothing, and says so, if it was cancelled or taken over.
 pub(crate) async fn complete(
     store: &Store,
     scan: &scan::Model,
@@ -24,8 +24,12 @@ pub(crate) async fn complete(
     examination: Examination<'_>,
     earlier: Option<Vec<Entry>>,
     retention: &Retention,
-) -> Result<()> {
-    let txn = store.write().await?;
+) -> Result<bool> {
+    let txn = store.write_under(Lock::Project(scan.project_id)).await?;
+    // Its project may be gone with it, and with that all that the rows below refer to.
+    if !queue::is_pending(&txn, scan.id).await? {
+        return Ok(false);
+    }
     let is_snippet = manifest.target == Target::Snippet;
     let follows_stream = !is_snippet && earlier.is_none();
     let previous = match follows_stream {
@@ -49,7 +53,7 @@ pub(crate) async fn complete(
     }
     if !is_snippet {
         let decisions = Decisions::load(&txn, scan).await?;
-        let lapsed = decisions.apply(manifest, &mut conclusion).await?;
+        let lapsed = decisions.apply(store, manifest, &mut conclusion).await?;
         if follows_stream && !is_overtaken {
             move_baseline(&txn, scan, &conclusion).await?;
             decisions.carry(&conclusion).await?;
@@ -60,13 +64,14 @@ pub(crate) async fn complete(
     }
     // Dropping the transaction undoes the above.
     if !queue::complete(&txn, scan, &conclusion.report).await? {
-        return Ok(());
+        return Ok(false);
     }
-    verdicts::carry(&txn, scan, manifest, &mut conclusion).await?;
+    verdicts::carry(store, &txn, scan, manifest, &mut conclusion).await?;
     insert_findings(&txn, scan, manifest, &conclusion.findings).await?;
     tallies::record(&txn, scan, manifest, &conclusion.report.coverage).await?;
     prune::trim_stream(&txn, scan, retention).await?;
-    Ok(txn.commit().await?)
+    txn.commit().await?;
+    Ok(true)
 }
 
 async fn move_baseline(

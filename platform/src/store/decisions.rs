@@ -11,7 +11,7 @@ use sea_orm::{
 
 use super::tables::decision::{Column, Entity, Model};
 use super::tables::{event, finding, scan};
-use super::{BATCH, history, now};
+use super::{BATCH, Store, history, now};
 use crate::error::Result;
 use crate::results::Conclusion;
 use crate::trace::{self, Digest};
@@ -110,6 +110,7 @@ impl<'a> Decisions<'a> {
     /// changed, which are new again in this scan: a diff lists them, though its base has them too.
     pub(super) async fn apply(
         &self,
+        store: &Store,
         manifest: &Manifest,
         conclusion: &mut Conclusion,
     ) -> Result<Vec<String>> {
@@ -133,7 +134,7 @@ impl<'a> Decisions<'a> {
             }
         }
         let findings = Vec::from_iter(excused.iter().map(|(finding, _)| &**finding));
-        let code = trace::code(self.txn, self.scan.team_id, manifest, findings).await?;
+        let code = trace::code(store, self.scan.team_id, manifest, findings).await?;
         let mut lapsed = Vec::new();
         for (finding, decision) in excused {
             let digest = Digest::of(finding, &code);

@@ -1,10 +1,10 @@
 //! Reading findings back.
 
 use goosy_protocol::{Finding, FindingsPage, FindingsQuery, Kind, RelPath, Severity};
-use sea_orm::sea_query::{Expr, ExprTrait as _, Func};
+use sea_orm::sea_query::{Asterisk, Expr, ExprTrait as _, Func};
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder,
-    QuerySelect, QueryTrait,
+    ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    Select,
 };
 
 use super::tables::finding::{Column, Entity, Model};
@@ -35,6 +35,9 @@ pub(crate) async fn page(
         (Column::Status, query.status.map(|status| status.as_str())),
         (Column::Verdict, query.verdict.map(|it| it.as_str())),
     ];
+    let is_filtered = equalities.iter().any(|it| it.1.is_some())
+        || query.path.is_some()
+        || query.severity.is_some();
     let mut matching = Entity::find()
         .filter(Column::ScanId.eq(scan.id))
         .apply_if(query.path.as_ref(), |select, path| {
@@ -47,12 +50,15 @@ pub(crate) async fn page(
     for (column, value) in equalities {
         matching = matching.apply_if(value, |select, value| select.filter(column.eq(value)));
     }
-    let total = matching.clone().count(&store.db).await?;
+    let (total, positions) = match is_filtered {
+        true => sift(store, matching, offset, limit).await?,
+        false => run(store, matching, offset, limit).await?,
+    };
     let total = u32::try_from(total).unwrap_or(u32::MAX);
-    let rows = matching
+    let rows = Entity::find()
+        .filter(Column::ScanId.eq(scan.id))
+        .filter(Column::Position.is_in(positions))
         .order_by_asc(Column::Position)
-        .offset(u64::from(offset))
-        .limit(u64::from(limit))
         .all(&store.db)
         .await?;
     Ok(FindingsPage {
@@ -61,6 +67,43 @@ pub(crate) async fn page(
         total,
         next_offset: offset.checked_add(limit).filter(|next| *next < total),
     })
+}
+
+/// The number of a scan's findings, and the positions of a page. They count from 0 without a gap.
+async fn run(
+    store: &Store,
+    all: Select<Entity>,
+    offset: u32,
+    limit: u32,
+) -> Result<(i64, Vec<i64>)> {
+    let last = all
+        .select_only()
+        .column(Column::Position)
+        .order_by_desc(Column::Position);
+    let total = (last.into_tuple().one(&store.db).await?).map_or(0, |last: i64| last + 1);
+    let positions = (offset.into()..total).take(limit as usize);
+    Ok((total, positions.collect()))
+}
+
+/// As [`run`], for those that match. Both are read from an index.
+async fn sift(
+    store: &Store,
+    matching: Select<Entity>,
+    offset: u32,
+    limit: u32,
+) -> Result<(i64, Vec<i64>)> {
+    let matching = matching.select_only();
+    let count = matching.clone().expr(Expr::col(Asterisk).count());
+    let positions = matching
+        .column(Column::Position)
+        .order_by_asc(Column::Position)
+        .offset(u64::from(offset))
+        .limit(u64::from(limit));
+    let (total, positions) = tokio::try_join!(
+        count.into_tuple().one(&store.db),
+        positions.into_tuple().all(&store.db)
+    )?;
+    Ok((total.unwrap_or_default(), positions))
 }
 
 /// Not `LIKE`, which in SQLite ignores case.

@@ -1,7 +1,6 @@
 //! What people decide and find out about one finding, and reading that back.
 
 use std::collections::HashMap;
-use std::time::{Duration, UNIX_EPOCH};
 
 use goosy_protocol::{
     Event, Finding, FindingId, History, Memory, Recorded, RelPath, Status, StatusRequest,
@@ -18,7 +17,7 @@ use serde::de::DeserializeOwned;
 
 use super::decisions::{Shift, shift};
 use super::tables::{decision, event, record, scan, user};
-use super::{Store, findings, now, scans, tallies};
+use super::{Lock, Store, audit, findings, now, scans, tallies, time};
 use crate::error::{Error, Result};
 use crate::trace::{self, Digest};
 
@@ -44,7 +43,7 @@ impl<'a> Sighting<'a> {
         finding: &'a Finding,
     ) -> Result<Self> {
         let code = match scans::manifest(store, scan.id).await? {
-            Some(manifest) => trace::code(&store.db, scan.team_id, &manifest, [finding]).await?,
+            Some(manifest) => trace::code(store, scan.team_id, &manifest, [finding]).await?,
             None => trace::Code::new(),
         };
         let digest = Digest::of(finding, &code);
@@ -63,7 +62,9 @@ impl<'a> Sighting<'a> {
         request: StatusRequest,
     ) -> Result<StatusUpdate> {
         let (to, reason) = (request.status, Self::reason(&request.reason)?);
-        let txn = store.write().await?;
+        let txn = store
+            .write_under(Lock::Project(self.scan.project_id))
+            .await?;
         let from = self.status(&txn).await?;
         // A client whose answer was lost asks again.
         let is_repeated = from == to
@@ -72,6 +73,8 @@ impl<'a> Sighting<'a> {
         if !is_repeated {
             self.permit(&txn, from, to).await?;
             self.decide(&txn, user_id, [from, to], reason).await?;
+            let detail = format!("{} from {from} to {to}", self.finding.id);
+            audit::record(&txn, Some(user_id), "finding.status", detail).await?;
         }
         let event = self.events().one(&txn).await?;
         let event = event.ok_or_else(|| Error::internal("the change left no event"))?;
@@ -91,8 +94,12 @@ impl<'a> Sighting<'a> {
         result: &Verification,
     ) -> Result<()> {
         use Status::{New, Triaged, Verified};
-        let txn = store.write().await?;
+        let txn = store
+            .write_under(Lock::Project(self.scan.project_id))
+            .await?;
         self.record(&txn, user_id, VERIFICATION, result).await?;
+        let detail = format!("{}: {}", self.finding.id, result.status);
+        audit::record(&txn, Some(user_id), "finding.verify", detail).await?;
         for step in [[New, Triaged], [Triaged, Verified]] {
             if result.proves() && self.status(&txn).await? == step[0] {
                 let reason = "a proof of concept reproduced it".to_owned();
@@ -317,11 +324,6 @@ fn records(project_id: i64, id: &FindingId) -> Select<record::Entity> {
     record::Entity::find()
         .filter(record::Column::ProjectId.eq(project_id))
         .filter(record::Column::FindingId.eq(id.as_str()))
-}
-
-fn time(seconds: i64) -> String {
-    let at = UNIX_EPOCH + Duration::from_secs(seconds.unsigned_abs());
-    humantime::format_rfc3339_seconds(at).to_string()
 }
 
 /// The users' names that have been looked up.

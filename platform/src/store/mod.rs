@@ -1,19 +1,34 @@
-//! The database. Queries go through sea-orm and keep to what SQLite and PostgreSQL share; only
-//! this file knows which of them it is. Times are seconds since 1970.
+//! The database. Queries go through sea-orm and keep to what SQLite and PostgreSQL share; `sqlite`,
+//! `postgres` and `dispatch` hold what they do not. Times are seconds since 1970.
 
+pub(crate) mod audit;
+#[cfg(feature = "server")]
+pub(crate) mod backup;
 pub(crate) mod blobs;
+mod bucket;
 pub(crate) mod charges;
 pub(crate) mod completion;
 pub(crate) mod decisions;
+#[cfg(feature = "postgres")]
+pub(crate) mod dispatch;
 pub(crate) mod findings;
 pub(crate) mod history;
+mod location;
 pub(crate) mod osv;
 pub(crate) mod overview;
+pub(crate) mod pace;
+#[cfg(feature = "postgres")]
+mod postgres;
+pub(crate) mod projects;
 pub(crate) mod prune;
 pub(crate) mod queue;
+pub(crate) mod quotas;
+#[cfg(feature = "s3")]
+mod s3;
 pub(crate) mod scans;
 mod schema;
 pub(crate) mod scripts;
+mod sqlite;
 pub(crate) mod tables;
 pub(crate) mod tallies;
 pub(crate) mod tokens;
@@ -21,94 +36,150 @@ pub(crate) mod users;
 pub(crate) mod verdicts;
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use goosy_protocol::ErrorCode;
-use sea_orm::sqlx::sqlite::{SqliteAutoVacuum, SqliteJournalMode, SqliteSynchronous};
 use sea_orm::{
-    ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DatabaseTransaction,
-    SqliteTransactionMode, TransactionOptions, TransactionTrait,
+    DatabaseConnection, DatabaseTransaction, DbBackend, SqliteTransactionMode, TransactionOptions,
+    TransactionTrait,
 };
 
+use self::bucket::Bucket;
+pub use self::location::Location;
 use crate::config::Deployment;
 use crate::data_dir::DataDir;
 use crate::error::{Error, Result};
 
 /// Rows or keys in one statement: well under either database's limit on parameters.
 const BATCH: usize = 500;
-const LOCK_WAIT: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub(crate) struct Store {
     pub(crate) db: DatabaseConnection,
+    /// Those who wait for a lock hold these connections, and so keep no one from reading.
+    writer: DatabaseConnection,
     pub(crate) dir: DataDir,
+    bucket: Option<Arc<dyn Bucket>>,
+    /// How long a process on another machine may be silent before it is taken for dead.
+    #[cfg(feature = "postgres")]
+    lease: Duration,
+}
+
+/// What a transaction keeps other writers from. On SQLite, each of them stands for all.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "postgres"), expect(dead_code))]
+pub(crate) enum Lock {
+    /// Users, tokens and logins.
+    Accounts,
+    /// A team's files, projects, streams and new scans. It is taken before [`Self::Project`].
+    Uploads(i64),
+    /// A project's baselines, findings and decisions.
+    Project(i64),
+    /// A team's spending on models.
+    Charges(i64),
+    Paces,
 }
 
 impl Store {
     /// Connects, and brings the schema up to date.
-    pub(crate) async fn open(data_dir: &Path, deployment: Deployment) -> Result<Self> {
-        Self::connect(data_dir, deployment).await.map_err(|error| {
-            let mut error = Error::new(
-                ErrorCode::Unavailable,
-                format!(
-                    "cannot use the data directory {}: {error}. GOOSY_DATA_DIR chooses another",
-                    data_dir.display()
-                ),
-            );
+    pub(crate) async fn open(
+        data_dir: &Path,
+        location: &Location,
+        deployment: Deployment,
+    ) -> Result<Self> {
+        Self::open_with(data_dir, location, deployment, schema::migrate).await
+    }
+
+    /// Connects, and calls `prepare` while no other process can change the schema.
+    async fn open_with(
+        data_dir: &Path,
+        location: &Location,
+        deployment: Deployment,
+        prepare: impl AsyncFnOnce(&DatabaseConnection) -> Result<()>,
+    ) -> Result<Self> {
+        let unusable = |what: String| {
+            let mut error = Error::new(ErrorCode::Unavailable, format!("cannot use {what}"));
             error.0.retryable = false;
             error
+        };
+        let in_folder = |error: Error| {
+            unusable(format!(
+                "the data directory {}: {error}. GOOSY_DATA_DIR chooses another",
+                data_dir.display()
+            ))
+        };
+        let dir = DataDir::open(data_dir).map_err(|error| in_folder(error.into()))?;
+        let (db, writer) = match location {
+            #[cfg(feature = "postgres")]
+            Location {
+                database: Some(database),
+                ..
+            } => (database.connect(prepare).await).map_err(|error| {
+                unusable(format!("the database of GOOSY_DATABASE_URL: {error}"))
+            })?,
+            _ => (sqlite::connect(&dir, deployment, prepare).await).map_err(in_folder)?,
+        };
+        Ok(Self {
+            db,
+            writer,
+            dir,
+            bucket: location.bucket.clone(),
+            #[cfg(feature = "postgres")]
+            lease: location.lease,
         })
     }
 
-    async fn connect(data_dir: &Path, deployment: Deployment) -> Result<Self> {
-        let dir = DataDir::open(data_dir)?;
-        // Held while connecting too: SQLite does not wait for the lock that turning on WAL needs.
-        let locking = dir.clone();
-        let _lock = tokio::task::spawn_blocking(move || locking.lock_schema()).await??;
-        let (file, is_new) = dir.database()?;
-        let synchronous = match deployment {
-            // A power cut may lose the last scans, whose client it ends too, but damages nothing.
-            Deployment::Embedded => SqliteSynchronous::Normal,
-            Deployment::Served => SqliteSynchronous::Full,
-        };
-        let mut options = ConnectOptions::new("sqlite://goosy.db");
-        options
-            .max_connections(8)
-            .acquire_timeout(LOCK_WAIT)
-            .test_before_acquire(false)
-            .sqlx_logging(false)
-            .map_sqlx_sqlite_opts(move |sqlite| {
-                let sqlite = sqlite
-                    .filename(&file)
-                    .journal_mode(SqliteJournalMode::Wal)
-                    .synchronous(synchronous)
-                    .foreign_keys(true)
-                    .busy_timeout(LOCK_WAIT);
-                // It can be chosen only before the first table, and takes the write lock.
-                match is_new {
-                    true => sqlite.auto_vacuum(SqliteAutoVacuum::Incremental),
-                    false => sqlite,
-                }
-            });
-        let db = Database::connect(options).await?;
-        schema::migrate(&db).await?;
-        Ok(Self { db, dir })
+    pub(crate) async fn close(&self) {
+        self.writer.close_by_ref().await.ok();
+        self.db.close_by_ref().await.ok();
     }
 
-    /// A transaction that will write. It takes the lock at once, since SQLite fails one that
-    /// reads first and then finds another writer.
+    /// Whether processes on other machines may use this store.
+    pub(crate) fn is_shared(&self) -> bool {
+        self.db.get_database_backend() == DbBackend::Postgres
+    }
+
+    /// A transaction that will change accounts.
     pub(crate) async fn write(&self) -> Result<DatabaseTransaction> {
+        self.write_under(Lock::Accounts).await
+    }
+
+    /// A transaction that will write. It takes its lock at once, so what it reads stays true.
+    pub(crate) async fn write_under(&self, lock: Lock) -> Result<DatabaseTransaction> {
         let options = TransactionOptions {
             sqlite_transaction_mode: Some(SqliteTransactionMode::Immediate),
             ..TransactionOptions::default()
         };
-        Ok(self.db.begin_with_options(options).await?)
+        let txn = self.writer.begin_with_options(options).await?;
+        lock.take(&txn).await?;
+        Ok(txn)
     }
 
-    /// Gives the space of deleted rows back to the file system.
+    /// Whether the process with this name is certainly gone.
+    pub(crate) async fn is_gone(&self, runner: &str) -> Result<bool> {
+        #[cfg(feature = "postgres")]
+        if self.is_shared() {
+            return dispatch::is_silent(self, runner).await;
+        }
+        Ok(self.dir.is_gone(runner))
+    }
+
+    /// Gives the space of deleted rows back to the file system. PostgreSQL sees to that itself.
     async fn shrink(&self) -> Result<()> {
-        let statement = "PRAGMA incremental_vacuum";
-        self.db.execute_unprepared(statement).await?;
+        match self.is_shared() {
+            true => Ok(()),
+            false => sqlite::shrink(&self.writer).await,
+        }
+    }
+}
+
+impl Lock {
+    /// Holds this until `txn` ends.
+    #[cfg_attr(not(feature = "postgres"), expect(unused_variables))]
+    async fn take(self, txn: &DatabaseTransaction) -> Result<()> {
+        #[cfg(feature = "postgres")]
+        postgres::lock(txn, self).await?;
         Ok(())
     }
 }
@@ -119,4 +190,10 @@ pub(crate) fn now() -> i64 {
 
 pub(crate) fn seconds(duration: Duration) -> i64 {
     duration.as_secs().try_into().unwrap_or(i64::MAX)
+}
+
+/// A stored time as RFC 3339.
+pub(crate) fn time(seconds: i64) -> String {
+    let at = SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.unsigned_abs());
+    humantime::format_rfc3339_seconds(at).to_string()
 }

@@ -73,7 +73,7 @@ impl<'a> Cache<'a> {
             let mut replace = OnConflict::columns([Column::TeamId, Column::Server, Column::Key]);
             replace.update_columns([Column::Value, Column::ExpiresAt]);
             let insert = Entity::insert_many(batch.to_vec()).on_conflict(replace);
-            insert.exec_without_returning(&self.store.db).await?;
+            insert.exec_without_returning(&self.store.writer).await?;
         }
         Ok(())
     }

@@ -1,16 +1,21 @@
 //! Removing what has had its time. Findings, manifests and baselines go with their owners.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
+use std::time::Duration;
 
 use sea_orm::{
     ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
 };
 
+use super::audit::KEPT_SECONDS;
+use super::charges::CHARGE_SECONDS;
+use super::pace::{self, Rate};
 use super::queue::PENDING;
 use super::tables::{
-    attempt, blob, charge, device_grant, model_answer, osv_answer, scan, stream, token,
+    attempt, audit_entry, blob, charge, device_grant, model_answer, osv_answer, project, scan,
+    stream, team, token,
 };
-use super::{BATCH, Store, now, scans, seconds};
+use super::{Lock, Store, blobs, bucket, now, scans, seconds};
 use crate::config::Retention;
 use crate::error::Result;
 
@@ -38,67 +43,94 @@ pub(super) async fn trim_stream(
     Ok(())
 }
 
+/// Whether it is this process's turn to sweep: no other has within the interval.
+pub(crate) async fn take_turn(store: &Store, retention: &Retention) -> Result<bool> {
+    if !store.is_shared() {
+        return Ok(store.dir.take_sweep(retention.sweep_interval)?);
+    }
+    let rate = Rate::each(retention.sweep_interval);
+    let wait = pace::reserve(store, "sweeps", rate, Duration::ZERO).await?;
+    Ok(wait.is_zero() || retention.sweep_interval.is_zero())
+}
+
 /// Removes old scans, expired credentials, and the streams and files that nothing holds.
 pub(crate) async fn sweep(store: &Store, retention: &Retention) -> Result<()> {
-    let db = &store.db;
     scan::Entity::delete_many()
         .filter(scan::Column::CreatedAt.lte(now() - seconds(retention.scan_age)))
         .filter(scan::Column::State.is_not_in(PENDING))
-        .exec(db)
+        .exec(&store.writer)
         .await?;
-    let in_use = ids::<scan::Entity>(scan::Column::StreamId).into_query();
-    let idle = stream::Column::Id.not_in_subquery(in_use);
-    stream::Entity::delete_many().filter(idle).exec(db).await?;
-    expire::<token::Entity>(store, token::Column::ExpiresAt).await?;
-    expire::<device_grant::Entity>(store, device_grant::Column::ExpiresAt).await?;
-    expire::<attempt::Entity>(store, attempt::Column::ExpiresAt).await?;
-    expire::<osv_answer::Entity>(store, osv_answer::Column::ExpiresAt).await?;
-    expire::<model_answer::Entity>(store, model_answer::Column::ExpiresAt).await?;
-    let old = charge::Column::CreatedAt.lte(now() - super::charges::CHARGE_SECONDS);
-    charge::Entity::delete_many().filter(old).exec(db).await?;
-    sweep_blobs(store, now() - seconds(retention.blob_grace)).await?;
-    store.dir.forget_the_dead()?;
-    store.shrink().await
+    expire::<token::Entity>(store, token::Column::ExpiresAt, 0).await?;
+    expire::<device_grant::Entity>(store, device_grant::Column::ExpiresAt, 0).await?;
+    expire::<attempt::Entity>(store, attempt::Column::ExpiresAt, 0).await?;
+    expire::<osv_answer::Entity>(store, osv_answer::Column::ExpiresAt, 0).await?;
+    expire::<model_answer::Entity>(store, model_answer::Column::ExpiresAt, 0).await?;
+    expire::<charge::Entity>(store, charge::Column::CreatedAt, CHARGE_SECONDS).await?;
+    expire::<audit_entry::Entity>(store, audit_entry::Column::CreatedAt, KEPT_SECONDS).await?;
+    let teams = ids::<team::Entity>(team::Column::Id).into_tuple();
+    for team_id in teams.all(&store.db).await? {
+        sweep_team(store, team_id, now() - seconds(retention.blob_grace)).await?;
+    }
+    #[cfg(feature = "postgres")]
+    if store.is_shared() {
+        super::dispatch::sweep(store).await?;
+    }
+    store.shrink().await?;
+    bucket::sweep(store).await
 }
 
-async fn sweep_blobs(store: &Store, unused_since: i64) -> Result<()> {
-    let unused = || blob::Column::UsedAt.lte(unused_since);
-    let rows: Vec<(i64, String)> = ids::<blob::Entity>(blob::Column::TeamId)
-        .column(blob::Column::Hash)
-        .filter(unused())
-        .into_tuple()
-        .all(&store.db)
+/// Removes a team's streams that have no scan, and its files that no scan holds and no plan has
+/// counted on after `unused_since`.
+pub(super) async fn sweep_team(store: &Store, team_id: i64, unused_since: i64) -> Result<()> {
+    let unused = blob::Column::UsedAt.lte(unused_since);
+    let hashes = ids::<blob::Entity>(blob::Column::Hash)
+        .filter(blob::Column::TeamId.eq(team_id))
+        .filter(unused.clone());
+    let mut hashes = HashSet::from_iter(hashes.into_tuple::<String>().all(&store.db).await?);
+    let mut seen = HashSet::new();
+    spare(store, team_id, &mut hashes, &mut seen).await?;
+    let txn = store.write_under(Lock::Uploads(team_id)).await?;
+    // Again under the lock, for the few scans that came meanwhile.
+    spare(store, team_id, &mut hashes, &mut seen).await?;
+    blobs::remove(&txn, team_id, &Vec::from_iter(hashes), unused).await?;
+
+    let projects = ids::<project::Entity>(project::Column::Id);
+    let projects = projects.filter(project::Column::TeamId.eq(team_id));
+    let in_use = ids::<scan::Entity>(scan::Column::StreamId);
+    let in_use = in_use.filter(scan::Column::TeamId.eq(team_id));
+    stream::Entity::delete_many()
+        .filter(stream::Column::ProjectId.in_subquery(projects.into_query()))
+        .filter(stream::Column::Id.not_in_subquery(in_use.into_query()))
+        .exec(&txn)
         .await?;
-    let mut by_team: BTreeMap<i64, HashSet<String>> = BTreeMap::new();
-    for (team_id, hash) in rows {
-        by_team.entry(team_id).or_default().insert(hash);
-    }
-    for (team_id, mut hashes) in by_team {
-        let scan_ids = ids::<scan::Entity>(scan::Column::Id);
-        let scan_ids = scan_ids.filter(scan::Column::TeamId.eq(team_id));
-        for scan_id in scan_ids.into_tuple().all(&store.db).await? {
-            let manifest = scans::manifest(store, scan_id).await?;
-            let sides = manifest.iter().flat_map(|it| [&it.files, it.base_files()]);
-            for file in sides.flatten() {
-                hashes.remove(&file.blake3);
-            }
+    Ok(txn.commit().await?)
+}
+
+/// Takes out of `hashes` the files of each scan that has not been `seen`.
+async fn spare(
+    store: &Store,
+    team_id: i64,
+    hashes: &mut HashSet<String>,
+    seen: &mut HashSet<i64>,
+) -> Result<()> {
+    let scan_ids = ids::<scan::Entity>(scan::Column::Id).filter(scan::Column::TeamId.eq(team_id));
+    for scan_id in scan_ids.into_tuple().all(&store.db).await? {
+        if hashes.is_empty() || !seen.insert(scan_id) {
+            continue;
         }
-        for batch in Vec::from_iter(hashes).chunks(BATCH) {
-            // A scan accepted meanwhile has marked its files as used.
-            blob::Entity::delete_many()
-                .filter(blob::Column::TeamId.eq(team_id))
-                .filter(blob::Column::Hash.is_in(batch))
-                .filter(unused())
-                .exec(&store.db)
-                .await?;
+        let manifest = scans::manifest(store, scan_id).await?;
+        let sides = manifest.iter().flat_map(|it| [&it.files, it.base_files()]);
+        for file in sides.flatten() {
+            hashes.remove(&file.blake3);
         }
     }
     Ok(())
 }
 
-async fn expire<E: EntityTrait>(store: &Store, expires_at: E::Column) -> Result<()> {
-    let expired = E::delete_many().filter(expires_at.lte(now()));
-    expired.exec(&store.db).await?;
+/// Deletes the rows whose `time` is at least `age` seconds ago.
+async fn expire<E: EntityTrait>(store: &Store, time: E::Column, age: i64) -> Result<()> {
+    let expired = E::delete_many().filter(time.lte(now() - age));
+    expired.exec(&store.writer).await?;
     Ok(())
 }
 

@@ -4,20 +4,33 @@
 use goosy_protocol::{Progress, State};
 use sea_orm::sea_query::{Expr, ExprTrait as _};
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, UpdateMany,
+    ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder,
+    QuerySelect, UpdateMany,
 };
 
-use super::Store;
 use super::tables::scan::{Column, Entity, Model};
+use super::{Lock, Store, audit};
 use crate::config::Deployment;
 use crate::error::Result;
 use crate::results::Report;
 
 /// A scan under which this many processes have vanished may be what kills them.
 const MAX_LOSSES: i64 = 3;
+const ENDED: &str = "the process that ran this scan ended before the scan did; scan again";
+const DEADLY: &str = "the platform went down each time that it ran this scan; see its log";
 pub(super) const PENDING: [&str; 2] = [State::Queued.as_str(), State::Running.as_str()];
 
-/// Takes the oldest queued scan that `runner` may run.
+/// The scans that have not ended, of all teams.
+#[cfg(feature = "server")]
+#[derive(Default)]
+pub(crate) struct Backlog {
+    pub(crate) queued: i64,
+    pub(crate) running: i64,
+    /// In seconds.
+    pub(crate) longest_wait: i64,
+}
+
+/// Takes the oldest queued scan that `runner` may run, from a store on this machine.
 pub(crate) async fn claim(
     store: &Store,
     runner: &str,
@@ -37,11 +50,67 @@ pub(crate) async fn claim(
             .col_expr(Column::Runner, Expr::value(runner))
             .filter(Column::Id.eq(scan.id))
             .filter(queued());
-        if changed(&store.db, claim).await? {
+        if changed(&store.writer, claim).await? {
             scan.runner = Some(runner.to_owned());
             return Ok(Some(scan));
         }
     }
+}
+
+/// Takes a scan that the queue has delivered, provided that `condition` holds. One that is running
+/// elsewhere has lost its process.
+#[cfg(feature = "postgres")]
+pub(super) async fn take_over(
+    store: &Store,
+    scan_id: i64,
+    runner: &str,
+    condition: Expr,
+) -> Result<Option<Model>> {
+    let is_lost = || {
+        Column::State
+            .eq(State::Running.as_str())
+            .and(Column::Runner.ne(runner))
+    };
+    let this = Column::Id.eq(scan_id).and(condition);
+    let deadly = failing(DEADLY).filter(is_lost().and(Column::Losses.gte(MAX_LOSSES - 1)));
+    deadly.filter(this.clone()).exec(&store.writer).await?;
+    let losses = Expr::col(Column::Losses).add(Expr::case(is_lost(), 1).finally(0));
+    let taking = move_to(State::Running)
+        .col_expr(Column::Runner, Expr::value(runner))
+        .col_expr(Column::Losses, losses)
+        .filter(this);
+    Ok(taking.exec_with_returning(&store.writer).await?.pop())
+}
+
+/// False too for a scan that is gone.
+pub(super) async fn is_pending(db: &impl ConnectionTrait, scan_id: i64) -> Result<bool> {
+    let pending = Entity::find_by_id(scan_id).filter(Column::State.is_in(PENDING));
+    let id = pending.select_only().column(Column::Id).into_tuple::<i64>();
+    Ok(id.one(db).await?.is_some())
+}
+
+#[cfg(feature = "server")]
+pub(crate) async fn backlog(store: &Store) -> Result<Backlog> {
+    let states: Vec<(String, i64, i64)> = Entity::find()
+        .select_only()
+        .column(Column::State)
+        .expr(Column::Id.count())
+        .expr(ColumnTrait::min(&Column::CreatedAt))
+        .filter(Column::State.is_in(PENDING))
+        .group_by(Column::State)
+        .into_tuple()
+        .all(&store.db)
+        .await?;
+    let mut backlog = Backlog::default();
+    for (state, count, oldest) in states {
+        match state.parse()? {
+            State::Queued => {
+                (backlog.queued, backlog.longest_wait) = (count, super::now() - oldest)
+            }
+            _ => backlog.running = count,
+        }
+    }
+    Ok(backlog)
 }
 
 /// Records progress. False if the scan is no longer this runner's, as after a cancellation.
@@ -49,7 +118,7 @@ pub(crate) async fn advance(store: &Store, scan: &Model, progress: Progress) -> 
     let update = Entity::update_many()
         .col_expr(Column::FilesDone, Expr::value(i64::from(progress.done)))
         .col_expr(Column::FilesTotal, Expr::value(i64::from(progress.total)));
-    changed(&store.db, while_running(update, scan)).await
+    changed(&store.writer, while_running(update, scan)).await
 }
 
 /// False if the scan is no longer this runner's.
@@ -63,10 +132,54 @@ pub(super) async fn complete(
     changed(db, while_running(update, scan)).await
 }
 
+/// Ends a scan without a result, if it is still this runner's.
+pub(crate) async fn fail(store: &Store, scan: &Model, reason: &str) -> Result<()> {
+    changed(&store.writer, while_running(failing(reason), scan))
+        .await
+        .map(drop)
+}
+
+/// Queues a scan again, if it is still this runner's. That does not count against it.
+pub(crate) async fn put_back(store: &Store, scan: &Model) -> Result<()> {
+    changed(&store.writer, while_running(requeueing(), scan))
+        .await
+        .map(drop)
+}
+
 /// Ends a scan without a result, unless it has ended.
-pub(crate) async fn fail(store: &Store, scan_id: i64, reason: &str) -> Result<()> {
-    let update = failing(reason).filter(Column::Id.eq(scan_id));
-    update.exec(&store.db).await?;
+pub(crate) async fn cancel(store: &Store, scan: &Model, user_id: i64) -> Result<()> {
+    let txn = store.write_under(Lock::Project(scan.project_id)).await?;
+    let update = failing("the scan was cancelled").filter(Column::Id.eq(scan.id));
+    if changed(&txn, update).await? {
+        audit::record(&txn, Some(user_id), "scan.cancel", &scan.public_id).await?;
+    }
+    Ok(txn.commit().await?)
+}
+
+/// Tells the workers of a new scan. On one machine they look at the rows themselves.
+#[cfg_attr(not(feature = "postgres"), expect(unused_variables))]
+pub(super) async fn announce(store: &Store, txn: &DatabaseTransaction, scan_id: i64) -> Result<()> {
+    #[cfg(feature = "postgres")]
+    if store.is_shared() {
+        super::dispatch::enqueue(txn, scan_id).await?;
+    }
+    Ok(())
+}
+
+/// Queues the pending scans of a restored store again.
+#[cfg(feature = "server")]
+pub(super) async fn restart(store: &Store, txn: &DatabaseTransaction) -> Result<()> {
+    let embedded = failing(ENDED).filter(Column::Embedded.eq(true));
+    embedded.exec(txn).await?;
+    requeueing().exec(txn).await?;
+    let pending = Entity::find().filter(Column::State.is_in(PENDING));
+    let pending = pending
+        .select_only()
+        .column(Column::Id)
+        .order_by_asc(Column::Id);
+    for scan_id in pending.into_tuple().all(txn).await? {
+        announce(store, txn, scan_id).await?;
+    }
     Ok(())
 }
 
@@ -75,8 +188,11 @@ pub(crate) async fn abandon(store: &Store, runner: &str) -> Result<()> {
     release(store, runner, 0).await
 }
 
-/// Gives up the scans of processes that are gone.
+/// Gives up the scans of processes that are gone. Across machines, the queue sees to that.
 pub(crate) async fn reap(store: &Store) -> Result<()> {
+    if store.is_shared() {
+        return Ok(());
+    }
     let runners: Vec<String> = Entity::find()
         .select_only()
         .column(Column::Runner)
@@ -94,17 +210,13 @@ pub(crate) async fn reap(store: &Store) -> Result<()> {
 
 async fn release(store: &Store, runner: &str, losses: i64) -> Result<()> {
     let updates = [
-        failing("the process that ran this scan ended before the scan did; scan again")
-            .filter(Column::Embedded.eq(true)),
-        failing("the platform went down each time that it ran this scan; see its log")
-            .filter(Column::Losses.gte(MAX_LOSSES - losses)),
-        move_to(State::Queued)
-            .col_expr(Column::Runner, Expr::value(None::<String>))
-            .col_expr(Column::Losses, Expr::col(Column::Losses).add(losses)),
+        failing(ENDED).filter(Column::Embedded.eq(true)),
+        failing(DEADLY).filter(Column::Losses.gte(MAX_LOSSES - losses)),
+        requeueing().col_expr(Column::Losses, Expr::col(Column::Losses).add(losses)),
     ];
     for update in updates {
         let update = update.filter(Column::Runner.eq(runner));
-        update.exec(&store.db).await?;
+        update.exec(&store.writer).await?;
     }
     Ok(())
 }
@@ -116,8 +228,12 @@ fn move_to(state: State) -> UpdateMany<Entity> {
         .filter(Column::State.is_in(PENDING))
 }
 
+fn requeueing() -> UpdateMany<Entity> {
+    move_to(State::Queued).col_expr(Column::Runner, Expr::value(None::<String>))
+}
+
 fn failing(reason: &str) -> UpdateMany<Entity> {
-    move_to(State::Failed).col_expr(Column::Failure, Expr::value(reason))
+    move_to(State::Failed).col_expr(Column::Failure, Expr::value(reason.replace('\0', "")))
 }
 
 fn while_running(update: UpdateMany<Entity>, scan: &Model) -> UpdateMany<Entity> {
@@ -129,4 +245,11 @@ fn while_running(update: UpdateMany<Entity>, scan: &Model) -> UpdateMany<Entity>
 
 async fn changed(db: &impl ConnectionTrait, update: UpdateMany<Entity>) -> Result<bool> {
     Ok(update.exec(db).await?.rows_affected > 0)
+}
+
+impl Model {
+    /// Whether it fails if its process goes down once more.
+    pub(crate) fn is_on_its_last_try(&self) -> bool {
+        self.losses >= MAX_LOSSES - 1
+    }
 }

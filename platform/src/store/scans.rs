@@ -9,9 +9,9 @@ use sea_orm::{
 };
 
 use super::tables::{manifest, project, scan, stream};
-use super::{Store, blobs, now};
+use super::{Lock, Store, audit, blobs, bucket, now, queue, quotas};
 use crate::caller::Identity;
-use crate::config::Retention;
+use crate::config::Config;
 use crate::credential::random_hex;
 use crate::error::{Error, Result};
 use crate::ingest::{self, Upload};
@@ -31,7 +31,7 @@ pub(crate) async fn accept(
     store: &Store,
     caller: &Identity,
     submission: Submission,
-    retention: &Retention,
+    config: &Config,
 ) -> Result<scan::Model> {
     let Upload {
         manifest,
@@ -41,26 +41,41 @@ pub(crate) async fn accept(
     let request_hash = format!("{}:{}", submission.mode, blake3::hash(&json));
     let data = zstd::encode_all(json.as_slice(), 1)?;
 
-    let txn = store.write().await?;
-    if let Some(key) = &submission.idempotency_key {
-        let earlier = of_team(caller.team_id).filter(scan::Column::IdempotencyKey.eq(key));
-        match earlier.one(&txn).await? {
-            Some(scan) if scan.request_hash == request_hash => return Ok(scan),
-            Some(_) => {
-                let message = "this Idempotency-Key was used for a different scan; send a new one";
-                return Err(Error::invalid(message));
-            }
-            None => {}
-        }
+    let (team_id, key) = (caller.team_id, submission.idempotency_key.as_deref());
+    let (wanted, grace) = (
+        ingest::wanted_hashes(&manifest),
+        config.retention.blob_grace,
+    );
+    let mut objects = bucket::Objects::new();
+    // Objects are written before the lock is taken, and only for a scan that looks acceptable.
+    if store.bucket.is_some()
+        && earlier(&store.db, team_id, key, &request_hash)
+            .await?
+            .is_none()
+    {
+        let lacking = blobs::lacking(&store.db, team_id, wanted.clone(), grace).await?;
+        let new = lacking
+            .iter()
+            .filter_map(|hash| Some((&**hash, &**texts.get(hash)?)));
+        let new = Vec::from_iter(new);
+        let bytes = new.iter().map(|it| it.1.len() as u64).sum();
+        quotas::check(&store.db, team_id, &config.quotas, bytes).await?;
+        objects = bucket::put(store, team_id, &new).await?;
     }
-    let wanted = ingest::wanted_hashes(&manifest);
+
+    let txn = store.write_under(Lock::Uploads(team_id)).await?;
+    if let Some(scan) = earlier(&txn, team_id, key, &request_hash).await? {
+        return Ok(scan);
+    }
     let mut new = blobs::Texts::new();
-    for hash in blobs::lacking(&txn, caller.team_id, wanted, retention.blob_grace).await? {
+    for hash in blobs::lacking(&txn, team_id, wanted, grace).await? {
         let text = texts.remove(&hash);
         let text = text.ok_or_else(|| ingest::not_uploaded(&manifest, &hash))?;
         new.insert(hash, text);
     }
-    blobs::insert(&txn, caller.team_id, new).await?;
+    let bytes = new.values().map(|text| text.len() as u64).sum();
+    quotas::admit(&txn, team_id, &config.quotas, bytes).await?;
+    blobs::insert(&txn, team_id, new, objects).await?;
 
     let stream = stream_of(&txn, caller.team_id, &manifest, submission.mode).await?;
     let scan = scan::ActiveModel {
@@ -90,8 +105,30 @@ pub(crate) async fn accept(
     };
     let insert = manifest::Entity::insert(row);
     insert.exec_without_returning(&txn).await?;
+    if !scan.embedded {
+        queue::announce(store, &txn, scan.id).await?;
+        let detail = format!("{} of {}", scan.public_id, manifest.project);
+        audit::record(&txn, Some(caller.user_id), "scan.start", detail).await?;
+    }
     txn.commit().await?;
     Ok(scan)
+}
+
+/// The scan that an idempotency key has made.
+async fn earlier(
+    db: &impl ConnectionTrait,
+    team_id: i64,
+    key: Option<&str>,
+    request_hash: &str,
+) -> Result<Option<scan::Model>> {
+    let Some(key) = key else { return Ok(None) };
+    let earlier = of_team(team_id).filter(scan::Column::IdempotencyKey.eq(key));
+    match earlier.one(db).await? {
+        Some(scan) if scan.request_hash != request_hash => Err(Error::invalid(
+            "this Idempotency-Key was used for a different scan; send a new one",
+        )),
+        earlier => Ok(earlier),
+    }
 }
 
 async fn stream_of(
@@ -170,7 +207,7 @@ pub(super) fn of_team(team_id: i64) -> sea_orm::Select<scan::Entity> {
     scan::Entity::find().filter(scan::Column::TeamId.eq(team_id))
 }
 
-fn project_named(team_id: i64, name: &str) -> sea_orm::Select<project::Entity> {
+pub(super) fn project_named(team_id: i64, name: &str) -> sea_orm::Select<project::Entity> {
     project::Entity::find()
         .filter(project::Column::TeamId.eq(team_id))
         .filter(project::Column::Name.eq(name))

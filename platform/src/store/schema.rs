@@ -3,6 +3,7 @@
 //! The schema's version also stands for the JSON that rows hold: to change that, add a migration.
 
 mod dashboard;
+mod fleet;
 mod history;
 
 use sea_orm::DatabaseConnection;
@@ -31,6 +32,23 @@ pub(super) async fn migrate(db: &DatabaseConnection) -> Result<()> {
     Ok(())
 }
 
+/// The migrations of this version, in their order.
+#[cfg(feature = "server")]
+pub(super) fn names() -> Vec<String> {
+    let known = Migrator::migrations();
+    known.iter().map(|it| it.name().to_owned()).collect()
+}
+
+/// Applies the first `count` migrations. False if the database is past them.
+#[cfg(feature = "server")]
+pub(super) async fn migrate_to(db: &DatabaseConnection, count: usize) -> Result<bool> {
+    let applied = Migrator::get_migration_models(db).await?.len();
+    if applied < count {
+        Migrator::up(db, (count - applied).try_into().ok()).await?;
+    }
+    Ok(applied <= count)
+}
+
 struct Migrator;
 
 impl MigratorTrait for Migrator {
@@ -39,6 +57,7 @@ impl MigratorTrait for Migrator {
             Box::new(First),
             Box::new(history::History),
             Box::new(dashboard::Dashboard),
+            Box::new(fleet::Fleet),
         ]
     }
 }

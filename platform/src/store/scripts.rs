@@ -61,6 +61,6 @@ pub(crate) async fn keep(
         current: true,
     };
     sighting
-        .record(&store.db, user_id, shelf.kind(), &kept)
+        .record(&store.writer, user_id, shelf.kind(), &kept)
         .await
 }

@@ -25,6 +25,8 @@ table! {
         #[sea_orm(primary_key)]
         pub id: i64,
         pub name: String,
+        /// The sum of its blobs' sizes.
+        pub stored_bytes: i64,
     }
 }
 
@@ -189,8 +191,11 @@ table! {
         #[sea_orm(primary_key, auto_increment = false)]
         pub hash: String,
         pub used_at: i64,
-        /// With its secrets masked.
+        /// With its secrets masked. Empty where `object` holds it.
         pub text: String,
+        /// Its name in the bucket.
+        pub object: Option<String>,
+        pub size: i64,
     }
 }
 
@@ -311,6 +316,41 @@ table! {
         pub nano_usd: i64,
         /// The process that waits for its answer. Null once it is settled.
         pub runner: Option<String>,
+        /// A hash of the id of the caller's request, which has one cap.
+        pub request: Option<String>,
         pub created_at: i64,
+    }
+}
+
+table! {
+    /// An object in the bucket that no blob names.
+    stray = "strays" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub object: String,
+        /// When it may be deleted.
+        pub due_at: i64,
+    }
+}
+
+table! {
+    pace = "paces" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub subject: String,
+        /// In microseconds.
+        pub whole_at: i64,
+    }
+}
+
+table! {
+    audit_entry = "audit_entries" {
+        #[sea_orm(primary_key)]
+        pub id: i64,
+        pub created_at: i64,
+        pub team: Option<String>,
+        pub user_name: Option<String>,
+        pub action: String,
+        pub detail: String,
+        /// Null for an operator's command.
+        pub request_id: Option<String>,
     }
 }

@@ -71,7 +71,10 @@ pub(crate) async fn identify(store: &Store, digest: Digest) -> Result<Option<Ide
         return Ok(None);
     };
     if token.used_at.is_none_or(|at| now() - at > USE_PRECISION) {
-        mark_used(&store.db, token.id).await?;
+        // On a full disk, what is stored can still be read.
+        if let Err(error) = mark_used(&store.writer, token.id).await {
+            tracing::warn!(%error, "could not note a token's use");
+        }
     }
     let user = user::Entity::find_by_id(token.user_id)
         .one(&store.db)

@@ -10,7 +10,7 @@ use sea_orm::{
 
 use super::history::Sighting;
 use super::tables::{finding, record, scan};
-use super::{BATCH, Store, findings};
+use super::{BATCH, Lock, Store, findings};
 use crate::error::Result;
 use crate::results::{Conclusion, rank};
 use crate::trace::{self, Digest};
@@ -29,7 +29,7 @@ pub(crate) async fn keep(
         finding,
         digest,
     } = sighting;
-    let txn = store.write().await?;
+    let txn = store.write_under(Lock::Project(scan.project_id)).await?;
     let last = sighting.records(VERDICT).one(&txn).await?;
     let last = last.filter(|row| triage.bill.cached && digest.matches(&row.trace));
     if last.map(|row| unbilled(&row)).transpose()?.as_ref() != Some(triage) {
@@ -57,7 +57,7 @@ pub(crate) async fn keep(
 
 /// Puts a scan's findings in the order that their verdicts now give them.
 pub(crate) async fn reorder(store: &Store, scan: &scan::Model) -> Result<()> {
-    let txn = store.write().await?;
+    let txn = store.write_under(Lock::Project(scan.project_id)).await?;
     let rows = findings::all(&txn, scan).await?.into_iter();
     let mut rows = rows
         .map(|row| Ok((rank(&row.view()?), row)))
@@ -81,6 +81,7 @@ pub(crate) async fn reorder(store: &Store, scan: &scan::Model) -> Result<()> {
 
 /// Gives each finding of a new scan the latest verdict on the code that it still has.
 pub(super) async fn carry(
+    store: &Store,
     txn: &DatabaseTransaction,
     scan: &scan::Model,
     manifest: &Manifest,
@@ -106,7 +107,7 @@ pub(super) async fn carry(
             .iter()
             .filter(|it| earlier.contains_key(it.id.as_str())),
     );
-    let code = trace::code(txn, scan.team_id, manifest, judged).await?;
+    let code = trace::code(store, scan.team_id, manifest, judged).await?;
     for finding in &mut conclusion.findings {
         if let Some(rows) = earlier.get(finding.id.as_str()) {
             let digest = Digest::of(finding, &code);

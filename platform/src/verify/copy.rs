@@ -52,7 +52,7 @@ pub(super) async fn assemble(
     check(&files, &app.config.limits)?;
     files.retain(|file| !goosy_secrets::is_credential_file(&file.path));
     let stored = files.iter().filter(|file| !sent.contains_key(&file.blake3));
-    let mut code = trace::texts(&app.store.db, team_id, stored.collect()).await?;
+    let mut code = trace::texts(&app.store, team_id, stored.collect()).await?;
     let complete = move || {
         for FileEntry { path, size, blake3 } in files {
             let text = sent.get(&blake3).or(code.get(&path));

@@ -64,7 +64,7 @@ pub(super) async fn written(
     {
         return Ok((Some(draft(kept.text)), None));
     }
-    let code = trace::code(&app.store.db, scan.team_id, manifest, [finding]).await?;
+    let code = trace::code(&app.store, scan.team_id, manifest, [finding]).await?;
     let case = Case {
         finding,
         rule: &rules::get(&finding.rule_id, finding.kind),

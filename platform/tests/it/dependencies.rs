@@ -150,9 +150,10 @@ async fn only_a_version_with_a_verdict_fixes_a_finding() {
 async fn without_advisories_dependencies_are_a_gap_and_code_is_still_reported() {
     let home = Home::new();
     let project = locking(&[("requirements.txt", "flask==1.0"), ("app.py", INJECTION)]);
-    let (_platform, client) = open(&home, &flask_records()).await;
+    let (platform, client) = open(&home, &flask_records()).await;
     client.scan(&project).await;
-    let (_platform, offline) = home.open().await;
+    platform.shutdown().await;
+    let (platform, offline) = home.open().await;
     let scan = offline.scan(&project).await;
     assert!(gap(&scan).contains("GOOSY_OFFLINE") && gap(&scan).contains("advisories sync"));
     assert_eq!(
@@ -168,6 +169,7 @@ async fn without_advisories_dependencies_are_a_gap_and_code_is_still_reported() 
         .scan(&locking(&[("requirements.txt", "flask")]))
         .await;
     assert_eq!(nothing_to_check.outcome, Some(Outcome::Clean));
+    platform.shutdown().await;
     let (_platform, lost) = home
         .open_with(|c| c.advisories.folder = Some(home.path().join("none")))
         .await;

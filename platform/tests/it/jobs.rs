@@ -35,7 +35,7 @@ async fn a_served_scan_survives_a_kill_whether_queued_or_running() {
 #[tokio::test]
 async fn an_embedded_scan_is_run_by_no_other_process_and_fails_with_its_own() {
     for is_orderly in [true, false] {
-        let home = Home::new();
+        let home = Home::local();
         let (owner, owners_client) = home.open_with(|config| config.workers = 0).await;
         let (_embedded, client) = home.open().await;
         let (_served, _) = home.open_with(|c| c.deployment = Deployment::Served).await;
@@ -61,12 +61,25 @@ async fn a_scan_that_was_overtaken_does_not_move_the_baseline_back() {
             (config.deployment, config.workers) = (Deployment::Served, workers);
         }
     };
-    let (_api, api) = home.open_with(served(0)).await;
-    let (_embedded, client) = home.open().await;
-    let older = api.start(&Project::of(&[("a.py", "")])).await;
-    client.scan(&Project::leaking(&["a.py"])).await;
+    let (_api, client) = home.open_with(served(0)).await;
+    let older = client.start(&Project::of(&[("a.py", "")])).await;
+    let newer = client.start(&Project::leaking(&["a.py"])).await;
+    // Keeps it from every worker, whichever the queue.
+    let (hold, release) = match home.is_shared() {
+        true => (
+            "apalis.jobs SET run_at = now() + interval '1 day' WHERE job = '1'",
+            "apalis.jobs SET run_at = now()",
+        ),
+        false => (
+            "scans SET state = 'held' WHERE id = 1",
+            "scans SET state = 'queued' WHERE id = 1",
+        ),
+    };
+    home.sql(&format!("UPDATE {hold}")).await;
     let _worker = home.open_with(served(1)).await;
-    let older = api.status(&older, 50).await;
+    assert_eq!(client.status(&newer, 50).await.state, State::Completed);
+    home.sql(&format!("UPDATE {release}")).await;
+    let older = client.status(&older, 50).await;
     assert_eq!((older.state, older.fixed), (State::Completed, vec![]));
     let again = client.scan(&Project::leaking(&["a.py"])).await;
     assert_eq!(again.summary.unwrap().unchanged, 1);

@@ -5,10 +5,12 @@
 mod harness;
 
 mod access;
+mod backup;
 #[cfg(unix)]
 mod browser;
 mod changes;
 mod cli;
+mod cluster;
 mod dashboard;
 mod dependencies;
 #[cfg(unix)]
@@ -18,8 +20,13 @@ mod history;
 mod ingest;
 mod jobs;
 mod login;
+mod observing;
 mod oidc;
 mod osv;
 mod pages;
+mod projects;
+mod quotas;
 mod store;
 mod triage;
+#[cfg(unix)]
+mod workers;

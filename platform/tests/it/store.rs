@@ -1,7 +1,5 @@
 //! The data directory: its privacy, its version and its pruning.
 
-use std::time::Duration;
-
 use goosy_platform::Platform;
 use goosy_protocol::Target;
 
@@ -12,7 +10,7 @@ use crate::harness::{Home, Project};
 async fn only_the_owner_can_read_the_data_directory() {
     use std::os::unix::fs::PermissionsExt as _;
 
-    let home = Home::new();
+    let home = Home::local();
     let data_dir = home.path().join("new/a b?c#%20é");
     let (_platform, client) = home
         .open_with(|config| config.data_dir = data_dir.clone())
@@ -41,6 +39,27 @@ async fn a_newer_schema_is_refused() {
     let error = Platform::open(home.config()).await.err().unwrap();
     assert!(error.message.contains("a newer version") && error.message.contains("upgrade"));
     assert!(!error.retryable);
+}
+
+#[tokio::test]
+async fn a_store_from_before_teams_limits_has_its_files_counted() {
+    let home = Home::local();
+    let (platform, client) = home.open().await;
+    let project = Project::of(&[("a.py", "é = 1"), ("b.py", "")]);
+    let scan = client.scan(&project).await;
+    platform.shutdown().await;
+    home.sql(
+        "DELETE FROM seaql_migrations WHERE version = '0004_fleet';
+        DROP TABLE strays; DROP TABLE paces; DROP TABLE audit_entries;
+        DROP INDEX findings_by_filters; DROP INDEX charges_by_team_id_request;
+        ALTER TABLE blobs DROP object; ALTER TABLE blobs DROP size;
+        ALTER TABLE teams DROP stored_bytes; ALTER TABLE charges DROP request",
+    )
+    .await;
+    let (_platform, client) = home.open().await;
+    assert_eq!(home.count("teams WHERE stored_bytes = 6").await, 1);
+    assert_eq!(client.status(&scan, 0).await, scan);
+    assert!(client.plan(&project).await.is_empty());
 }
 
 #[tokio::test]
@@ -83,19 +102,13 @@ async fn old_scans_go_and_so_do_the_files_that_only_they_held() {
     assert!(client.plan(&planned).await.is_empty());
     platform.shutdown().await;
 
-    let size = || {
-        home.path()
-            .join("platform/goosy.db")
-            .metadata()
-            .unwrap()
-            .len()
-    };
+    // PostgreSQL's own vacuum frees its space.
+    let file = home.path().join("platform/goosy.db");
+    let size = || (!home.is_shared()).then(|| file.metadata().unwrap().len());
     let before = size();
-    let (sweeper, _) = home
-        .open_with(|c| c.retention.sweep_interval = Duration::ZERO)
-        .await;
-    sweeper.shutdown().await;
-    assert!(size() < before - 1_000_000, "{before} to {}", size());
+    home.sweep().await;
+    assert!(size() <= before.map(|it| it - 1_000_000), "{before:?}");
+    assert!(!home.stores(&bulky[..1000]));
     let (_platform, client) = home.open().await;
     for (scan, status) in scans.iter().zip([404, 404, 200]) {
         assert_eq!(client.page(scan, "").await.status, status);

@@ -14,6 +14,7 @@ struct Rig {
     home: Home,
     endpoint: MockServer,
     client: Client,
+    models: ModelSettings,
     _platform: Platform,
 }
 
@@ -41,11 +42,14 @@ impl Rig {
             _ => None,
         };
         let models = ModelSettings::read(&variable, Network::default()).unwrap();
-        let (_platform, client) = home.open_with(|config| config.models = models).await;
+        let (_platform, client) = home
+            .open_with(|config| config.models = models.clone())
+            .await;
         Self {
             home,
             endpoint,
             client,
+            models,
             _platform,
         }
     }
@@ -73,9 +77,12 @@ async fn a_verdict_that_cannot_be_stored_comes_back_with_the_error() {
     for table in ["records", "model_answers", "charges"] {
         let rig = Rig::new(REAL, None).await;
         let request = request(&rig.client).await;
-        let full = format!(
-            "CREATE TRIGGER t BEFORE INSERT ON {table} BEGIN SELECT RAISE(FAIL, 'disk full'); END"
-        );
+        let full = match rig.home.is_shared() {
+            true => format!(r#"ALTER TABLE {table} ADD CONSTRAINT "disk full" CHECK (false)"#),
+            false => format!(
+                "CREATE TRIGGER t BEFORE INSERT ON {table} BEGIN SELECT RAISE(FAIL, 'disk full'); END"
+            ),
+        };
         rig.home.sql(&full).await;
         let result = triage(&rig.client, &request)
             .await
@@ -148,6 +155,40 @@ async fn a_repeated_request_asks_nothing_again_even_where_there_was_no_answer() 
         );
     }
     assert_eq!(rig.requests().await, 2);
+}
+
+#[tokio::test]
+async fn a_call_that_reaches_two_servers_has_one_cap_one_bill_and_one_rate() {
+    let rig = Rig::new(REAL, None).await;
+    let (_other, second) = rig
+        .home
+        .open_with(|it| it.models = rig.models.clone())
+        .await;
+    let texts = [1, 2, 3, 4, 5].map(|n| {
+        (
+            format!("{n}.py"),
+            INJECTION.replace("host", &format!("h{n}")),
+        )
+    });
+    let files = Vec::from_iter(texts.iter().map(|(path, text)| (&**path, &**text)));
+    let scan = rig.client.scan(&Project::of(&files)).await;
+    // Room for a worst case after two replies, and not after three.
+    let request = json!({ "subject": { "scan": { "scan_id": scan.scan_id } }, "model": "m",
+                          "max_cost_usd": 0.125, "request_id": "r1" });
+    for client in [&rig.client, &second] {
+        let run: TriageRun = triage(client, &request).await.json();
+        assert_eq!((run.results.len(), run.left_out.len()), (3, 2));
+        assert_eq!(run.bill.cost_usd.to_string(), "$0.03");
+    }
+    assert_eq!(rig.requests().await, 3);
+
+    // As if the first server had booked every turn of the next two seconds.
+    let until = std::time::UNIX_EPOCH.elapsed().unwrap() + std::time::Duration::from_secs(2);
+    let booked = format!("UPDATE paces SET whole_at = {}", until.as_micros());
+    rig.home.sql(&booked).await;
+    triage(&second, &self::request(&second).await).await;
+    assert_eq!(rig.requests().await, 4);
+    assert!(std::time::UNIX_EPOCH.elapsed().unwrap() >= until);
 }
 
 #[tokio::test]

@@ -103,7 +103,7 @@ pub(super) async fn decide(
 async fn page(reader: &Reader, subject: &Subject, refused: Option<(StatusRequest, Error)>) -> Page {
     let (store, Subject { scan, finding, .. }) = (&reader.app.store, subject);
     let texts = match scans::manifest(store, scan.id).await? {
-        Some(manifest) => trace::code(&store.db, scan.team_id, &manifest, [finding]).await?,
+        Some(manifest) => trace::code(store, scan.team_id, &manifest, [finding]).await?,
         None => trace::Code::new(),
     };
     let digest = trace::Digest::of(finding, &texts);

@@ -40,10 +40,7 @@ impl Client {
     }
 
     pub(crate) fn http(base: &str) -> Self {
-        #[expect(deprecated, reason = "it is the provider that the platform uses")]
-        rustls::crypto::ring::default_provider()
-            .install_default()
-            .ok();
+        install_tls();
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]);
         let http = http.redirect(reqwest::redirect::Policy::none());
         Self {
@@ -103,6 +100,12 @@ impl Client {
             body.into(),
         )
         .await
+    }
+
+    pub(crate) async fn delete_project(&self, name: &str) -> Reply {
+        let query = serde_html_form::to_string([("name", name)]).unwrap();
+        self.send("DELETE", &format!("/api/v1/projects?{query}"), Vec::new())
+            .await
     }
 
     pub(crate) async fn form(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
@@ -197,4 +200,10 @@ impl Reply {
             .get(name)
             .map_or("", |value| value.to_str().unwrap())
     }
+}
+
+pub(super) fn install_tls() {
+    #[expect(deprecated, reason = "it is the provider that the platform uses")]
+    let provider = rustls::crypto::ring::default_provider();
+    provider.install_default().ok();
 }

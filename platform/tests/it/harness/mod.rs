@@ -3,6 +3,9 @@
 #[cfg(unix)]
 mod browser;
 mod client;
+mod cluster;
+#[cfg(unix)]
+mod gate;
 mod oauth;
 mod project;
 mod server;
@@ -15,10 +18,14 @@ use assert_cmd::Command;
 #[cfg(unix)]
 pub(crate) use browser::Browser;
 pub(crate) use client::{Client, Reply};
-use goosy_platform::{Config, EngineCommand, Platform};
+use cluster::Cluster;
+#[cfg(unix)]
+pub(crate) use gate::Gate;
+use goosy_platform::{Config, Deployment, EngineCommand, Location, Platform};
 use goosy_protocol::Scope;
 pub(crate) use oauth::Tokens;
 pub(crate) use project::{INJECTION, Project, secret, tar};
+use sea_orm::{ConnectionTrait as _, DatabaseConnection, Statement, TryGetable};
 use secrecy::ExposeSecret as _;
 pub(crate) use server::Server;
 use tempfile::TempDir;
@@ -27,12 +34,32 @@ pub(crate) use visitor::Visitor;
 pub(crate) const PROGRAM: &str = env!("CARGO_BIN_EXE_goosy-platform");
 pub(crate) const PASSWORD: &str = "correct horse battery";
 
-/// A data directory, on which any number of platforms can be started.
-pub(crate) struct Home(TempDir);
+/// With this variable, [`Home::new`] is on PostgreSQL and S3.
+pub(crate) const ON_CLUSTER: &str = "GOOSY_TEST_ON_CLUSTER";
+
+/// A store, on which any number of platforms can be started.
+pub(crate) struct Home(TempDir, Option<Cluster>);
 
 impl Home {
     pub(crate) fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        std::env::var_os(ON_CLUSTER).map_or_else(Self::local, |_| Self::shared())
+    }
+
+    /// On SQLite, for what is particular to that or to an embedded platform.
+    pub(crate) fn local() -> Self {
+        Self(TempDir::new().unwrap(), None)
+    }
+
+    pub(crate) fn shared() -> Self {
+        Self(TempDir::new().unwrap(), Some(Cluster::new()))
+    }
+
+    pub(crate) fn is_shared(&self) -> bool {
+        self.1.is_some()
+    }
+
+    pub(crate) fn cluster(&self) -> &Cluster {
+        self.1.as_ref().unwrap()
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -47,6 +74,10 @@ impl Home {
         let mut config = Config::embedded(self.path(), engine);
         config.limits = goosy_platform::Limits::default();
         config.advisories.network.offline = true;
+        if let Some(cluster) = &self.1 {
+            let location = Location::read(&cluster.variables(), &config.advisories.network);
+            (config.location, config.deployment) = (location.unwrap(), Deployment::Served);
+        }
         config
     }
 
@@ -68,6 +99,7 @@ impl Home {
         let mut command = std::process::Command::new(PROGRAM);
         command.env_clear().env("GOOSY_DATA_DIR", self.path());
         command.env("GOOSY_OFFLINE", "1");
+        command.envs(self.1.iter().flat_map(Cluster::variables));
         command
     }
 
@@ -96,21 +128,59 @@ impl Home {
 
     /// Runs a statement on the database, to stand for the passing of time or another version.
     pub(crate) async fn sql(&self, statement: &str) {
-        use sea_orm::ConnectionTrait as _;
-        let file = self.path().join("platform/goosy.db");
-        let db = sea_orm::Database::connect(format!("sqlite://{}", file.display()))
-            .await
-            .unwrap();
+        let db = self.database().await;
         db.execute_unprepared(statement).await.unwrap();
         db.close().await.unwrap();
     }
 
+    /// The number of `rows`, which is a table and perhaps a condition.
+    pub(crate) async fn count(&self, rows: &str) -> i64 {
+        self.value(&format!("SELECT count(*) FROM {rows}")).await
+    }
+
+    async fn value<T: TryGetable>(&self, query: &str) -> T {
+        let db = self.database().await;
+        let query = Statement::from_string(db.get_database_backend(), query);
+        let row = db.query_one_raw(query).await.unwrap().unwrap();
+        db.close().await.unwrap();
+        row.try_get_by_index(0).unwrap()
+    }
+
+    async fn database(&self) -> DatabaseConnection {
+        let file = format!("sqlite://{}/platform/goosy.db", self.path().display());
+        let url = self.1.as_ref().map_or(file, Cluster::database_url);
+        sea_orm::Database::connect(url).await.unwrap()
+    }
+
+    /// Has retention do its round now.
+    pub(crate) async fn sweep(&self) {
+        let sweeping = |config: &mut Config| {
+            (config.workers, config.retention.sweep_interval) = (0, Duration::ZERO);
+        };
+        self.open_with(sweeping).await.0.shutdown().await;
+    }
+
     /// Whether any stored byte sequence is `needle`. Call it with no platform open in this process.
     pub(crate) fn stores(&self, needle: &str) -> bool {
+        const ROWS: &str = "SELECT schema_to_xml('public', false, false, '')::text";
+        if let Some(cluster) = &self.1 {
+            let (rows, objects) =
+                blocking(async { (self.value::<String>(ROWS).await, cluster.objects().await) });
+            return objects
+                .values()
+                .chain([&rows])
+                .any(|it| it.contains(needle));
+        }
         let files = std::fs::read_dir(self.path().join("platform")).unwrap();
         let mut contents = files.filter_map(|file| std::fs::read(file.unwrap().path()).ok());
         contents.any(|bytes| String::from_utf8_lossy(&bytes).contains(needle))
     }
+}
+
+/// Runs `work` to its end, whether or not this thread has a runtime.
+fn blocking<T: Send>(work: impl Future<Output = T> + Send) -> T {
+    let run = || tokio::runtime::Runtime::new().unwrap().block_on(work);
+    std::thread::scope(|scope| scope.spawn(run).join().unwrap())
 }
 
 /// Waits for something that another task or process brings about.

@@ -14,11 +14,14 @@ pub(crate) struct Server {
 
 impl Server {
     pub(crate) async fn start(home: &Home, args: &[&str]) -> Self {
+        Self::of(home.program(), home, args).await
+    }
+
+    pub(crate) async fn of(mut command: std::process::Command, home: &Home, args: &[&str]) -> Self {
         let (file, log) = tempfile::NamedTempFile::new_in(home.path())
             .unwrap()
             .keep()
             .unwrap();
-        let mut command = home.program();
         command.args(["serve", "--listen", "127.0.0.1:0", "--log-level", "debug"]);
         let mut server = Self {
             process: command.args(args).stderr(file).spawn().unwrap(),

@@ -1,0 +1,132 @@
+//! `backup` and `restore`.
+
+use goosy_protocol::{Scan, State, Status};
+
+use crate::harness::{Home, INJECTION, Project, Server, Visitor};
+
+fn run(home: &Home, command: &str, file: &std::path::Path) -> Result<(), String> {
+    let output = home.command(command).arg(file).output().unwrap();
+    let failure = String::from_utf8_lossy(&output.stderr).into_owned();
+    output.status.success().then_some(()).ok_or(failure)
+}
+
+/// Backs a platform up while it runs, and uses the copy as its users would.
+async fn moves(from: Home, to: Home) {
+    from.output("user add ann --team acme");
+    let token = from.token("ann", "scan:read,scan:write,findings:write");
+    let (worker, _) = from
+        .open_with(|c| c.deployment = goosy_platform::Deployment::Served)
+        .await;
+    let server = Server::start(&from, &["--workers", "0"]).await;
+    let client = server.client().with_token(&token);
+    // More files than are copied at once.
+    let more = Vec::from_iter((0..210).map(|n| (format!("m{n}.py"), format!("é = '\\\\{n}'\r\n"))));
+    let mut files = Vec::from_iter(more.iter().map(|(path, text)| (&**path, &**text)));
+    files.push(("a.py", INJECTION));
+    let project = Project::of(&files);
+    let scan = client.scan(&project).await;
+    let id = client.findings(&scan).await.remove(0).id;
+    client
+        .set_status(&id, "false_positive", "an admin's tool")
+        .await;
+    worker.shutdown().await;
+    let queued = client.start(&project).await;
+    client
+        .start(&Project::of(&[]).but(|it| it.project = "gone".into()))
+        .await;
+    client.delete_project("gone").await;
+    let route = format!("/api/v1/findings/{id}?scan_id={}", scan.scan_id);
+    let detail = client.get(&route).await.text;
+    assert!(detail.contains("os.system(command)") && detail.contains("an admin's tool"));
+    let file = to.path().join("goosy backup");
+    run(&from, "backup", &file).unwrap();
+    let audit = from.output("audit --team acme");
+    drop((server, from));
+
+    run(&to, "restore", &file).unwrap();
+    assert_eq!(to.output("audit --team acme"), audit);
+    let outside = to.count("blobs WHERE object IS NOT NULL").await;
+    assert_eq!(outside, if to.is_shared() { 211 } else { 0 });
+    let server = Server::start(&to, &[]).await;
+    let client = server.client().with_token(&token);
+    assert_eq!(client.get(&route).await.text, detail);
+    assert!(client.plan(&project).await.is_empty());
+    let taken_up: Scan = client.status(&queued, 50).await;
+    assert_eq!(taken_up.state, State::Completed);
+    assert_eq!(taken_up.summary.unwrap().new, 0);
+    let new = client.scan(&project).await;
+    assert_eq!(client.findings(&new).await[0].status, Status::FalsePositive);
+    // The deleted scan's id is not given out again.
+    assert_eq!(to.count("scans WHERE id > 3").await, 1);
+    Visitor::signed_in(server.client(), "ann").await;
+    to.member("bob", "another");
+}
+
+#[tokio::test]
+async fn a_restored_platform_goes_on_where_the_backup_was_made() {
+    moves(Home::new(), Home::new()).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and an S3 server"]
+async fn a_backup_moves_a_platform_from_either_database_to_the_other() {
+    moves(Home::local(), Home::shared()).await;
+    moves(Home::shared(), Home::local()).await;
+}
+
+#[tokio::test]
+async fn a_bad_backup_or_a_used_platform_is_refused_and_nothing_changes() {
+    let (from, to) = (Home::new(), Home::new());
+    let (file, bad) = (from.path().join("good"), from.path().join("bad"));
+    assert!(
+        run(&from, "backup", &file)
+            .unwrap_err()
+            .contains("nothing to back up")
+    );
+    from.member("ann", "acme");
+    let nowhere = from.path().join("no/such/folder");
+    assert!(
+        run(&from, "backup", &nowhere)
+            .unwrap_err()
+            .contains("cannot write")
+    );
+    run(&from, "backup", &file).unwrap();
+    #[cfg(unix)]
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&file.metadata().unwrap()) & 0o777,
+        0o600
+    );
+
+    let good = std::fs::read(&file).unwrap();
+    let text = String::from_utf8(zstd::decode_all(&*good).unwrap()).unwrap();
+    let packed = |text: &str| zstd::encode_all(text.as_bytes(), 1).unwrap();
+    let mut wrong_sum = good.clone();
+    *wrong_sum.last_mut().unwrap() ^= 1;
+    for (bytes, expected) in [
+        (Vec::new(), "not what"),
+        (b"SQLite format 3\0".to_vec(), "not what"),
+        (good[..good.len() / 2].to_vec(), "damaged"),
+        (wrong_sum, "damaged"),
+        (packed(text.split("{\"end\"").next().unwrap()), "cut short"),
+        (packed(&text.replace("\"acme\"", "7")), "damaged"),
+        (
+            packed(&text.replace("\"version\":1", "\"version\":2")),
+            "newer",
+        ),
+        (
+            packed(&text.replace("0002_history", "0002_future")),
+            "newer",
+        ),
+    ] {
+        std::fs::write(&bad, bytes).unwrap();
+        let failure = run(&to, "restore", &bad).unwrap_err();
+        assert!(failure.contains(expected), "{expected}: {failure}");
+    }
+    assert!(
+        run(&from, "restore", &file)
+            .unwrap_err()
+            .contains("not empty")
+    );
+    run(&to, "restore", &file).unwrap();
+    assert_eq!(to.output("token list"), from.output("token list"));
+}

@@ -1,0 +1,126 @@
+//! A team's limits. Each holds across servers, says when to come back, and spares other teams.
+
+use goosy_platform::{Deployment, Platform, Quotas};
+use goosy_protocol::ErrorCode::RateLimited;
+use goosy_protocol::Scan;
+
+use crate::harness::{Client, Home, Project, Reply, Server};
+
+/// Two servers with no worker, a client of one team at each, and one of another team.
+async fn servers(home: &Home, quotas: Quotas) -> ([Platform; 2], [Client; 3]) {
+    let open = || {
+        home.open_with(move |config| {
+            (config.deployment, config.workers, config.quotas) = (Deployment::Served, 0, quotas);
+        })
+    };
+    let ((one, first), (other, second)) = (open().await, open().await);
+    let rival = first.with_token(&home.member("eve", "rival"));
+    ([one, other], [first, second, rival])
+}
+
+/// With no plan, which would be refused first.
+async fn upload(client: &Client, text: &str) -> Reply {
+    let project = Project::of(&[("a.py", text)]);
+    let bundle = project.bundle(&[blake3::hash(text.as_bytes()).to_string()]);
+    let parts = [
+        ("manifest", &*project.manifest_json()),
+        ("bundle", &*bundle),
+    ];
+    client.multipart("", &parts).await
+}
+
+#[track_caller]
+fn wait_after(reply: &Reply, setting: &str) -> u32 {
+    let error = reply.fails(429, RateLimited);
+    assert!(
+        error.retryable && error.message.contains(setting),
+        "{error}"
+    );
+    let seconds = reply.header("retry-after").parse().unwrap();
+    assert_eq!(error.retry_after_seconds, Some(seconds));
+    seconds
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn of_many_uploads_at_once_only_those_with_a_place_get_in() {
+    let home = Home::new();
+    let quotas = Quotas {
+        pending_scans: Some(3),
+        ..Quotas::default()
+    };
+    let (_servers, clients) = servers(&home, quotas).await;
+    let keyed = clients[0].with("idempotency-key", "k");
+    let first: Scan = upload(&keyed, "x = 0").await.json();
+    let uploads = (0..8).map(|n| upload(&clients[n % 2], "x = 1"));
+    let replies = futures_util::future::join_all(uploads).await;
+    let refused = Vec::from_iter(replies.iter().filter(|reply| reply.status != 202));
+    assert_eq!(refused.len(), 6);
+    assert_eq!(wait_after(refused[0], "GOOSY_TEAM_PENDING_SCANS"), 3);
+    let manifest = Project::of(&[]).manifest_json();
+    let plan = clients[1]
+        .send("POST", "/api/v1/scans/plan", manifest)
+        .await;
+    wait_after(&plan, "GOOSY_TEAM_PENDING_SCANS");
+
+    let repeated: Scan = upload(&keyed, "x = 0").await.json();
+    assert_eq!(repeated.scan_id, first.scan_id);
+    assert_eq!(upload(&clients[2], "x = 1").await.status, 202);
+    keyed
+        .post(&format!("/api/v1/scans/{}/cancel", first.scan_id))
+        .await;
+    assert_eq!(upload(&clients[1], "x = 2").await.status, 202);
+}
+
+#[tokio::test]
+async fn scans_come_at_the_teams_rate() {
+    let home = Home::new();
+    let quotas = Quotas {
+        scans_per_minute: Some(2),
+        ..Quotas::default()
+    };
+    let (_servers, clients) = servers(&home, quotas).await;
+    for client in &clients {
+        assert_eq!(upload(client, "x = 1").await.status, 202);
+    }
+    let refused = upload(&clients[0], "x = 1").await;
+    let wait = wait_after(&refused, "GOOSY_TEAM_SCANS_PER_MINUTE");
+    assert!((1..=30).contains(&wait), "{wait}");
+    home.sql(&format!(
+        "UPDATE paces SET whole_at = whole_at - {wait}000000"
+    ))
+    .await;
+    assert_eq!(upload(&clients[1], "x = 1").await.status, 202);
+}
+
+#[tokio::test]
+async fn a_full_store_takes_no_new_file_until_a_project_is_deleted() {
+    let home = Home::new();
+    let quotas = Quotas {
+        storage_bytes: Some(10),
+        ..Quotas::default()
+    };
+    let (_servers, [first, second, rival]) = servers(&home, quotas).await;
+    for text in ["x = 1", "x = 2", "x = 1"] {
+        assert_eq!(upload(&first, text).await.status, 202);
+    }
+    let refused = upload(&second, "x = 3").await;
+    assert_eq!(wait_after(&refused, "GOOSY_TEAM_STORAGE_BYTES"), 3600);
+    assert_eq!(upload(&rival, "x = 3").await.status, 202);
+    assert_eq!(first.delete_project("shop").await.status, 200);
+    assert_eq!(upload(&second, "x = 3333333").await.status, 429);
+    assert_eq!(upload(&second, "x = 333333").await.status, 202);
+}
+
+#[tokio::test]
+async fn requests_come_at_the_teams_rate() {
+    let home = Home::new();
+    let tokens = [home.member("ann", "acme"), home.member("eve", "rival")];
+    let server = Server::start(&home, &["--team-requests-per-second", "1"]).await;
+    let [ann, eve] = tokens.map(|token| server.client().with_token(&token));
+    let flood = (0..40).map(|_| ann.get("/api/v1/whoami"));
+    let replies = futures_util::future::join_all(flood).await;
+    let refused = Vec::from_iter(replies.iter().filter(|reply| reply.status != 200));
+    assert!((1..=30).contains(&refused.len()), "{}", refused.len());
+    assert_eq!(wait_after(refused[0], "GOOSY_TEAM_REQUESTS_PER_SECOND"), 1);
+    assert_eq!(eve.get("/api/v1/whoami").await.status, 200);
+}

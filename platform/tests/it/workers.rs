@@ -1,0 +1,131 @@
+//! Real workers that are killed, frozen, stopped or cut off in the middle of a scan.
+
+use goosy_protocol::{Outcome, Scan, State};
+
+use crate::harness::{Client, Gate, Home, Server, eventually};
+
+async fn api(home: &Home, gate: &Gate<'_>) -> (Server, Client) {
+    let token = home.member("ann", "acme");
+    let server = Server::of(gate.program(), home, &["--workers", "0"]).await;
+    let client = server.client().with_token(&token);
+    (server, client)
+}
+
+/// A second commit would have found the first one's finding unchanged.
+async fn assert_committed_once(client: &Client, scan: &Scan) {
+    let ended = client.status(scan, 50).await;
+    assert_eq!(ended.outcome, Some(Outcome::Findings), "{ended:?}");
+    let summary = ended.summary.unwrap();
+    assert_eq!((summary.total, summary.new), (1, 1));
+    assert_eq!(client.findings(scan).await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_killed_workers_scan_is_taken_over() {
+    let home = Home::new();
+    let gate = Gate::new(&home);
+    let (_server, client) = api(&home, &gate).await;
+    let scan = client.start(&Gate::project("a.py")).await;
+    let first = gate.worker(&[]);
+    gate.reached(1).await;
+    let _second = gate.worker(&[]);
+    drop(first);
+    gate.open();
+    assert_committed_once(&client, &scan).await;
+    assert_eq!(gate.runs(), 2);
+}
+
+#[tokio::test]
+async fn a_scan_that_keeps_killing_workers_fails_and_takes_no_other_with_it() {
+    let home = Home::new();
+    let gate = Gate::new(&home);
+    let (_server, client) = api(&home, &gate).await;
+    let innocent = client.start(&Gate::project("a.py")).await;
+    let deadly = client.start(&Gate::project("deadly.py")).await;
+    // As after two deaths, which spares the test their leases.
+    home.sql("UPDATE scans SET losses = 2").await;
+    let mut first = gate.worker(&[]);
+    gate.reached(1).await;
+    assert_eq!(client.status(&deadly, 2).await.state, State::Queued);
+    gate.open();
+    assert!(!first.ends_well().await);
+    assert_committed_once(&client, &innocent).await;
+
+    let _second = gate.worker(&[]);
+    let failure = client.status(&deadly, 50).await.failure.unwrap();
+    assert!(failure.contains("went down each time"), "{failure}");
+    assert_eq!(gate.runs(), 2);
+}
+
+#[tokio::test]
+async fn a_stopping_worker_finishes_its_scan_or_gives_it_back() {
+    let home = Home::new();
+    let gate = Gate::new(&home);
+    let (_server, client) = api(&home, &gate).await;
+    let scan = client.start(&Gate::project("a.py")).await;
+    let mut hasty = gate.worker(&["--drain", "100ms"]);
+    gate.reached(1).await;
+    hasty.signal("TERM");
+    assert!(hasty.ends_well().await);
+    assert_eq!(client.status(&scan, 0).await.state, State::Queued);
+    assert_eq!(home.count("scans WHERE losses = 0").await, 1);
+
+    let mut patient = gate.worker(&["--drain", "60s", "--workers", "1"]);
+    gate.reached(2).await;
+    let later = client.start(&Gate::project("b.py")).await;
+    patient.signal("TERM");
+    assert_eq!(client.status(&scan, 1).await.state, State::Running);
+    gate.open();
+    assert!(patient.ends_well().await);
+    assert_committed_once(&client, &scan).await;
+    assert_eq!(client.status(&later, 0).await.state, State::Queued);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and an S3 server"]
+async fn a_frozen_worker_that_wakes_up_commits_nothing() {
+    let home = Home::shared();
+    let gate = Gate::new(&home);
+    let (_server, client) = api(&home, &gate).await;
+    let scan = client.start(&Gate::project("a.py")).await;
+    let mut frozen = gate.worker(&[]);
+    gate.reached(1).await;
+    frozen.signal("STOP");
+    gate.open();
+    let mut second = gate.worker(&[]);
+    assert_committed_once(&client, &scan).await;
+    second.signal("TERM");
+    assert!(second.ends_well().await);
+
+    frozen.signal("CONT");
+    let next = client.start(&Gate::project("b.py")).await;
+    assert_committed_once(&client, &next).await;
+    frozen.signal("TERM");
+    assert!(frozen.ends_well().await);
+    assert_committed_once(&client, &scan).await;
+    assert_eq!(home.count("scans WHERE losses = 1").await, 1);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and an S3 server"]
+async fn an_outage_of_the_database_costs_a_scan_nothing() {
+    let home = Home::shared();
+    let gate = Gate::new(&home);
+    let (server, client) = api(&home, &gate).await;
+    let scan = client.start(&Gate::project("a.py")).await;
+    let _workers = [gate.worker(&[]), gate.worker(&[])];
+    gate.reached(1).await;
+    home.cluster().set_open(false);
+    let refused = client.get("/readyz").await;
+    let refused = refused.fails(503, goosy_protocol::ErrorCode::Unavailable);
+    assert!(refused.retryable, "{refused}");
+    gate.open();
+    // Six renewals take longer than the lease.
+    let renewals = || server.log().matches("could not renew").count();
+    eventually("every lease runs out", async || renewals() >= 6).await;
+    home.cluster().set_open(true);
+    assert_committed_once(&client, &scan).await;
+    assert_eq!(home.count("scans WHERE losses = 0").await, 1);
+    let jobs = async || home.count("apalis.jobs WHERE status <> 'Done'").await;
+    eventually("the job is done", async || jobs().await == 0).await;
+}
