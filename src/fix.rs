@@ -6,8 +6,8 @@
 use std::collections::HashSet;
 
 use goosy_protocol::{
-    ApiError, ErrorCode, Finding, FindingId, Fix, FixRequest, Kind, ModelChoice, RelPath, ScanId,
-    Target, fix,
+    ApiError, Edit, ErrorCode, Finding, FindingId, Fix, FixRequest, Kind, ModelChoice, RelPath,
+    ScanId, Target, fix,
 };
 
 use crate::api::{Api, Whereabouts};
@@ -36,9 +36,10 @@ impl Draft {
         within: &Whereabouts,
     ) -> Result<Self, ApiError> {
         let detail = api.finding(id, within).await?;
-        let (path, limit) = (detail.finding.path.clone(), settings.max_file_bytes);
-        let read =
-            move || workspace.and_then(|it| Ok((it.clone(), Original::read(&it, &path, limit)?)));
+        let (path, options) = (detail.finding.path.clone(), BundleOptions::new(settings));
+        let read = move || {
+            workspace.and_then(|it| Ok((it.clone(), Original::read(&it, &path, &options)?)))
+        };
         Ok(Self {
             finding: detail.finding,
             scan_id: detail.scan_id,
@@ -141,7 +142,16 @@ fn hold_against(mut answer: Fix, finding: &Finding, original: &Original) -> Resu
             .iter()
             .any(|span| span.start < secret.range.end && secret.range.start < span.end)
     });
-    if touched.count() != removed || secrets(&edited).len() + removed > before.len() {
+    // One that only another scanner knows of is a mask where the file has none.
+    let is_masked = |edit: &Edit| {
+        let part = |file: &str| edit.bytes(file).map(|bytes| file[bytes].to_owned());
+        part(text) != part(masked)
+    };
+    let loses_another = removed == 0 && answer.edits.iter().any(is_masked);
+    if loses_another
+        || touched.count() != removed
+        || secrets(&edited).len() + removed > before.len()
+    {
         (answer.edits, answer.verified) = (Vec::new(), false);
         answer.guidance = "The code to rewrite holds another secret, which the rewrite would lose. Move that to the environment first.".into();
         return Ok(answer);

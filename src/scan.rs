@@ -120,7 +120,7 @@ impl Scanner<'_> {
             } => {
                 options.against = against;
                 (options.kinds, options.repo_config) = (kinds, repo_config);
-                Ok(Bundle::collect(&workspace, target, &options)?.with_imports(&imports))
+                Ok(Bundle::collect(&workspace, target, &options)?.with_imports(&imports, &options))
             }
             Subject::Snippet { filename, code } => {
                 Bundle::snippet(None, &options, &filename, &code)

@@ -85,7 +85,8 @@ pub(crate) async fn fix(
         Proposal::Gone => return Err(stale("the code no longer has it")),
         Proposal::Refused(why) => answer.guidance = format!("{why} {remediation}"),
         Proposal::Verified { edits, note } => {
-            answer.diff = diff(&order, &edits);
+            let unmasked = Unmasked::of(&app.store, scan, &manifest).await?;
+            answer.diff = diff(&order, &edits, &unmasked);
             answer.verified = order.finding.source.is_none();
             (answer.edits, answer.guidance) = (edits, note);
         }
@@ -199,10 +200,12 @@ async fn propose(
 }
 
 /// A diff of masked text would not apply to the real file, so none quotes a masked line.
-fn diff(order: &FixOrder, edits: &[Edit]) -> Option<String> {
+fn diff(order: &FixOrder, edits: &[Edit], unmasked: &Unmasked) -> Option<String> {
     let FixOrder { finding, text, .. } = order;
     let after = fix::apply(text, edits).filter(|_| finding.kind != Kind::Secret)?;
-    fix::diff(&finding.path, text, &after, |line| !holds_mask(line))
+    fix::diff(&finding.path, text, &after, |line| {
+        !holds_mask(line) && !unmasked.has(line)
+    })
 }
 
 pub(crate) fn stale(why: &str) -> Error {

@@ -88,7 +88,11 @@ impl Bundle {
 }
 
 /// The masked text of `file`, unless it is no longer what the manifest says.
-fn text_of<'a>(file: &FileEntry, source: &'a Source, root: Option<&Dir>) -> Option<Cow<'a, str>> {
+pub(super) fn text_of<'a>(
+    file: &FileEntry,
+    source: &'a Source,
+    root: Option<&Dir>,
+) -> Option<Cow<'a, str>> {
     match source {
         Source::Masked(text) => Some(text.into()),
         Source::Unread(origin) => {

@@ -39,7 +39,10 @@ pub(super) fn of(
             .collect();
         if let Some(name) = url.map(|url| normalise(&url) + &folder) {
             origin = Some(hash("origin", name.as_bytes()));
-            stream.label = name.rsplit('/').next().map(|it| it.replace('\0', "/"));
+            // An origin that is a local folder has no host, and seldom a better name.
+            if !name.starts_with('/') {
+                stream.label = name.rsplit('/').next().map(|it| it.replace('\0', "/"));
+            }
         }
     }
     let is_needed = |label: &String| project.is_none() && !label.is_empty();

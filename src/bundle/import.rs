@@ -7,9 +7,13 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use goosy_import::{MAX_BYTES, Report, Site};
-use goosy_protocol::{ApiError, ErrorCode, Imports, RelPath, Target, TriageSubject};
+use goosy_protocol::{ApiError, ErrorCode, Imported, Imports, RelPath, Target, TriageSubject};
 
+use super::reported::{self, Reported};
 use super::{Bundle, BundleOptions, Workspace, disk, inspect, invalid};
+
+/// A shorter value is part of too many words to be masked in a message.
+const SHORTEST_QUOTED: usize = 4;
 
 /// A report that has been read.
 pub(crate) struct ImportFile {
@@ -37,12 +41,55 @@ impl ImportFile {
 }
 
 impl Bundle {
-    pub(crate) fn with_imports(mut self, files: &[ImportFile]) -> Self {
+    pub(crate) fn with_imports(mut self, files: &[ImportFile], options: &BundleOptions) -> Self {
         for file in files {
             let imports = self.place(&file.report, &file.folders);
             self.manifest.imports.extend(imports);
         }
+        let mut imports = std::mem::take(&mut self.manifest.imports);
+        self.hide_secrets_of(&mut imports.results, &options.data_dir);
+        self.manifest.imports = imports;
         self
+    }
+
+    /// Masks what `results` report as secrets: in the files, and where another result quotes it.
+    fn hide_secrets_of(&mut self, results: &mut [Imported], data_dir: &Path) {
+        let mut secrets = BTreeMap::<RelPath, Vec<Imported>>::new();
+        for result in results.iter().filter(|it| it.is_secret) {
+            let of_file = secrets.entry(result.path.clone()).or_default();
+            of_file.push(result.clone());
+        }
+        let Some(workspace) = self.workspace.as_ref().filter(|_| !secrets.is_empty()) else {
+            return;
+        };
+        let mut reported = Reported::load(workspace, data_dir);
+        for (path, text) in self.masked_texts(|path| secrets.contains_key(path)) {
+            for secret in &secrets[path] {
+                reported.learn(secret, &text, data_dir);
+            }
+        }
+        reported.save();
+        for (path, secrets) in &secrets {
+            let text = self.unmasked(path).unwrap_or_default();
+            let values = secrets.iter().flat_map(|it| reported::values(it, &text));
+            let values = values.map(|(line, bytes)| &line[bytes]);
+            let values = Vec::from_iter(values.filter(|it| it.len() >= SHORTEST_QUOTED));
+            let is_near = |it: &&mut Imported| it.paths().any(|own| own == path);
+            for Imported { message, trace, .. } in results.iter_mut().filter(is_near) {
+                for words in trace.iter_mut().map(|it| &mut it.note).chain([message]) {
+                    let quoted = values.iter().flat_map(|value| words.match_indices(value));
+                    let quoted = Vec::from_iter(quoted.map(|(at, it)| at..at + it.len()));
+                    *words = goosy_secrets::mask_values(words, quoted);
+                }
+            }
+        }
+        self.mask_reported(&reported);
+    }
+
+    fn unmasked(&self, path: &RelPath) -> Option<String> {
+        let handle = self.workspace.as_ref()?.handle().ok()?;
+        let bytes = disk::read(&handle, Path::new(path.as_str()), MAX_BYTES);
+        Some(inspect::decode(&bytes.ok()?).into_owned())
     }
 
     fn place(&self, report: &Report, folders: &[PathBuf]) -> Imports {
@@ -68,10 +115,7 @@ impl Bundle {
             manifest: &self.manifest,
             root: &root.to_string_lossy(),
             folders: &Vec::from_iter(folders),
-            read: &|path| {
-                let bytes = disk::read(handle.as_ref()?, Path::new(path.as_str()), MAX_BYTES);
-                Some(inspect::decode(&bytes.ok()?).into_owned())
-            },
+            read: &|path| self.unmasked(path),
             exists: &|path| {
                 handle
                     .as_ref()

@@ -11,9 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::disk::{self, Stamp};
 use super::git::Checkout;
 use super::origin::Origin;
-use super::{Workspace, check_cancelled, conventions};
-
-const VERSION_CONTROL: &[&str] = &[".git", ".hg", ".jj", ".svn"];
+use super::{Workspace, check_cancelled, conventions, walk};
 
 #[derive(Default)]
 pub(super) struct Listing {
@@ -95,48 +93,24 @@ impl Lister<'_> {
                 }
                 files.paths.iter().map(|path| folder.join(path)).collect()
             }
-            Ok(_) => self.walk(&absolute),
+            Ok(_) => self.walk(folder),
             Err(why) => {
                 self.listing.warnings.push(format!(
                     "The files of {} were found by walking it, so any that are tracked but match .gitignore were left out: {why}",
                     Path::new(".").join(folder).display()
                 ));
-                self.walk(&absolute)
+                self.walk(folder)
             }
         };
         self.add(paths);
     }
 
     fn walk(&mut self, folder: &Path) -> Vec<PathBuf> {
-        let walk = ignore::WalkBuilder::new(folder)
-            .standard_filters(false)
-            .git_ignore(true)
-            .git_exclude(true)
-            .require_git(false)
-            .filter_entry(|entry| {
-                !VERSION_CONTROL
-                    .iter()
-                    .any(|name| entry.file_name() == *name)
-            })
-            .build();
-        let mut paths = Vec::new();
-        for entry in walk.take_while(|_| !self.cancel.is_cancelled()) {
-            match entry {
-                Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => {}
-                Ok(entry) => paths.extend(
-                    entry
-                        .path()
-                        .strip_prefix(self.root_path)
-                        .map(Path::to_owned),
-                ),
-                Err(ignore::Error::WithPath { path, .. }) => self.unreadable(&path),
-                Err(error) => self
-                    .listing
-                    .warnings
-                    .push(format!("Files may be missing: {error}")),
-            }
+        let walked = walk::walk(self.root_path, self.root, folder, self.cancel);
+        for folder in walked.unreadable {
+            self.unreadable(&self.root_path.join(folder));
         }
-        paths
+        walked.paths
     }
 
     fn add(&mut self, paths: Vec<PathBuf>) {

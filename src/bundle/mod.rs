@@ -20,9 +20,11 @@ mod objects;
 mod origin;
 mod original;
 mod repo_config;
+mod reported;
 mod revision;
 mod saved;
 mod selection;
+mod walk;
 mod workspace;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -43,6 +45,7 @@ use self::listing::Listing;
 use self::origin::Origin;
 pub(crate) use self::original::Original;
 pub(crate) use self::repo_config::{FailOn, RepoConfig};
+use self::reported::Reported;
 pub(crate) use self::saved::{Configuration, SavedReport};
 pub(crate) use self::workspace::Workspace;
 use crate::settings::Settings;
@@ -143,11 +146,13 @@ impl Bundle {
             target: &target,
             options,
         };
-        match &options.against {
+        let mut bundle = match &options.against {
             None => collector.side("work tree", listing?, collector.config_on_disk()?, &[]),
             Some(Against::Commit(diff)) => collector.diff(listing?, diff),
             Some(Against::Report(report)) => collector.since(listing?, report),
-        }
+        }?;
+        bundle.mask_reported(&Reported::load(workspace, &options.data_dir));
+        Ok(bundle)
     }
 
     /// Describes `code` as the only file of a scan. `filename` is a label; nothing is read.

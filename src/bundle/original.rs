@@ -4,7 +4,8 @@ use std::path::Path;
 
 use goosy_protocol::{ApiError, ErrorCode, RelPath};
 
-use super::{Workspace, disk, inspect};
+use super::reported::Reported;
+use super::{BundleOptions, Workspace, disk, inspect};
 
 /// Only `masked` may leave the machine.
 pub(crate) struct Original {
@@ -18,8 +19,9 @@ impl Original {
     pub(crate) fn read(
         workspace: &Workspace,
         path: &RelPath,
-        max_bytes: u64,
+        options: &BundleOptions,
     ) -> Result<Self, ApiError> {
+        let max_bytes = options.limits.max_file_bytes;
         let stale = |why: String| {
             let root = workspace.root().display();
             let message = format!("{path} in {root} is not as it was scanned: {why}. Scan again.");
@@ -29,8 +31,9 @@ impl Original {
         let bytes = disk::read(&workspace.handle()?, Path::new(path.as_str()), limit);
         let bytes = bytes.map_err(|error| stale(error.to_string()))?;
         let (_, masked) = inspect::bytes(path, &bytes, max_bytes, None);
+        let masked = masked.ok_or_else(|| stale("it is too large, binary or withheld".into()))?;
         Ok(Self {
-            masked: masked.ok_or_else(|| stale("it is too large, binary or withheld".into()))?,
+            masked: Reported::load(workspace, &options.data_dir).mask(path, masked),
             text: inspect::decode(&bytes).into_owned(),
             bytes,
         })

@@ -214,3 +214,74 @@ fn why_no_project(root: &Path) -> Option<&'static str> {
             .then_some("a system folder")
     }
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::fs;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::{RngSeed, TestRunner};
+
+    use super::*;
+
+    const PARTS: &[&str] = &[
+        "..",
+        "..",
+        ".",
+        "",
+        "src",
+        "a.py",
+        "work",
+        "work-twin",
+        "up",
+        "out",
+        "in",
+        "loop",
+        "~",
+    ];
+
+    /// The operating system's own answer is the oracle.
+    #[test]
+    fn a_path_is_accepted_only_as_what_it_really_names_and_only_inside() {
+        let base = tempfile::tempdir().unwrap();
+        let base = base.path().canonicalize().unwrap();
+        let root = base.join("work");
+        for folder in [root.join("src"), base.join("work-twin/src")] {
+            fs::create_dir_all(&folder).unwrap();
+            fs::write(folder.join("a.py"), "").unwrap();
+            let twin = base.join("work-twin");
+            let links = [("up", ".."), ("in", "../src"), ("loop", "loop")];
+            for (name, target) in links.into_iter().chain(twin.to_str().map(|it| ("out", it))) {
+                std::os::unix::fs::symlink(target, folder.join(name)).unwrap();
+            }
+        }
+        let workspace = Workspace::open(&root).unwrap();
+        let (base, inside) = (
+            format!("{}/", base.display()),
+            format!("{}/", root.display()),
+        );
+        let start = prop::sample::select(vec![String::new(), "src/".into(), base, inside]);
+        let parts = prop::collection::vec(prop::sample::select(PARTS), 1..6);
+        let mut runner = TestRunner::new(ProptestConfig {
+            cases: 5000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        });
+        let accepted = std::cell::Cell::new(0);
+        let checked = runner.run(&(start, parts), |(start, parts)| {
+            let path = start + &parts.join("/");
+            let named = match workspace.confine(&path) {
+                Ok(Target::Path(path)) => root.join(path.as_str()),
+                Ok(_) => root.clone(),
+                Err(_) => return Ok(()),
+            };
+            accepted.set(accepted.get() + 1);
+            let plain = PathBuf::from_iter(root.join(&path).components());
+            prop_assert_eq!(plain.canonicalize().ok(), Some(named));
+            Ok(())
+        });
+        checked.unwrap();
+        assert!(accepted.get() > 200, "{accepted:?}");
+    }
+}

@@ -191,6 +191,44 @@ fn a_secret_that_only_another_scanner_knows_is_not_sent_with_its_neighbours() {
 }
 
 #[test]
+fn a_secret_that_only_another_scanner_knows_is_masked_in_its_file_from_then_on() {
+    let endpoint = Endpoint::always(verdict("real", 0.9));
+    let platform = Platform::start_on(endpoint.client(), &[]);
+    let token = platform.new_token("scan:read,scan:write,patch:write,model:use");
+    let sandbox = platform.client().with_env("GOOSY_TOKEN", token);
+    let code = INJECTION.replace(
+        "+ host",
+        "+ host\n    knock('opensesame', host)  # or abracadabra",
+    );
+    sandbox.write("app.py", &code).commit();
+    let code = format!("# moved down\n{code}");
+    let results = [
+        result("app.py", 11, "259", ""),
+        result("app.py", 3, "703", "it knocks with opensesame"),
+    ];
+    sandbox.write("app.py", &code);
+    import(&sandbox, &sarif(&results), &["--diff"], 0);
+    let report = import(&sandbox, &sarif(&results), &[], 1);
+    assert!(report.to_string().contains("knocks with XXXXXXXXXX"));
+    let id = report["findings"][0]["id"].as_str().unwrap();
+    assert_eq!(report["findings"][0]["rule_id"], "command-injection");
+
+    sandbox.triage(id, "cheap", &[]);
+    let show = || sandbox.run(&["findings", "show", id]).stdout;
+    let mut shown = show() + &sandbox.run(&["disclose", id]).exits(0).stdout;
+    sandbox.write("app.py", format!("# and again\n{code}"));
+    shown += &sandbox.run(&["fix", id, "--model", "cheap"]).stdout;
+    shown += &json!(endpoint.asked()).to_string();
+    shown += &sandbox.run(&["scan"]).exits(1).stdout;
+    assert!(show().contains("knock('XXXXXXXXXX', host)"), "{}", show());
+    for machine in [&platform.machine, &sandbox] {
+        let stored = crate::harness::files_in(&machine.outside("data")).into_values();
+        shown += &String::from_utf8_lossy(&Vec::from_iter(stored.flatten()));
+    }
+    assert!(!shown.contains("opensesame") && !shown.contains("abracadabra"));
+}
+
+#[test]
 fn what_cannot_be_placed_or_did_not_run_is_a_gap_and_what_is_left_out_is_counted() {
     let sandbox = Sandbox::new();
     sandbox

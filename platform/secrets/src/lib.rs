@@ -16,6 +16,7 @@ mod name;
 mod pattern;
 mod position;
 mod private_key;
+mod reported;
 mod rules;
 mod signature;
 mod value;
@@ -27,6 +28,7 @@ use std::ops::Range;
 use goosy_protocol::{RelPath, SecretRecord};
 
 pub use files::is_credential_file;
+pub use reported::{mask_values, reported_values};
 pub use rules::{confidence, rules};
 
 /// Masks the secrets in `text`, keeping every line and character column.

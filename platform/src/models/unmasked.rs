@@ -1,5 +1,5 @@
 //! The lines on which only another scanner has found a secret. No detector here knows what to mask
-//! in them, so a model gets none of their characters, whichever finding it is asked about.
+//! in them, so none of their characters is shown or sent to a model, whichever finding it is about.
 
 use std::collections::HashSet;
 
@@ -17,6 +17,9 @@ pub(crate) struct Unmasked(HashSet<String>);
 
 impl Unmasked {
     pub(crate) async fn of(store: &Store, scan: &scan::Model, manifest: &Manifest) -> Result<Self> {
+        if manifest.imports.is_empty() && !manifest.all_source {
+            return Ok(Self(HashSet::new()));
+        }
         let rows = findings::of_kind(&store.db, scan, Kind::Secret).await?;
         let mut secrets = rows
             .iter()
@@ -39,9 +42,13 @@ impl Unmasked {
         Ok(Self(lines))
     }
 
+    pub(crate) fn has(&self, line: &str) -> bool {
+        self.0.contains(line.trim())
+    }
+
     /// Keeps every line and column.
     pub(crate) fn hide_in(&self, mut code: Code) -> Code {
-        let hide = |line: &str| match self.0.contains(line.trim()) {
+        let hide = |line: &str| match self.has(line) {
             true => line.replace(|c: char| !c.is_whitespace(), MASK.encode_utf8(&mut [0; 4])),
             false => line.to_owned(),
         };

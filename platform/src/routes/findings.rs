@@ -17,9 +17,9 @@ use crate::error::{Error, Result};
 use crate::models::Session;
 use crate::platform::App;
 use crate::rules;
+use crate::store::findings;
 use crate::store::history::Sighting;
 use crate::store::tables::{finding, scan};
-use crate::store::{blobs, findings};
 
 /// Lists a scan's findings.
 #[utoipa::path(
@@ -63,10 +63,9 @@ pub(super) async fn get(
 ) -> Result<Json<FindingDetail>> {
     let (scan, row) = locate(&app, &caller, &id, &whence).await?;
     let finding = row.view()?;
-    let texts = blobs::load(&app.store, caller.team_id, row.blob_hash.as_slice()).await?;
-    let text = texts.values().next().filter(|_| !finding.may_be_unmasked());
+    let (sighting, code) = Sighting::with_code(&app.store, &scan, &finding).await?;
+    let text = (code.get(&finding.path)).filter(|_| !finding.may_be_unmasked());
     let rule = rules::get(&finding.rule_id, finding.kind).into_owned();
-    let sighting = Sighting::of(&app.store, &scan, &finding).await?;
     Ok(Json(FindingDetail {
         history: sighting.history(&app.store).await?,
         impact: rule.impact.clone(),

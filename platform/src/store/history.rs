@@ -19,6 +19,7 @@ use super::decisions::{Shift, shift};
 use super::tables::{decision, event, record, scan, user};
 use super::{Lock, Store, audit, findings, now, scans, tallies, time};
 use crate::error::{Error, Result};
+use crate::models::Unmasked;
 use crate::trace::{self, Digest};
 
 const MAX_REASON_CHARS: usize = 2000;
@@ -42,16 +43,26 @@ impl<'a> Sighting<'a> {
         scan: &'a scan::Model,
         finding: &'a Finding,
     ) -> Result<Self> {
-        let code = match scans::manifest(store, scan.id).await? {
-            Some(manifest) => trace::code(store, scan.team_id, &manifest, [finding]).await?,
-            None => trace::Code::new(),
-        };
-        let digest = Digest::of(finding, &code);
-        Ok(Self {
+        Ok(Self::with_code(store, scan, finding).await?.0)
+    }
+
+    /// Also gives the files on its trace, fit to be shown.
+    pub(crate) async fn with_code(
+        store: &Store,
+        scan: &'a scan::Model,
+        finding: &'a Finding,
+    ) -> Result<(Self, trace::Code)> {
+        let of = |code: &trace::Code| Self {
             scan,
             finding,
-            digest,
-        })
+            digest: Digest::of(finding, code),
+        };
+        let Some(manifest) = scans::manifest(store, scan.id).await? else {
+            return Ok((of(&trace::Code::new()), trace::Code::new()));
+        };
+        let code = trace::code(store, scan.team_id, &manifest, [finding]).await?;
+        let unmasked = Unmasked::of(store, scan, &manifest).await?;
+        Ok((of(&code), unmasked.hide_in(code)))
     }
 
     /// Changes the status, if the table of transitions and the evidence allow it.

@@ -186,6 +186,46 @@ const FRAGMENTS: &[&str] = &[
     ">",
 ];
 
+#[test]
+fn what_another_scanner_points_at_is_masked_and_the_code_around_it_is_not() {
+    let all = 0..usize::MAX;
+    for (path, line, columns, expected) in [
+        ("a.py", "f('é', 'open', u)", 8..12, "f('é', 'XXXX', u)"),
+        ("a.py", "f('a', b'c\\'d', u)", 0..1, "f('X', b'X\\'X', u)"),
+        ("a.py", "q(f'pw=a {u}')", all.clone(), "q(f'XXXXX{u}')"),
+        (
+            "a.php",
+            "q(\"pw=a $u\", 'b$c')",
+            all.clone(),
+            "q(\"XXXXX$u\", 'XXX')",
+        ),
+        (
+            "a.js",
+            "sha256(k) // it's ab",
+            all.clone(),
+            "sha256(k) // XX'X XX",
+        ),
+        ("a.go", "pin := 12345678", all.clone(), "pin := XXXXXXXX"),
+        (
+            "a.json",
+            r#""word": "open""#,
+            all.clone(),
+            r#""word": "XXXX""#,
+        ),
+        ("a.yml", "  word: open up", all.clone(), "  word: XXXX XX"),
+        (
+            "a.py",
+            "x = 'never closed",
+            all.clone(),
+            "x = 'XXXXXXXXXXXX",
+        ),
+    ] {
+        let path = goosy_protocol::RelPath::new(path).unwrap();
+        let values = goosy_secrets::reported_values(&path, line, columns);
+        assert_eq!(goosy_secrets::mask_values(line, values), expected);
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 2000,
@@ -193,6 +233,23 @@ proptest! {
         failure_persistence: None,
         ..ProptestConfig::default()
     })]
+
+    #[test]
+    fn a_value_that_another_scanner_points_at_is_gone_whatever_its_columns(
+        around in prop::collection::vec(prop::sample::select(&["é", " ", "(", "=", "f", "\\", "{", "'a'", "//"][..]), 0..6),
+        noise in "[é'\"`\\\\ #:{}$%a1]{0,12}",
+        (start, length) in (0..40_usize, 0..40_usize),
+        path in prop::sample::select(&["a.py", "a.php", "a.yml"][..]),
+    ) {
+        let path = goosy_protocol::RelPath::new(path).unwrap();
+        let masked = |line: &str, columns| {
+            goosy_secrets::mask_values(line, goosy_secrets::reported_values(&path, line, columns))
+        };
+        let before = format!("k {} ", around.concat());
+        let (line, at) = (format!("{before}'sesame' {noise}"), before.chars().count());
+        prop_assert!(!masked(&line, at..at + 8).contains("sesame"));
+        prop_assert_eq!(masked(&line, start..start + length).chars().count(), line.chars().count());
+    }
 
     #[test]
     fn any_text_keeps_its_shape_and_masks_only_once(

@@ -20,8 +20,8 @@ use crate::site::page::{Frame, Page};
 use crate::site::visitor::Posted;
 use crate::store::history::Sighting;
 use crate::store::tables::{self, scan};
-use crate::store::{findings, overview, scans};
-use crate::{explain, rules, trace};
+use crate::store::{findings, overview};
+use crate::{explain, rules};
 
 #[derive(Template)]
 #[template(path = "dashboard/finding.html")]
@@ -102,16 +102,7 @@ pub(super) async fn decide(
 
 async fn page(reader: &Reader, subject: &Subject, refused: Option<(StatusRequest, Error)>) -> Page {
     let (store, Subject { scan, finding, .. }) = (&reader.app.store, subject);
-    let texts = match scans::manifest(store, scan.id).await? {
-        Some(manifest) => trace::code(store, scan.team_id, &manifest, [finding]).await?,
-        None => trace::Code::new(),
-    };
-    let digest = trace::Digest::of(finding, &texts);
-    let sighting = Sighting {
-        scan,
-        finding,
-        digest,
-    };
+    let (sighting, texts) = Sighting::with_code(store, scan, finding).await?;
     let history = &sighting.history(store).await?;
     let is_proven = (history.verifications.iter()).any(|it| it.current && it.what.proves());
     let needs_proof = |status: &Status| matches!(status, Status::Verified | Status::Confirmed);
