@@ -9,8 +9,8 @@ use super::syntax;
 use crate::trace::Code;
 
 const CONTEXT_LINES: u32 = 2;
-/// Of a step that is longer, the start is shown.
-const STEP_LINES: u32 = 6;
+/// Of a step that is longer, such as a call with a callback, only the first line is marked.
+const STEP_LINES: u32 = 4;
 /// Of a line that is longer, the part around its step is shown.
 const LINE_CHARS: usize = 240;
 
@@ -71,7 +71,8 @@ pub(super) fn panels<'a>(finding: &'a Finding, code: &Code) -> Vec<Panel<'a>> {
             end: (finding.end_line, finding.end_column),
         });
     }
-    let runs = steps.chunk_by(|a, b| a.path == b.path && a.start.0 <= b.start.0);
+    let runs = steps
+        .chunk_by(|a, b| a.path == b.path && a.start.0 <= b.start.0.saturating_add(CONTEXT_LINES));
     let text = |path| code.get(path).filter(|_| !finding.may_be_unmasked());
     runs.map(|run| panel(run, text(run[0].path))).collect()
 }
@@ -85,11 +86,18 @@ fn panel<'a>(steps: &[Step<'a>], text: Option<&String>) -> Panel<'a> {
         numbers.extend(first..=last.min(texts.len() as u32));
     }
     let language = steps[0].path.extension().unwrap_or_default();
+    let text_of = |number: &u32| *texts.get(number.saturating_sub(1) as usize).unwrap_or(&"");
+    let indents = numbers.iter().map(text_of);
+    let indents = indents.filter_map(|text| text.find(|c| !matches!(c, ' ' | '\t')));
+    let margin = indents.min().unwrap_or_default();
     let line = |&number: &u32| {
         let here = Vec::from_iter(steps.iter().filter(|step| step.covers(number)));
-        let marks = Vec::from_iter(here.iter().map(|step| step.columns(number)));
+        let marks = here.iter().map(|step| step.columns(number));
+        let shifted =
+            |it: Range<usize>| it.start.saturating_sub(margin)..it.end.saturating_sub(margin);
+        let marks = Vec::from_iter(marks.map(shifted));
         let above = number.saturating_sub(1);
-        let text = texts.get(above as usize).copied().unwrap_or_default();
+        let text = text_of(&number).get(margin..).unwrap_or_default();
         let ending = here.iter().filter(|step| step.last_line() == number);
         Line {
             number,
@@ -131,8 +139,10 @@ fn pieces(line: &str, language: &str, marks: &[Range<usize>]) -> Vec<Piece> {
 
 impl Step<'_> {
     fn last_line(&self) -> u32 {
-        let most = self.start.0.saturating_add(STEP_LINES - 1);
-        self.end.0.clamp(self.start.0, most)
+        match self.end.0.checked_sub(self.start.0) {
+            Some(..STEP_LINES) => self.end.0,
+            _ => self.start.0,
+        }
     }
 
     fn covers(&self, line: u32) -> bool {

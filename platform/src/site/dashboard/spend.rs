@@ -8,7 +8,7 @@ use goosy_protocol::Usd;
 
 use super::Reader;
 use super::chart::Chart;
-use super::words::{DAY, Moment};
+use super::words::{DAY, Moment, dollars};
 use crate::site::page::{Frame, Page};
 use crate::store::now;
 use crate::store::overview::{self, Spending};
@@ -19,11 +19,11 @@ const DAYS: i64 = 30;
 #[template(path = "dashboard/spend.html")]
 struct Spend<'a> {
     frame: &'a Frame<'a>,
-    today: Usd,
-    week: Usd,
-    month: Usd,
+    today: String,
+    week: String,
+    month: String,
     requests: u64,
-    daily_cap: Option<Usd>,
+    daily_cap: Option<String>,
     chart: Chart,
     tables: [(&'static str, Vec<Share<'a>>); 2],
 }
@@ -41,18 +41,18 @@ pub(super) async fn show(reader: Reader) -> Page {
     };
     let column = |day| {
         let (date, cost) = (Moment(day * DAY).date(), between(day, day));
-        let title = format!("{date}: {cost}");
+        let title = format!("{date}: {}", dollars(cost));
         (date, title, vec![("cost", cost.nanos())])
     };
     let columns = (first..=today).map(column).collect();
     let frame = &reader.visitor.frame(None);
     let page = Spend {
         frame,
-        today: between(today, today),
-        week: between(today - 6, today),
-        month: between(first, today),
+        today: dollars(between(today, today)),
+        week: dollars(between(today - 6, today)),
+        month: dollars(between(first, today)),
         requests: all.iter().map(|it| it.requests).sum(),
-        daily_cap: reader.app.config.models.daily_cap,
+        daily_cap: reader.app.config.models.daily_cap.map(dollars),
         chart: Chart::new(columns, |nanos| Usd::from_nanos(nanos).to_string()),
         tables: [
             ("Model", shares(&all, |it| &it.model)),

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::{Duration, UNIX_EPOCH};
 
-use goosy_protocol::Severity;
+use goosy_protocol::{Severity, Usd};
 
 use crate::store::now;
 use crate::store::tables::project;
@@ -67,4 +67,25 @@ pub(super) fn gravest_first(counts: Counts) -> Vec<(Severity, u64)> {
 /// No branch of git can have a space in its name.
 pub(super) fn branch(name: &str) -> &str {
     if name.is_empty() { "no branch" } else { name }
+}
+
+/// The stretches of a sentence, each with whether backticks made it code. Where code has its own,
+/// they cannot be told apart, and the sentence is left as it is.
+pub(super) fn spans(text: &str) -> Vec<(bool, &str)> {
+    match text.matches('`').count() % 2 == 0 && !text.contains("``") {
+        true => [false, true]
+            .into_iter()
+            .cycle()
+            .zip(text.split('`'))
+            .collect(),
+        false => vec![(false, text)],
+    }
+}
+
+/// To the cent, unless it is less than one.
+pub(super) fn dollars(amount: Usd) -> String {
+    match f64::from(amount) {
+        ..0.01 => amount.to_string(),
+        dollars => format!("${dollars:.2}"),
+    }
 }
