@@ -3,6 +3,7 @@
 mod arguments;
 mod call;
 mod errands;
+mod frames;
 mod jobs;
 mod review;
 mod roots;
@@ -59,11 +60,13 @@ pub(crate) async fn serve(
     stop: impl Future<Output = ()>,
 ) -> Result<(), ApiError> {
     let settings = settings.map(|it| it.granting(&granted));
+    let max_file_bytes = settings.as_ref().map_or(0, |it| it.max_file_bytes);
+    let stdin = frames::bounded(tokio::io::stdin(), max_file_bytes);
     let shared = Arc::new(Shared::new(settings, root));
     let broke = |why: String| ApiError::new(ErrorCode::Internal, format!("MCP failed: {why}"));
     let session = async {
         match Server(shared.clone(), granted)
-            .serve(rmcp::transport::stdio())
+            .serve((stdin, tokio::io::stdout()))
             .await
         {
             Ok(running) => running

@@ -54,6 +54,22 @@ proptest! {
     })]
 
     #[test]
+    fn any_cursor_comes_back_whole_and_no_change_to_it_is_read(
+        (scan_id, path, rule_id) in (".{0,40}", "[a-zé \n]{1,9}(/[a-z]{1,9}){0,3}", any::<Option<String>>()),
+        (offset, limit) in any::<(Option<u32>, Option<u32>)>(),
+        (at, other) in (any::<prop::sample::Index>(), "[A-Za-z0-9_=é-]{0,2}"),
+    ) {
+        let path = goosy_protocol::RelPath::new(path).ok();
+        let query = FindingsQuery { path, rule_id, offset, limit, ..FindingsQuery::default() };
+        let cursor = FindingsCursor { scan_id: scan_id.into(), query };
+        let text = cursor.encode();
+        prop_assert_eq!(FindingsCursor::decode(&text).unwrap(), cursor);
+        let (at, mut changed) = (at.index(text.len()), text.clone());
+        changed.replace_range(at..=at, &other);
+        prop_assert_eq!(FindingsCursor::decode(&changed).is_ok(), changed == text);
+    }
+
+    #[test]
     fn every_reply_fits_and_every_page_advances(text in hostile(), count in 1..30_usize) {
         let one = finding(&text, count);
         let scanned: Scan = from_value(json!({

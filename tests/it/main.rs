@@ -19,6 +19,8 @@ mod fixed_programs;
 mod fixes;
 mod history;
 mod hooks;
+#[cfg(target_os = "linux")]
+mod hostile;
 mod imports;
 mod install;
 mod login;

@@ -188,7 +188,12 @@ impl Host {
     }
 
     pub(crate) fn send_line(&mut self, line: &str) {
-        writeln!(self.stdin.as_ref().unwrap(), "{line}").unwrap();
+        self.send_bytes(line.as_bytes());
+    }
+
+    pub(crate) fn send_bytes(&mut self, line: &[u8]) {
+        let mut stdin = self.stdin.as_ref().unwrap();
+        stdin.write_all(&[line, b"\n"].concat()).unwrap();
     }
 
     /// Closes stdin, at which the server must end well. Gives all that it wrote, on both streams.

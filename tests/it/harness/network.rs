@@ -32,12 +32,7 @@ impl Platform {
 
     pub(crate) fn start_on(machine: Sandbox, args: &[&str]) -> Self {
         let machine = machine.with_env("GOOSY_LOG_LEVEL", "debug");
-        let mut add = machine.program(program());
-        add.args(["user", "add", "ann", "--team", "shop"]);
-        add.stdin(Stdio::piped()).stdout(Stdio::null());
-        let mut add = add.stderr(Stdio::null()).spawn().unwrap();
-        write!(add.stdin.take().unwrap(), "{PASSWORD}").unwrap();
-        assert!(add.wait().unwrap().success());
+        add_user(&machine, "ann", "shop");
 
         let log = machine.outside("log");
         let mut serve = machine.program(program());
@@ -59,9 +54,17 @@ impl Platform {
         platform
     }
 
+    pub(crate) fn add_user(&self, name: &str, team: &str) {
+        add_user(&self.machine, name, team);
+    }
+
     pub(crate) fn new_token(&self, scopes: &str) -> String {
+        self.token_of("ann", scopes)
+    }
+
+    pub(crate) fn token_of(&self, user: &str, scopes: &str) -> String {
         let mut create = self.machine.program(program());
-        create.args(["token", "create", "--user", "ann", "--scopes", scopes]);
+        create.args(["token", "create", "--user", user, "--scopes", scopes]);
         Run::of(&mut create).exits(0).stdout.trim().to_owned()
     }
 
@@ -102,6 +105,15 @@ impl Drop for Platform {
         self.process.kill().ok();
         self.process.wait().ok();
     }
+}
+
+fn add_user(machine: &Sandbox, name: &str, team: &str) {
+    let mut add = machine.program(program());
+    add.args(["user", "add", name, "--team", team]);
+    add.stdin(Stdio::piped()).stdout(Stdio::null());
+    let mut add = add.stderr(Stdio::null()).spawn().unwrap();
+    write!(add.stdin.take().unwrap(), "{PASSWORD}").unwrap();
+    assert!(add.wait().unwrap().success());
 }
 
 fn program() -> PathBuf {

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
 
+mod damage;
 mod javascript;
 mod matching;
 mod others;
