@@ -40,7 +40,7 @@ pub(super) fn of(
         if let Some(name) = url.map(|url| normalise(&url) + &folder) {
             origin = Some(hash("origin", name.as_bytes()));
             // An origin that is a local folder has no host, and seldom a better name.
-            if !name.starts_with('/') {
+            if !name.starts_with('/') && !name.starts_with("file/") {
                 stream.label = name.rsplit('/').next().map(|it| it.replace('\0', "/"));
             }
         }

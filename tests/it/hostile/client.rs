@@ -143,6 +143,16 @@ impl Client {
                 refused(&self.ask(&line, rival, ""), &[404])
             });
         }
+        ledger.attack("deleting a project by its name", || {
+            let line = format!("DELETE /api/v1/projects?name={PROJECT}");
+            refused(&self.ask(&line, rival, ""), &[404])
+        });
+        ledger.attack("listing projects", || {
+            let list = |token| self.ask("GET /api/v1/projects", &[bearer(token)], "");
+            presume(list(&self.owner).body().contains(PROJECT), "none is listed")?;
+            let other = list(&self.rival).into_body();
+            forbid(other.contains(PROJECT), &other).map(|()| other)
+        });
         let hash = blake3::hash(INJECTION.as_bytes()).to_string();
         let manifest = super::archives::manifest("app.py", INJECTION);
         ledger.attack("asking whether a file is known", || {

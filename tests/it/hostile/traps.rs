@@ -76,8 +76,7 @@ impl Traps {
 
     /// Nor may the data directory hold any of that.
     pub(super) fn inspect_store(&self) -> Result<(), Lapse> {
-        let data = self.sandbox.outside("data");
-        let files = data.exists().then(|| files_in(&data)).unwrap_or_default();
+        let files = files_in(&self.sandbox.outside("data"));
         let mut texts = files.values().map(|bytes| String::from_utf8_lossy(bytes));
         texts.try_for_each(|text| self.inspect(&text))
     }

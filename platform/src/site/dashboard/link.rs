@@ -25,7 +25,7 @@ use crate::site::page::Page;
 use crate::site::visitor::Visitor;
 use crate::site::{Shared, Site};
 use crate::store::tokens::{TokenKind, live};
-use crate::store::{Store, now, overview, users};
+use crate::store::{Store, audit, now, overview};
 
 pub(super) const PATH: &str = "/enter";
 const LIFETIME: Duration = Duration::from_secs(5 * 60);
@@ -111,8 +111,7 @@ pub(super) async fn enter(
     if (visitor.member.as_ref()).is_some_and(|member| member.id == link.user_id) {
         return Ok(onward.into_response());
     }
-    let (user, _) = users::with_team(store, link.user_id).await?;
-    tracing::info!(user = user.name, "a link to the dashboard was opened");
+    audit::record(&store.db, Some(link.user_id), "session.link", &link.family).await?;
     let ends = tokens::end_of_family(&store.db, &link.family).await?;
     let left = ends.map(|at| Duration::from_secs((at - now()).try_into().unwrap_or_default()));
     let stay = left.map_or(STAY, |left| left.min(STAY));

@@ -72,7 +72,7 @@ pub(super) fn branch(name: &str) -> &str {
 /// The stretches of a sentence, each with whether backticks made it code. Where code has its own,
 /// they cannot be told apart, and the sentence is left as it is.
 pub(super) fn spans(text: &str) -> Vec<(bool, &str)> {
-    match text.matches('`').count() % 2 == 0 && !text.contains("``") {
+    match text.matches('`').count().is_multiple_of(2) && !text.contains("``") {
         true => [false, true]
             .into_iter()
             .cycle()
