@@ -20,6 +20,7 @@ pub(super) struct Args {
     #[arg(long)]
     no_browser: bool,
     /// The port of 127.0.0.1 on which the embedded platform serves it [default: a free one]
+    #[cfg(feature = "embedded")]
     #[arg(long, value_name = "N")]
     port: Option<u16>,
 }

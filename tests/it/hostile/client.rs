@@ -28,8 +28,8 @@ pub(super) struct Client {
     finding_id: String,
 }
 
-pub(super) fn play(ledger: &mut Ledger) {
-    let client = Client::start();
+pub(super) fn play(ledger: &mut Ledger, machine: Sandbox) {
+    let client = Client::start(machine);
     client.uses_the_api(ledger);
     client.tries_every_route(ledger);
     client.pries(ledger);
@@ -40,8 +40,8 @@ pub(super) fn play(ledger: &mut Ledger) {
 }
 
 impl Client {
-    pub(super) fn start() -> Self {
-        let platform = Platform::start(&["--allow-verify"]);
+    pub(super) fn start(machine: Sandbox) -> Self {
+        let platform = Platform::start_on(machine, &["--allow-verify"]);
         platform.add_user("eve", "rival");
         let workspace = platform.client().with_env("GOOSY_PROJECT", PROJECT);
         let report = workspace.write("app.py", INJECTION).report(&[], 1);
@@ -185,6 +185,22 @@ impl Client {
 
     fn garbles(&self, ledger: &mut Ledger) {
         ledger.group = "client: requests";
+        ledger.attack("a NUL in each text that is looked up", || {
+            let (scan, finding) = (&self.scan_id, &self.finding_id);
+            let headers = [bearer(&self.owner), self.guest(&self.owner)];
+            for line in [
+                format!("GET /api/v1/scans/{scan}/findings?rule_id=%00"),
+                format!("GET /api/v1/findings/{finding}?checkout=%00"),
+                "DELETE /api/v1/projects?name=%00".to_owned(),
+                "POST /api/v1/dashboard/link?project=%00".to_owned(),
+                "GET /projects/1?scan=%00".to_owned(),
+                "GET /projects/1/findings/%00".to_owned(),
+            ] {
+                let status = self.ask(&line, &headers, "").status();
+                forbid(status.is_server_error(), format!("{line}: {status}"))?;
+            }
+            Ok("no fault".into())
+        });
         let (owner, scan) = (&[bearer(&self.owner)], &self.scan_id);
         let status = format!("POST /api/v1/findings/{}/status", self.finding_id);
         let findings = format!("GET /api/v1/scans/{scan}/findings");

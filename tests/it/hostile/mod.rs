@@ -21,11 +21,13 @@ use wiremock::ResponseTemplate;
 use self::agent::Agent;
 use self::client::Client;
 use self::ledger::{Ledger, Verdict};
-use crate::harness::{Sandbox, Stub};
+use crate::harness::{Run, Sandbox, Stub};
 
 #[test]
 fn no_hostile_caller_gets_through_and_every_legitimate_one_does() {
-    let roles: [fn(&mut Ledger); 3] = [agent::play, repository::play, client::play];
+    let roles: [fn(&mut Ledger); 3] = [agent::play, repository::play, |ledger| {
+        client::play(ledger, Sandbox::new())
+    }];
     let played = roles.map(|play| {
         std::thread::spawn(move || {
             let mut ledger = Ledger::default();
@@ -39,6 +41,22 @@ fn no_hostile_caller_gets_through_and_every_legitimate_one_does() {
     std::fs::write(&file, format!("{:#}\n", ledger.json())).unwrap();
     // Not `print!`, which the test runner would hold back.
     writeln!(std::io::stdout(), "\n{ledger}JSON: {}", file.display()).unwrap();
+    assert!(ledger.passes(), "{}", ledger.failures());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn no_hostile_client_gets_through_on_postgresql_either() {
+    let server = std::env::var("GOOSY_TEST_DATABASE_URL").unwrap();
+    let (machine, name) = (Sandbox::new(), format!("hostile_{}", rand::random::<u32>()));
+    let create = format!("CREATE DATABASE {name}");
+    Run::of(machine.program("psql").args([&server, "-c", &create])).exits(0);
+    let database = url::Url::parse(&server).unwrap().join(&name).unwrap();
+    let mut ledger = Ledger::default();
+    client::play(
+        &mut ledger,
+        machine.with_env("GOOSY_DATABASE_URL", database.as_str()),
+    );
     assert!(ledger.passes(), "{}", ledger.failures());
 }
 
@@ -70,7 +88,7 @@ fn the_suite_fails_a_scan_whose_git_obeys_the_repository() {
 
 #[test]
 fn the_suite_fails_a_platform_that_takes_anyone_for_the_owner_and_one_that_refuses_everyone() {
-    let mut client = Client::start();
+    let mut client = Client::start(Sandbox::new());
     let (base, owner) = (client.base.clone(), client.owner.clone());
     let gullible = Stub::start(move |request| {
         let url = format!("{base}{}", &request.url[url::Position::BeforePath..]);
