@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use goosy_protocol::RelPath;
+use goosy_protocol::mask::holds_mask;
 use regex::Regex;
 
 use crate::files::{Syntax, Traits};
@@ -44,6 +45,10 @@ pub fn reported_values(path: &RelPath, line: &str, columns: Range<usize>) -> Vec
         is_one && is_edge(it.start.checked_sub(1)) && is_edge(Some(it.end))
     };
     values.extend([inside, span.clone()].into_iter().find(is_string));
+    // The secret is most likely the one that is masked already, so only what could be another goes.
+    if values.iter().any(|it| holds_mask(&line[it.clone()])) {
+        values.retain(|it| it.len() >= SHORTEST_BARE && !line[it.clone()].contains(' '));
+    }
     let pieces = values
         .into_iter()
         .flat_map(|it| around_interpolations(line, it, is_php));

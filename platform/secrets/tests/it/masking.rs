@@ -205,6 +205,12 @@ fn what_another_scanner_points_at_is_masked_and_the_code_around_it_is_not() {
             all.clone(),
             "sha256(k) // XX'X XX",
         ),
+        (
+            "a.py",
+            "f('db', 'opensesame', 'XXXXXX')",
+            all.clone(),
+            "f('db', 'XXXXXXXXXX', 'XXXXXX')",
+        ),
         ("a.go", "pin := 12345678", all.clone(), "pin := XXXXXXXX"),
         (
             "a.json",
