@@ -1,6 +1,7 @@
 //! Opens files below a directory handle without following any link, so that swapping a file or
 //! a folder for a link in the middle of a scan leads nowhere.
 
+use std::ffi::OsStr;
 use std::fmt::Write;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Component, Path};
@@ -59,12 +60,40 @@ fn since_epoch(time: SystemTime) -> Duration {
         .unwrap_or_default()
 }
 
-/// The folder that holds `path`.
-pub(super) fn open_parent(root: &Dir, path: &Path) -> io::Result<Dir> {
-    let mut folders = path.parent().into_iter().flatten();
-    folders.try_fold(root.try_clone()?, |folder, name| {
-        folder.open_dir_nofollow(name)
-    })
+/// The folders down to the latest that was asked for, kept open since the next is mostly near it.
+pub(super) struct Descent<'a> {
+    root: &'a Dir,
+    open: Vec<(&'a OsStr, Dir)>,
+}
+
+impl<'a> Descent<'a> {
+    /// Deeper folders than this are not kept open.
+    const KEPT: usize = 8;
+
+    pub(super) fn new(root: &'a Dir) -> Self {
+        Self {
+            root,
+            open: Vec::new(),
+        }
+    }
+
+    /// The folder that holds `path`.
+    pub(super) fn parent_of(&mut self, path: &'a Path) -> io::Result<&Dir> {
+        let names = || path.parent().into_iter().flatten();
+        let kept = self.open.iter().take(Self::KEPT).zip(names());
+        let shared = kept.take_while(|((open, _), name)| open == name).count();
+        self.open.truncate(shared);
+        for name in names().skip(shared) {
+            let folder = self.innermost().open_dir_nofollow(name)?;
+            self.open.truncate(Self::KEPT);
+            self.open.push((name, folder));
+        }
+        Ok(self.innermost())
+    }
+
+    fn innermost(&self) -> &Dir {
+        self.open.last().map_or(self.root, |(_, folder)| folder)
+    }
 }
 
 /// At most `limit` bytes of the regular file at `path`.
@@ -73,7 +102,9 @@ pub(super) fn read(root: &Dir, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let mut options = OpenOptions::new();
     // Opening a FIFO would otherwise wait for a writer.
     options.read(true).follow(FollowSymlinks::No).nonblock(true);
-    let file = open_parent(root, path)?.open_with(name, &options)?;
+    let file = Descent::new(root)
+        .parent_of(path)?
+        .open_with(name, &options)?;
     let metadata = file.metadata()?;
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));

@@ -8,7 +8,7 @@ use goosy_protocol::{ApiError, Exclusion, RelPath};
 use rayon::prelude::*;
 use tokio_util::sync::CancellationToken;
 
-use super::disk::{self, Stamp};
+use super::disk::{self, Descent, Stamp};
 use super::git::Checkout;
 use super::origin::Origin;
 use super::{Workspace, check_cancelled, conventions, walk};
@@ -116,20 +116,24 @@ impl Lister<'_> {
     fn add(&mut self, paths: Vec<PathBuf>) {
         let root = self.root;
         let siblings = paths.par_chunk_by(|a, b| a.parent() == b.parent());
-        let states = siblings.flat_map_iter(|paths| {
-            let folder = disk::open_parent(root, &paths[0]);
-            paths.iter().map(move |path| {
-                let folder = folder.as_ref().map_err(disk::exclusion)?;
-                let metadata = folder.symlink_metadata(path.file_name().unwrap_or_default());
-                match metadata.map_err(|error| disk::exclusion(&error))? {
-                    metadata if metadata.is_file() => Ok(Some(Stamp::of(&metadata))),
-                    metadata if metadata.is_dir() => Ok(None),
-                    metadata if metadata.is_symlink() => Err(Exclusion::Symlink),
-                    _ => Err(Exclusion::Special),
-                }
-            })
-        });
-        let states: Vec<_> = states.collect();
+        let states = siblings.map_init(
+            || Descent::new(root),
+            |descent, paths| {
+                let folder = descent.parent_of(&paths[0]);
+                let states = paths.iter().map(|path| {
+                    let folder = folder.as_ref().map_err(disk::exclusion)?;
+                    let metadata = folder.symlink_metadata(path.file_name().unwrap_or_default());
+                    match metadata.map_err(|error| disk::exclusion(&error))? {
+                        metadata if metadata.is_file() => Ok(Some(Stamp::of(&metadata))),
+                        metadata if metadata.is_dir() => Ok(None),
+                        metadata if metadata.is_symlink() => Err(Exclusion::Symlink),
+                        _ => Err(Exclusion::Special),
+                    }
+                });
+                states.collect::<Vec<_>>()
+            },
+        );
+        let states: Vec<_> = states.flatten_iter().collect();
         for (path, state) in paths.into_iter().zip(states) {
             match state.transpose() {
                 Some(state) => self.insert(path, state),

@@ -3,11 +3,12 @@
 //! The `ignore` crate's own walk opens a `.gitignore` through a link, and waits for ever on a FIFO.
 
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 use std::{fs, io};
 
 use cap_std::fs::Dir;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use rayon::prelude::*;
 use tokio_util::sync::CancellationToken;
 
 use super::{disk, inspect};
@@ -16,6 +17,9 @@ const VERSION_CONTROL: &[&str] = &[".git", ".hg", ".jj", ".svn"];
 /// Of two patterns that match, the later counts.
 const IGNORE_FILES: [&str; 2] = [".git/info/exclude", ".gitignore"];
 const MAX_IGNORE_BYTES: u64 = 1 << 20;
+
+/// The outermost first.
+type Rules = Vec<Arc<Gitignore>>;
 
 /// Paths are relative to the root.
 #[derive(Default)]
@@ -33,40 +37,57 @@ pub(super) fn walk(
     cancel: &CancellationToken,
 ) -> Walked {
     let mut walked = Walked::default();
-    let mut pending = vec![(start.to_owned(), Vec::<Rc<Gitignore>>::new())];
-    while let Some((folder, mut rules)) = pending.pop().filter(|_| !cancel.is_cancelled()) {
-        let Ok(entries) = entries(&root_path.join(&folder)) else {
-            walked.unreadable.push(folder);
-            continue;
+    let mut level = vec![(start.to_owned(), Rules::new())];
+    while !level.is_empty() && !cancel.is_cancelled() {
+        let list = |(folder, rules): (PathBuf, Rules)| {
+            children(root_path, root, &folder, rules).map_err(|_| folder)
         };
-        let has = |name: &str| {
-            entries
-                .iter()
-                .any(|(it, _)| Path::new(name).starts_with(it))
-        };
-        if IGNORE_FILES.into_iter().any(has) {
-            rules.extend(rules_of(root_path, root, &folder).map(Rc::new));
-        }
-        for (name, is_folder) in entries {
-            let path = folder.join(&name);
-            let absolute = root_path.join(&path);
-            let mut verdicts = rules
-                .iter()
-                .rev()
-                .map(|it| it.matched(&absolute, is_folder));
-            let is_ignored = verdicts
-                .find(|it| !it.is_none())
-                .is_some_and(|it| it.is_ignore());
-            if is_ignored || VERSION_CONTROL.iter().any(|it| name == Path::new(it)) {
+        let listed: Vec<_> = level.par_drain(..).map(list).collect();
+        for folder in listed {
+            let Ok((children, rules)) = folder.map_err(|it| walked.unreadable.push(it)) else {
                 continue;
-            }
-            match is_folder {
-                true => pending.push((path, rules.clone())),
-                false => walked.paths.push(path),
+            };
+            for (path, is_folder) in children {
+                match is_folder {
+                    true => level.push((path, rules.clone())),
+                    false => walked.paths.push(path),
+                }
             }
         }
     }
     walked
+}
+
+/// What a folder holds that is not ignored, and the rules that hold below it.
+fn children(
+    root_path: &Path,
+    root: &Dir,
+    folder: &Path,
+    mut rules: Rules,
+) -> io::Result<(Vec<(PathBuf, bool)>, Rules)> {
+    let mut entries = entries(&root_path.join(folder))?;
+    let has = |name: &str| {
+        entries
+            .iter()
+            .any(|(it, _)| Path::new(name).starts_with(it))
+    };
+    if IGNORE_FILES.into_iter().any(has) {
+        rules.extend(rules_of(root_path, root, folder).map(Arc::new));
+    }
+    entries.retain_mut(|(path, is_folder)| {
+        let is_history = VERSION_CONTROL.iter().any(|it| path == Path::new(it));
+        *path = folder.join(&path);
+        let absolute = root_path.join(&path);
+        let mut verdicts = rules
+            .iter()
+            .rev()
+            .map(|it| it.matched(&absolute, *is_folder));
+        !is_history
+            && !verdicts
+                .find(|it| !it.is_none())
+                .is_some_and(|it| it.is_ignore())
+    });
+    Ok((entries, rules))
 }
 
 /// Each name, and whether it is a folder. A link to one is not.
