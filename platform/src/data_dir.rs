@@ -29,6 +29,7 @@ impl DataDir {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(this.runners())?;
+        builder.create(this.engine_caches())?;
         #[cfg(unix)]
         fs::set_permissions(&this.0, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
         Ok(this)
@@ -101,6 +102,28 @@ impl DataDir {
             }
         }
         Ok(())
+    }
+
+    pub(crate) fn engine_cache(&self, project_id: i64) -> PathBuf {
+        self.engine_caches().join(project_id.to_string())
+    }
+
+    /// Removes the engines' caches that are at least this old, with any that were left half written.
+    pub(crate) fn forget_engine_caches(&self, least_age: Duration) -> io::Result<()> {
+        for entry in fs::read_dir(self.engine_caches())? {
+            let path = entry?.path();
+            if age(&path).unwrap_or_default() >= least_age {
+                match fs::remove_file(path) {
+                    Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn engine_caches(&self) -> PathBuf {
+        self.0.join("engine")
     }
 
     fn runners(&self) -> PathBuf {

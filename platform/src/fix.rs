@@ -194,7 +194,7 @@ async fn propose(
         .filter(|file| !left_out.contains(file.path.as_str()));
     let job = Job {
         fix: Some(order),
-        ..Job::new(&app.store, scan, manifest)?
+        ..Job::new(app, scan, manifest)?
     };
     app.engines.propose(&job, &Vec::from_iter(files)).await
 }

@@ -109,7 +109,7 @@ async fn settle(app: &App, scan: &scan::Model, Error(error): Error) -> &'static 
 async fn execute(app: Arc<App>, scan: scan::Model) -> Result<bool> {
     let manifest = scans::manifest(&app.store, scan.id).await?;
     let manifest = manifest.ok_or_else(|| Error::internal("the scan's manifest is gone"))?;
-    let job = Job::new(&app.store, &scan, &manifest)?;
+    let job = Job::new(&app, &scan, &manifest)?;
     let watcher = job.progress.subscribe();
     // Dropping the analysis kills its engine.
     let (examination, earlier) = tokio::select! {

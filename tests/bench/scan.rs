@@ -1,6 +1,6 @@
 //! What scans of a real project cost, against bare parsing of its files on the same threads.
 //!
-//! `cargo bench --bench scan -- FOLDER [--tenfold]`. The folder is copied, and should hold Python,
+//! `cargo bench --bench scan -- FOLDER [--tenfold] [--semgrep=RULES]`. The folder is copied, and should hold Python,
 //! JavaScript or Java. Each round times every kind of work, so that a busy machine slows them alike.
 
 #![allow(
@@ -21,12 +21,14 @@ use serde_json::{Value, json};
 use tree_sitter::{Language, Parser};
 
 const ROUNDS: usize = 5;
+/// How many files, spread over the project, are each edited in turn.
+const SPREAD: usize = 41;
 const SNIPPETS: usize = 51;
 
 fn main() {
     let args: Vec<_> = std::env::args().skip(1).collect();
     let Some(folder) = args.iter().find(|arg| !arg.starts_with('-')) else {
-        return println!("usage: cargo bench --bench scan -- FOLDER [--tenfold]");
+        return println!("usage: cargo bench --bench scan -- FOLDER [--tenfold] [--semgrep=RULES]");
     };
     let home = tempfile::tempdir().unwrap();
     let [project, tenfold] = ["project", "tenfold"].map(|name| home.path().join(name));
@@ -61,12 +63,48 @@ fn main() {
             time.div_duration_f64(floor)
         );
     }
+    let spread = sources.iter().step_by(sources.len().div_ceil(SPREAD));
+    let mut spread: Vec<_> = spread
+        .map(|path| with_line_on_top(path, || timed(|| server.scan())))
+        .collect();
+    spread.sort();
+    let [half, most, all] =
+        [50, 90, 100].map(|share| spread[(spread.len() - 1) * share / 100].div_duration_f64(floor));
+    println!(
+        "a line on top of each of {} files, running server: {half:.2} times parsing at the median, {most:.2} for nine in ten, {all:.2} at worst",
+        spread.len()
+    );
     let snippet = median((0..SNIPPETS).map(|number| timed(|| server.scan_snippet(number))));
     println!("goosy_scan_code on 100 lines: {snippet:.1?} (median of {SNIPPETS})");
     drop(server.process.stdin.take());
     server.process.wait().unwrap();
     let memory = peak_megabytes(scan(&project, &data("memory")));
     println!("peak memory of a cold scan: {memory:.0} MB");
+    if let Some(rules) = args.iter().find_map(|arg| arg.strip_prefix("--semgrep=")) {
+        let mut semgrep = Command::new("semgrep");
+        semgrep.args([
+            "scan",
+            "--metrics=off",
+            "--disable-version-check",
+            "--no-git-ignore",
+            "--quiet",
+            "--config",
+            rules,
+        ]);
+        let time = timed(|| {
+            finish(
+                semgrep
+                    .current_dir(&project)
+                    .stdout(Stdio::null())
+                    .spawn()
+                    .unwrap(),
+            )
+        });
+        println!(
+            "Semgrep: {time:.2?}, {:.0} times parsing",
+            time.div_duration_f64(floor)
+        );
+    }
     if args.iter().any(|arg| arg == "--tenfold") {
         (1..=10).for_each(|number| {
             _ = copy(Path::new(folder), &tenfold.join(number.to_string()), number)
@@ -134,6 +172,15 @@ fn add_line(path: &Path, number: usize) {
         true => writeln!(file, "\nclass Edit{number} {{}}").unwrap(),
         false => writeln!(file, "\nedit{number} = {number}").unwrap(),
     }
+}
+
+/// Does `work` while every position in a file is moved.
+fn with_line_on_top<T>(path: &Path, work: impl FnOnce() -> T) -> T {
+    let text = fs::read(path).unwrap();
+    fs::write(path, [b"\n", &text[..]].concat()).unwrap();
+    let result = work();
+    fs::write(path, text).unwrap();
+    result
 }
 
 fn parse(sources: &[PathBuf]) {

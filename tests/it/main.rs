@@ -33,6 +33,7 @@ mod oracles;
 mod privacy;
 mod repo_config;
 mod reports;
+mod rescans;
 mod rewrites;
 mod scanners;
 mod scope;

@@ -9,6 +9,10 @@ use std::time::Instant;
 use goosy_engine::{Engine, Options, dump_ir};
 use goosy_protocol::Mode;
 
+/// As in the programs, so that a profile of this one holds for them.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let args: Vec<_> = std::env::args().skip(1).collect();
     let has = |flag| args.iter().any(|arg| arg == flag);

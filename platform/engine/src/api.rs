@@ -23,7 +23,7 @@ pub struct Options {
 /// What the engine is doing, so that a supervisor can tell which file brought it down.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Event<'a> {
-    /// A source file is about to be parsed.
+    /// A source file that the engine does not know yet is about to be parsed.
     Started(&'a RelPath),
     Finished(&'a RelPath),
 }

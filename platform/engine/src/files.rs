@@ -1,6 +1,7 @@
 //! What a file is to the engine, told from its path alone.
 
 use goosy_protocol::RelPath;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use crate::language::Language;
 
@@ -88,7 +89,7 @@ fn extension(path: &RelPath) -> String {
 }
 
 /// A grammar.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Dialect {
     Python,
     JavaScript,
@@ -128,7 +129,7 @@ impl Dialect {
 }
 
 /// A way to read a file.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Form {
     Code(Dialect),
     /// The code within a page.
@@ -138,7 +139,7 @@ pub(crate) enum Form {
     Pug,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Page {
     Html,
     Ejs,

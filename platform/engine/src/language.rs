@@ -1,11 +1,11 @@
 //! The languages, and the few ways in which they differ once lowered.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::ir::Sym;
 
 /// A family of files that share lowering, module resolution and models.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Language {
     Python,

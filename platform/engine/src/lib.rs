@@ -16,7 +16,9 @@ mod ir;
 mod language;
 mod link;
 mod lower;
+mod memory;
 mod models;
+mod packed;
 mod report;
 mod rules;
 mod solve;
@@ -25,28 +27,27 @@ mod syntax;
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
-use goosy_protocol::Gap;
+use goosy_protocol::{Gap, Mode};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 pub use api::{Analysis, Event, Flaw, Options, SourceFile, Warning};
-use files::Form;
 pub use files::{FileKind, classify};
+use files::{Form, Language};
 pub use fix::Proposal;
-use ir::Module;
+use link::{Program, Unit};
 use lower::Unreadable;
+use memory::{Digest, Lowered, Memory};
 use models::Models;
 pub use rules::rules;
 
 /// Lowering and solving recurse, to depths that their own limits bound.
 const STACK_BYTES: usize = 64 << 20;
 
-type Lowered = Result<Arc<Module>, Unreadable>;
-
-/// Keeps the IR of the files that it last saw, by their content. Use one for each team.
+/// Keeps the IR of the files that it last saw, and a record of how it solved them, so that an edit
+/// costs only what it changes. Use one for each project.
 #[derive(Default)]
 pub struct Engine {
-    lowered: FxHashMap<(Form, blake3::Hash), Lowered>,
+    memory: Memory,
 }
 
 impl Engine {
@@ -72,9 +73,13 @@ impl Engine {
             );
             let mut analysis = Analysis::default();
             let mut modules = Vec::new();
-            for (file, form, lowered) in lowered {
+            for (file, (form, hash), lowered) in lowered {
                 match lowered {
-                    Ok(module) => modules.push((file, module)),
+                    Ok(module) => modules.push(Unit {
+                        source: file,
+                        hash,
+                        module,
+                    }),
                     // A page's own scripts are often a bundler's output.
                     Err(Unreadable::Minified) if !matches!(form, Form::Code(_)) => {}
                     Err(reason)
@@ -95,32 +100,35 @@ impl Engine {
                     }),
                 }
             }
-            analysis.analyzed = modules.iter().map(|(file, _)| file.path.clone()).collect();
+            analysis.analyzed = modules.iter().map(|it| it.source.path.clone()).collect();
             let imports = modules
                 .iter()
-                .map(|(file, it)| (file.path.clone(), it.imports.clone()));
+                .map(|it| (it.source.path.clone(), it.module.imports.clone()));
             analysis.imports = imports.collect();
             analysis.analyzed.dedup();
-            files.retain(|file| classify(&file.path) == FileKind::Context);
-            let own: Vec<_> = files
-                .iter()
-                .copied()
-                .filter(|file| options.repo_config && file.path.is_model())
-                .collect();
+            files.retain(|file| {
+                classify(&file.path) == FileKind::Context && Form::of(&file.path).is_empty()
+            });
+            let (mut own, context): (Vec<_>, Vec<_>) =
+                files.iter().partition(|file| file.path.is_model());
+            own.retain(|_| options.repo_config);
             let own = Models::with_user_files(&languages, &own, &mut analysis.gaps);
-            let solve = |models: &Models, analysis: &mut Analysis| {
-                let program = link::Program::new(models, &modules, &files);
-                report::report(
-                    &program,
-                    solve::solve(&program, options.mode),
+            let mut solve = |models: &Models, context: &[&SourceFile], analysis: &mut Analysis| {
+                let shape = shape(options.mode, &languages, &modules, context);
+                self.solve(
+                    Program::new(models, &modules, context),
+                    shape,
                     options,
                     analysis,
                 );
             };
-            solve(own.as_ref().unwrap_or(&builtin), &mut analysis);
+            match &own {
+                Some(own) => solve(own, &files, &mut analysis),
+                None => solve(&builtin, &context, &mut analysis),
+            }
             if own.is_some() {
                 let mut unaided = Analysis::default();
-                solve(&builtin, &mut unaided);
+                solve(&builtin, &context, &mut unaided);
                 report::add_hidden(&mut analysis.flaws, unaided.flaws);
             }
             analysis.gaps.sort();
@@ -131,22 +139,53 @@ impl Engine {
         })
     }
 
+    /// Does the work that an analysis leaves for later, and says whether there is something new
+    /// to [`save`](Self::save). Call it once the answer is on its way.
+    pub fn tidy(&mut self) -> bool {
+        in_pool(|| self.memory.pack())
+    }
+
+    /// What was kept of the latest analysis, in parts.
+    pub fn save(&self) -> Vec<Vec<u8>> {
+        in_pool(|| self.memory.save())
+    }
+
+    /// `saved` must be what this very build saved, unchanged.
+    pub fn load(saved: &[&[u8]]) -> Option<Self> {
+        let memory = in_pool(|| Memory::load(saved)).ok()?;
+        Some(Self { memory })
+    }
+
+    fn solve(
+        &mut self,
+        mut program: Program<'_>,
+        shape: Digest,
+        options: &Options,
+        analysis: &mut Analysis,
+    ) {
+        let record = self.memory.record(shape, &program);
+        let earlier = record.map(|record| (record, program.renumber(&record.layout)));
+        let (solution, journal) = solve::solve(&program, options.mode, earlier);
+        // A snippet is never edited, and would take the place of a project's record.
+        if let Some(journal) = journal.filter(|_| program.files.len() > 1) {
+            self.memory.keep(shape, journal);
+        }
+        report::report(&program, solution, options, analysis);
+    }
+
     fn lower<'f>(
         &mut self,
         files: &[&'f SourceFile],
         observe: &(dyn Fn(Event<'_>) + Sync),
-    ) -> Vec<(&'f SourceFile, Form, Lowered)> {
-        /// A snippet between two scans of a project must not cost the project its cache.
-        const SPARE_ENTRIES: usize = 20_000;
+    ) -> Vec<(&'f SourceFile, (Form, Digest), Lowered)> {
         let lower = |(file, form): (&'f SourceFile, Form)| {
-            let key = (form, blake3::hash(file.text.as_bytes()));
-            observe(Event::Started(&file.path));
-            let lowered = self
-                .lowered
-                .get(&key)
-                .cloned()
-                .unwrap_or_else(|| lower::lower(key.0, &file.text).map(Arc::new));
-            observe(Event::Finished(&file.path));
+            let key = (form, *blake3::hash(file.text.as_bytes()).as_bytes());
+            let lowered = self.memory.module(key).unwrap_or_else(|| {
+                observe(Event::Started(&file.path));
+                let lowered = lower::lower(form, &file.text).map(Arc::new);
+                observe(Event::Finished(&file.path));
+                lowered
+            });
             (file, key, lowered)
         };
         let is_worth_reading = |&(file, form): &(&SourceFile, Form)| {
@@ -159,19 +198,31 @@ impl Engine {
         });
         let forms: Vec<_> = forms.filter(is_worth_reading).collect();
         let lowered: Vec<_> = forms.into_par_iter().with_max_len(1).map(lower).collect();
-        if self.lowered.len() > lowered.len() + SPARE_ENTRIES {
-            self.lowered.clear();
-        }
-        self.lowered.extend(
-            lowered
-                .iter()
-                .map(|(_, key, lowered)| (*key, lowered.clone())),
-        );
+        let modules = lowered.iter().map(|(_, key, it)| (*key, it.clone()));
+        self.memory.begin(modules.collect());
         lowered
-            .into_iter()
-            .map(|(file, (form, _), lowered)| (file, form, lowered))
-            .collect()
     }
+}
+
+/// A digest of all that a solution depends on, but for the code within each file.
+fn shape(
+    mode: Mode,
+    languages: &[Language],
+    modules: &[Unit<'_>],
+    context: &[&SourceFile],
+) -> Digest {
+    let outlines: Vec<_> = modules
+        .iter()
+        .map(|Unit { source, module, .. }| {
+            (
+                &source.path,
+                module.language,
+                module.is_template,
+                &module.namespace,
+            )
+        })
+        .collect();
+    *blake3::hash(&memory::encode(&(mode, languages, outlines, context))).as_bytes()
 }
 
 /// The IR of one file as text, or why it has none.

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use goosy_protocol::{Kind, Rule, Severity};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::models::Classes;
 
@@ -100,8 +100,8 @@ impl Definition {
 }
 
 /// Names a rule that exists.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub(crate) struct RuleId(usize);
 
 impl RuleId {
@@ -123,5 +123,11 @@ impl TryFrom<String> for RuleId {
         position
             .map(Self)
             .ok_or_else(|| format!("there is no rule `{id}`; `goosy-mcp rules` lists them"))
+    }
+}
+
+impl From<RuleId> for String {
+    fn from(rule: RuleId) -> Self {
+        rule.definition().id.clone()
     }
 }

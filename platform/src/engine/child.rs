@@ -1,28 +1,36 @@
-//! The inside of an engine process. It opens no file and no socket.
+//! The inside of an engine process. It opens no socket, and no file but its [`cache`].
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::io::{self, BufRead as _, Write as _};
 use std::process::ExitCode;
-use std::sync::{Arc, mpsc};
+use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
 use goosy_engine::{Engine, Event, SourceFile};
 
+use super::cache::{self, Texts};
 use super::wire::{self, FixOrder, Order, Outcome, Reply, Request};
 
-/// Teams whose caches are kept; the one that scanned longest ago makes room.
-const WARM_TEAMS: usize = 4;
-/// Past this, a team keeps only the texts of its current scan.
+/// Projects that are remembered; the one that was scanned longest ago makes room.
+const WARM_PROJECTS: usize = 8;
+/// Fewer files than this are solved about as soon as a cache is read.
+const CACHED_FILES: usize = 20;
+/// Past this, a project keeps only the texts of its current scan.
 const WARM_TEXT_BYTES: usize = 128 << 20;
 /// An unused engine gives its memory back after this long.
 const IDLE: Duration = Duration::from_secs(30 * 60);
 
-/// What is kept of one team's scans. Teams share nothing.
+/// Held from before an answer until the cache is written, which the pipe's end must not cut short.
+static SAVING: Mutex<()> = Mutex::new(());
+
+/// What is kept of one project's scans. Projects, and so teams, share nothing.
 #[derive(Default)]
 struct Warm {
-    team_id: i64,
+    /// Its team's id, and its own.
+    project: (i64, i64),
     engine: Engine,
-    texts: HashMap<String, Arc<str>>,
+    texts: Texts,
+    has_tried_cache: bool,
 }
 
 /// Serves a platform on standard input and output, until that platform closes them or dies.
@@ -33,6 +41,7 @@ pub fn run_engine() -> ExitCode {
         for line in io::stdin().lock().lines().map_while(Result::ok) {
             sender.send(serde_json::from_str(&line)).ok();
         }
+        let _saved = SAVING.lock();
         std::process::exit(0);
     });
     match serve(&orders) {
@@ -47,7 +56,7 @@ pub fn run_engine() -> ExitCode {
 type Orders = mpsc::Receiver<serde_json::Result<Order>>;
 
 fn serve(orders: &Orders) -> io::Result<()> {
-    let mut teams: Vec<Warm> = Vec::new();
+    let mut projects: Vec<Warm> = Vec::new();
     while let Ok(order) = orders.recv_timeout(IDLE) {
         let Order::Analyze(request) = order? else {
             return Err(io::Error::other("texts came without a request"));
@@ -57,23 +66,33 @@ fn serve(orders: &Orders) -> io::Result<()> {
         }
         #[cfg(unix)]
         cap_resources(request.memory_bytes)?;
-        let team_id = request.team_id;
-        let mut warm = match teams.iter().position(|warm| warm.team_id == team_id) {
-            Some(index) => teams.remove(index),
+        let project = (request.team_id, request.project_id);
+        let mut warm = match projects.iter().position(|warm| warm.project == project) {
+            Some(index) => projects.remove(index),
             None => Warm {
-                team_id,
+                project,
                 ..Warm::default()
             },
         };
-        teams.truncate(WARM_TEAMS - 1);
+        projects.truncate(WARM_PROJECTS - 1);
         warm.analyze(*request, orders)?;
-        teams.insert(0, warm);
+        projects.insert(0, warm);
     }
     Ok(())
 }
 
 impl Warm {
     fn analyze(&mut self, request: Request, orders: &Orders) -> io::Result<()> {
+        let cache = request
+            .cache
+            .filter(|_| request.files.len() >= CACHED_FILES);
+        if let Some(path) = &cache
+            && !std::mem::replace(&mut self.has_tried_cache, true)
+            && let Some(loaded) = cache::load(path)
+        {
+            (self.engine, self.texts) = loaded;
+        }
+        let draft = cache.as_deref().and_then(|path| cache::draft(path).ok());
         let hashes = || request.files.iter().map(|(_, hash)| hash);
         if self.texts.values().map(|text| text.len()).sum::<usize>() > WARM_TEXT_BYTES {
             let current: HashSet<_> = hashes().collect();
@@ -89,12 +108,15 @@ impl Warm {
         self.texts.extend(texts);
 
         let mut files = Vec::with_capacity(request.files.len());
-        for (path, hash) in request.files {
-            let own = request.fix.as_ref().filter(|fix| fix.finding.path == path);
+        for (path, hash) in &request.files {
+            let own = request.fix.as_ref().filter(|fix| fix.finding.path == *path);
             let text = own.map(|fix| fix.text.as_str().into());
-            let text = text.or_else(|| self.texts.get(&hash).cloned());
+            let text = text.or_else(|| self.texts.get(hash).cloned());
             let text = text.ok_or_else(|| io::Error::other("a text was not sent"))?;
-            files.push(SourceFile { path, text });
+            files.push(SourceFile {
+                path: path.clone(),
+                text,
+            });
         }
         let observe = |event: Event<'_>| {
             let reply = match event {
@@ -117,7 +139,16 @@ impl Warm {
             )
         };
         let proposal = request.fix.map(fix);
-        send(&Reply::Done(Outcome { analysis, proposal }))
+        let _saving = SAVING.lock();
+        send(&Reply::Done(Outcome { analysis, proposal }))?;
+        if let (true, Some(path), Some(draft)) = (self.engine.tidy(), cache, draft) {
+            let texts: Vec<_> = hashes()
+                .filter_map(|it| self.texts.get_key_value(it))
+                .collect();
+            // The scan has its result; on a full disk the next one only takes longer.
+            cache::save(&path, draft, &self.engine, &texts).ok();
+        }
+        Ok(())
     }
 }
 

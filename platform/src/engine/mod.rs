@@ -4,11 +4,13 @@
 //! and the rest is analysed again. No file is blamed on suspicion.
 
 mod base;
+mod cache;
 mod child;
 mod process;
 mod wire;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 pub use child::run_engine;
@@ -19,8 +21,9 @@ use tokio::sync::{Mutex, Semaphore, watch};
 pub(crate) use wire::FixOrder;
 use wire::Outcome;
 
-use crate::config::{EngineCommand, EngineLimits};
+use crate::config::{Deployment, EngineCommand, EngineLimits};
 use crate::error::{Error, Result};
+use crate::platform::App;
 use crate::store::Store;
 use crate::store::tables::scan;
 
@@ -48,16 +51,22 @@ type CulpritKey = (i64, Mode, RelPath, String);
 pub(crate) struct Job<'a> {
     pub(crate) store: &'a Store,
     pub(crate) team_id: i64,
+    pub(crate) project_id: i64,
+    pub(crate) cache: Option<PathBuf>,
     pub(crate) options: Options,
     pub(crate) progress: watch::Sender<Progress>,
     pub(crate) fix: Option<&'a FixOrder>,
 }
 
 impl<'a> Job<'a> {
-    pub(crate) fn new(store: &'a Store, scan: &scan::Model, manifest: &Manifest) -> Result<Self> {
+    pub(crate) fn new(app: &'a App, scan: &scan::Model, manifest: &Manifest) -> Result<Self> {
+        // A server's engines stay warm, and it must be able to delete a project from any machine.
+        let is_brief = app.config.deployment == Deployment::Embedded;
         Ok(Self {
-            store,
+            store: &app.store,
             team_id: scan.team_id,
+            project_id: scan.project_id,
+            cache: is_brief.then(|| app.store.dir.engine_cache(scan.project_id)),
             options: Options {
                 mode: scan.mode.parse()?,
                 repo_config: manifest.repo_config,
@@ -108,7 +117,7 @@ impl Engines {
 
     pub(crate) async fn stop(&self) {
         for process in self.idle.lock().await.drain(..) {
-            process.stop().await;
+            process.dismiss().await;
         }
     }
 
@@ -159,7 +168,7 @@ impl Engines {
         job: &Job<'_>,
         files: &[&FileEntry],
     ) -> Result<Result<Outcome, Breakdown>> {
-        let mut warm = self.take_idle(job.team_id).await;
+        let mut warm = self.take_idle(job.project_id).await;
         loop {
             let was_warm = warm.is_some();
             let process = warm
@@ -174,14 +183,24 @@ impl Engines {
                     cause: Cause::Crashed(_) | Cause::OutOfMemory,
                     ..
                 }) if was_warm => {}
+                // No file is blamed for what the cache may have done.
+                Err(Breakdown {
+                    cause: Cause::Crashed(_) | Cause::OutOfMemory,
+                    ..
+                }) if job
+                    .cache
+                    .as_ref()
+                    .is_some_and(|it| std::fs::remove_file(it).is_ok()) => {}
                 Err(breakdown) => return Ok(Err(breakdown)),
             }
         }
     }
 
-    async fn take_idle(&self, team_id: i64) -> Option<Process> {
+    async fn take_idle(&self, project_id: i64) -> Option<Process> {
         let mut idle = self.idle.lock().await;
-        let own = idle.iter().rposition(|idle| idle.team_id == Some(team_id));
+        let own = idle
+            .iter()
+            .rposition(|idle| idle.project_id == Some(project_id));
         own.map(|index| idle.remove(index)).or_else(|| idle.pop())
     }
 

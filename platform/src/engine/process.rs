@@ -27,8 +27,8 @@ pub(super) struct Process {
     stdin: ChildStdin,
     stdout: Lines<BufReader<ChildStdout>>,
     stderr: JoinHandle<String>,
-    /// The team that it served last.
-    pub(super) team_id: Option<i64>,
+    /// The project that it served last.
+    pub(super) project_id: Option<i64>,
 }
 
 /// An analysis that gave no result.
@@ -65,6 +65,10 @@ impl Process {
             .args(&engine.args)
             .env_clear()
             .envs(inherited.into_iter().flatten())
+            // What the allocator sets aside counts against the engine's memory, used or not.
+            .env("MIMALLOC_ARENA_RESERVE", "64MiB")
+            // In milliseconds. Memory that is given back during a scan is soon needed again.
+            .env("MIMALLOC_PURGE_DELAY", "5000")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -87,7 +91,7 @@ impl Process {
             stdin,
             stdout: BufReader::new(stdout).lines(),
             stderr: tokio::spawn(last_words(stderr)),
-            team_id: None,
+            project_id: None,
         })
     }
 
@@ -98,7 +102,7 @@ impl Process {
         files: &[&FileEntry],
         limits: &EngineLimits,
     ) -> Result<Result<(Self, Outcome), Breakdown>> {
-        self.team_id = Some(job.team_id);
+        self.project_id = Some(job.project_id);
         let mebibytes = files.iter().map(|file| file.size).sum::<u64>() as f64 / 1_048_576.0;
         let allowed = limits.file_time.mul_f64(2.0 + mebibytes);
         let mut reading = HashMap::new();
@@ -133,6 +137,9 @@ impl Process {
         self.send(&Order::Analyze(Box::new(Request {
             version: wire::VERSION.to_owned(),
             team_id: job.team_id,
+            project_id: job.project_id,
+            // JSON has no way to write a path that is not Unicode.
+            cache: job.cache.clone().filter(|path| path.to_str().is_some()),
             memory_bytes: limits.memory_bytes,
             options: job.options.clone(),
             files: files.iter().map(entry).collect(),
@@ -149,6 +156,8 @@ impl Process {
             let reply = line.and_then(|line| serde_json::from_str(&line).ok());
             match reply.ok_or(Interruption::Closed)? {
                 Reply::Need(hashes) => {
+                    let done = total.saturating_sub(hashes.len() as u32);
+                    job.progress.send_replace(Progress { done, total });
                     let texts = blobs::load(job.store, job.team_id, &hashes).await;
                     let texts = texts.map_err(Interruption::Store)?;
                     if texts.len() < hashes.len() {
@@ -176,8 +185,15 @@ impl Process {
         written.map_err(|_| Interruption::Closed)
     }
 
+    /// Ends an idle process, which may still be writing its cache.
+    pub(super) async fn dismiss(mut self) {
+        const SAVING_TIME: Duration = Duration::from_secs(20);
+        drop(self.stdin);
+        timeout(SAVING_TIME, self.child.wait()).await.ok();
+    }
+
     /// Ends the process, if it has not ended, and says how it went.
-    pub(super) async fn stop(mut self) -> Cause {
+    async fn stop(mut self) -> Cause {
         const GRACE: Duration = Duration::from_secs(1);
         drop(self.stdin);
         let status = match timeout(GRACE, self.child.wait()).await {

@@ -1,9 +1,10 @@
 //! What the platform and an engine process say to each other: one JSON value to a line.
 //!
 //! The platform sends [`Order::Analyze`]. The engine answers [`Reply::Need`], gets an
-//! [`Order::Texts`], reports on each source file and ends with [`Reply::Done`].
+//! [`Order::Texts`], reports on each source file that it has to parse, and ends with [`Reply::Done`].
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use goosy_engine::{Analysis, Options, Proposal};
 use goosy_protocol::{Edit, Finding, RelPath};
@@ -24,6 +25,9 @@ pub(super) enum Order {
 pub(super) struct Request {
     pub(super) version: String,
     pub(super) team_id: i64,
+    pub(super) project_id: i64,
+    /// Where to keep what it knows of the project, if anywhere.
+    pub(super) cache: Option<PathBuf>,
     pub(super) memory_bytes: u64,
     pub(super) options: Options,
     /// Each path with its hash.

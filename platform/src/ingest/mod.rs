@@ -15,6 +15,7 @@ use goosy_protocol::{
     BASE_FOLDER, Earlier, Exclusion, FileEntry, Imported, Kind, Manifest, SecretRecord,
 };
 pub(crate) use manifest::{check_imported, parse_manifest};
+use rayon::prelude::*;
 
 use self::archive::Content;
 use crate::config::Limits;
@@ -140,10 +141,14 @@ fn mask(manifest: &mut Manifest, mut uploaded: Texts) -> Texts {
     let mut mask_side = |files: &mut Vec<FileEntry>, secrets: &mut Vec<SecretRecord>| {
         let place = |secret: &SecretRecord| (secret.path.clone(), secret.line, secret.column);
         let reported: HashSet<_> = secrets.iter().map(place).collect();
+        let redact = |file: &FileEntry| {
+            let text = uploaded.get(&file.blake3)?;
+            Some((text, goosy_secrets::redact(&file.path, text)))
+        };
+        let mut results = files.par_iter().map(redact).collect::<Vec<_>>().into_iter();
         files.retain_mut(|file| {
             let withheld = goosy_secrets::is_credential_file(&file.path);
-            if let Some(text) = uploaded.get(&file.blake3) {
-                let redacted = goosy_secrets::redact(&file.path, text);
+            if let Some((text, redacted)) = results.next().flatten() {
                 let records = redacted.secrets.into_iter().map(|secret| secret.record);
                 secrets.extend(records.filter(|record| !reported.contains(&place(record))));
                 if !withheld && read.contains(&file.path) {

@@ -1,6 +1,7 @@
 //! A team's projects, and deleting one with all that was kept of it.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use goosy_protocol::Project;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
@@ -60,6 +61,7 @@ pub(crate) async fn delete(store: &Store, caller: &Identity, name: &str) -> Resu
     txn.commit().await?;
 
     let files = async {
+        store.dir.forget_engine_caches(Duration::ZERO)?;
         prune::sweep_team(store, team_id, i64::MAX).await?;
         bucket::sweep(store).await?;
         store.shrink().await

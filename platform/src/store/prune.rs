@@ -75,6 +75,7 @@ pub(crate) async fn sweep(store: &Store, retention: &Retention) -> Result<()> {
     if store.is_shared() {
         super::dispatch::sweep(store).await?;
     }
+    store.dir.forget_engine_caches(retention.scan_age)?;
     store.shrink().await?;
     bucket::sweep(store).await
 }

@@ -10,13 +10,14 @@ mod sym;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use sym::Sym;
 
 use crate::files::Language;
 
 /// One source file.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Module {
     pub(crate) language: Language,
     /// The first is the file's top level.
@@ -44,7 +45,9 @@ pub(crate) struct Module {
 }
 
 /// A range of bytes in a file.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub(crate) struct Span {
     pub(crate) start: u32,
     pub(crate) end: u32,
@@ -63,10 +66,10 @@ impl Span {
 }
 
 /// A mention of a variable; an index into [`Module::bindings`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Var(pub(crate) u32);
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Binding {
     /// A local of this function or of one around it.
     Local { function: u32, index: u32 },
@@ -75,7 +78,7 @@ pub(crate) enum Binding {
 }
 
 /// A function, a class, or a file's top level.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Function {
     /// Empty where it has none.
     pub(crate) name: Box<str>,
@@ -94,7 +97,7 @@ pub(crate) struct Function {
     pub(crate) body: Block,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum FunctionKind {
     #[default]
     Plain,
@@ -108,7 +111,7 @@ pub(crate) enum FunctionKind {
     Getter,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Param {
     pub(crate) name: Box<str>,
     pub(crate) span: Span,
@@ -119,7 +122,7 @@ pub(crate) struct Param {
     pub(crate) annotations: Vec<Expr>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum ParamKind {
     Plain,
     KeywordOnly,
@@ -134,10 +137,10 @@ pub(crate) enum ParamKind {
 pub(crate) type Block = Vec<Stmt>;
 
 /// Names a [`Stmt::Block`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Label(pub(crate) u32);
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Stmt {
     Eval(Expr),
     /// Runs the first arm whose test holds, else the one without a test.
@@ -155,13 +158,13 @@ pub(crate) enum Stmt {
     Try(Box<Try>),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Arm {
     pub(crate) test: Option<Expr>,
     pub(crate) body: Block,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Try {
     pub(crate) body: Block,
     /// Runs after a body that did not throw, outside the handler's reach.
@@ -171,13 +174,13 @@ pub(crate) struct Try {
     pub(crate) finally: Block,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Expr {
     pub(crate) span: Span,
     pub(crate) kind: ExprKind,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum ExprKind {
     Const(Const),
     Var(Var),
@@ -211,7 +214,7 @@ pub(crate) enum ExprKind {
     Unknown(Vec<Expr>),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Const {
     Null,
     Bool(bool),
@@ -223,7 +226,7 @@ pub(crate) enum Const {
     Regex(Arc<str>, bool),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Op {
     /// Addition, or the joining of strings or lists.
     Add,
@@ -272,7 +275,7 @@ pub(crate) enum Op {
     FirstKnown,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Shape {
     List,
     Map,
@@ -285,7 +288,7 @@ pub(crate) enum Shape {
 }
 
 /// An argument of a call, or an entry of an aggregate.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Item {
     Positional(Expr),
     Named(Sym, Expr),
@@ -296,7 +299,7 @@ pub(crate) enum Item {
     SpreadNamed(Expr),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Call {
     /// A field as callee makes a method call.
     pub(crate) callee: Expr,

@@ -1,15 +1,19 @@
 //! Names as numbers.
 
+use serde::{Deserialize, Serialize};
+
 /// A name, as its 64-bit FNV-1a hash.
 ///
 /// Unlike an interned index it needs no shared table and does not depend on which thread saw the
 /// name first, so everything ordered by it is the same in every run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Sym(pub(crate) u64);
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct Sym(#[serde(with = "postcard::fixint::le")] pub(crate) u64);
 
 impl Sym {
     /// The key under which an object holds what was stored at keys that are not known.
     pub(crate) const ANY: Self = Self::of("<any>");
+    /// The key under which the world has all of an object's fields as one value.
+    pub(crate) const EVERY: Self = Self::of("<every>");
     /// A list's length, while it is known.
     pub(crate) const LEN: Self = Self::of("<len>");
     /// Where lookups go on when an object lacks a key: base classes, prototypes, re-exports.
@@ -31,6 +35,11 @@ impl Sym {
             i += 1;
         }
         Self(hash)
+    }
+
+    /// A name for this one together with a number.
+    pub(crate) fn and(self, number: u64) -> Self {
+        Self((self.0.rotate_left(23) ^ number).wrapping_mul(0x9e37_79b9_7f4a_7c15))
     }
 
     /// The key of a list slot. It equals the key of the same digits as a string.

@@ -1,6 +1,7 @@
 //! Puts the files of a workspace together: numbers their functions and resolves their imports.
 
 mod javascript;
+mod layout;
 mod namespace;
 mod python;
 mod resources;
@@ -9,12 +10,15 @@ use std::sync::Arc;
 
 use goosy_protocol::RelPath;
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
 use crate::SourceFile;
 use crate::files::{Language, is_test_or_example};
 use crate::ir::{Function, Module, Span, Sym};
+use crate::memory::Digest;
 use crate::models::{Models, Name};
-pub(crate) use namespace::{Namespaces, SpaceId, is_go_version};
+pub(crate) use layout::{Edits, Layout};
+pub(crate) use namespace::{Namespace, Namespaces, SpaceId, is_go_version};
 pub(crate) use python::{PackageId, Packages};
 
 pub(crate) struct Program<'a> {
@@ -23,10 +27,25 @@ pub(crate) struct Program<'a> {
     pub(crate) packages: Packages,
     pub(crate) namespaces: Namespaces,
     resources: resources::Resources<'a>,
-    /// The file of each function.
-    homes: Vec<u32>,
-    /// The first part of every imported name.
-    imported: FxHashSet<(Language, String)>,
+    /// By id; nothing for the id of a function that an edit removed.
+    functions: Vec<Option<Home<'a>>>,
+    /// The [`import_name`] of the first part of everything that is imported.
+    pub(crate) imported: FxHashSet<Sym>,
+}
+
+#[derive(Clone, Copy)]
+struct Home<'a> {
+    file: u32,
+    index: u32,
+    function: &'a Function,
+}
+
+/// A file that was lowered.
+pub(crate) struct Unit<'a> {
+    pub(crate) source: &'a SourceFile,
+    /// Of its text.
+    pub(crate) hash: Digest,
+    pub(crate) module: Arc<Module>,
 }
 
 pub(crate) struct File<'a> {
@@ -35,6 +54,11 @@ pub(crate) struct File<'a> {
     pub(crate) module: &'a Module,
     /// Whether it is a test or an example.
     pub(crate) is_test: bool,
+    /// Its position among the program's files.
+    pub(crate) index: u32,
+    hash: Digest,
+    /// Of the module's functions.
+    ids: Vec<FuncId>,
     /// Its first function.
     pub(crate) top_level: FuncId,
     /// What each of the module's imports names.
@@ -55,11 +79,11 @@ pub(crate) struct File<'a> {
     pub(crate) parameters: Option<Name>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct FuncId(pub(crate) u32);
 
 /// A range of one of the program's files.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Site {
     pub(crate) file: u32,
     pub(crate) span: Span,
@@ -78,22 +102,22 @@ pub(crate) enum Target {
 impl<'a> Program<'a> {
     pub(crate) fn new(
         models: &'a Models,
-        modules: &'a [(&'a SourceFile, Arc<Module>)],
+        modules: &'a [Unit<'a>],
         context: &[&'a SourceFile],
     ) -> Self {
         let paths = |language| {
             let of_language = modules
                 .iter()
                 .zip(0..)
-                .filter(move |((_, module), _)| module.language == language);
-            of_language.map(|((file, _), index)| (file.path.as_str(), index))
+                .filter(move |(unit, _)| unit.module.language == language);
+            of_language.map(|(unit, index)| (unit.source.path.as_str(), index))
         };
         let packages = Packages::new(paths(Language::Python));
         let scripts = javascript::Resolver::new(paths(Language::JavaScript), context);
         let (mut namespaces, mut resources) =
             (Namespaces::new(context), resources::Resources::new(context));
         let mut spaces = Vec::new();
-        for ((source, module), index) in modules.iter().zip(0..) {
+        for (Unit { source, module, .. }, index) in modules.iter().zip(0..) {
             resources.add(source, module, index);
             spaces.push(
                 module
@@ -102,10 +126,18 @@ impl<'a> Program<'a> {
                     .then(|| namespaces.add(models, (source, module), index)),
             );
         }
-        let mut homes = Vec::new();
+        let mut count = 0;
         let mut imported = FxHashSet::default();
         let mut files = Vec::new();
-        for ((source, module), index) in modules.iter().zip(0..) {
+        for (
+            Unit {
+                source,
+                hash,
+                module,
+            },
+            index,
+        ) in modules.iter().zip(0..)
+        {
             let language = module.language;
             let resolve = |specifier: &str| match language {
                 Language::Python => packages.resolve(source.path.as_str(), specifier, models),
@@ -113,17 +145,11 @@ impl<'a> Program<'a> {
                 _ => namespaces.resolve(language, source.path.as_str(), specifier, models),
             };
             for specifier in &module.imports {
-                imported.insert((
-                    language,
-                    specifier
-                        .split(['.', '/'])
-                        .next()
-                        .unwrap_or_default()
-                        .to_owned(),
-                ));
+                let package = specifier.split(['.', '/']).next().unwrap_or_default();
+                imported.insert(import_name(language, package));
             }
-            let top_level = FuncId(homes.len() as u32);
-            homes.resize(homes.len() + module.functions.len(), index);
+            let top_level = FuncId(count);
+            count += module.functions.len() as u32;
             let imports: Vec<_> = module
                 .imports
                 .iter()
@@ -144,6 +170,9 @@ impl<'a> Program<'a> {
                 path: &source.path,
                 text: &source.text,
                 is_test: is_test_or_example(&source.path),
+                index,
+                hash: *hash,
+                ids: (top_level.0..count).map(FuncId).collect(),
                 top_level,
                 imports,
                 in_scope,
@@ -160,14 +189,29 @@ impl<'a> Program<'a> {
                 module,
             });
         }
-        Self {
+        let mut program = Self {
             models,
             files,
             packages,
             namespaces,
             resources,
-            homes,
+            functions: Vec::new(),
             imported,
+        };
+        program.index_functions(count as usize);
+        program
+    }
+
+    fn index_functions(&mut self, count: usize) {
+        self.functions = vec![None; count];
+        for file in &self.files {
+            for ((function, id), index) in file.module.functions.iter().zip(&file.ids).zip(0..) {
+                self.functions[id.0 as usize] = Some(Home {
+                    file: file.index,
+                    index,
+                    function,
+                });
+            }
         }
     }
 
@@ -186,21 +230,38 @@ impl<'a> Program<'a> {
             .or_else(|| member(project, id))
     }
 
-    pub(crate) fn functions(&self) -> impl Iterator<Item = FuncId> + use<> {
-        (0..self.homes.len() as u32).map(FuncId)
+    /// In the order of [`Self::rank`]. Nothing may depend on the order of ids, which an edit changes.
+    pub(crate) fn functions(&self) -> impl Iterator<Item = FuncId> {
+        self.files.iter().flat_map(|file| file.ids.iter().copied())
+    }
+
+    /// Every id is below this.
+    pub(crate) fn id_count(&self) -> usize {
+        self.functions.len()
+    }
+
+    pub(crate) fn has(&self, id: FuncId) -> bool {
+        self.functions[id.0 as usize].is_some()
+    }
+
+    fn find(&self, id: FuncId) -> Home<'a> {
+        self.functions[id.0 as usize].expect("nothing refers to a function that was removed")
+    }
+
+    pub(crate) fn rank(&self, id: FuncId) -> (u32, u32) {
+        (self.find(id).file, self.find(id).index)
     }
 
     pub(crate) fn home(&self, function: FuncId) -> u32 {
-        self.homes[function.0 as usize]
+        self.find(function).file
     }
 
     pub(crate) fn file_of(&self, function: FuncId) -> &File<'a> {
         &self.files[self.home(function) as usize]
     }
 
-    pub(crate) fn function(&self, id: FuncId) -> &Function {
-        let file = self.file_of(id);
-        &file.module.functions[(id.0 - file.top_level.0) as usize]
+    pub(crate) fn function(&self, id: FuncId) -> &'a Function {
+        self.find(id).function
     }
 
     pub(crate) fn parent(&self, id: FuncId) -> Option<FuncId> {
@@ -265,14 +326,14 @@ impl<'a> Program<'a> {
                 .map_or(0, |(_, index)| index),
         )
     }
-
-    pub(crate) fn imports(&self, language: Language, package: &str) -> bool {
-        self.imported.contains(&(language, package.to_owned()))
-    }
 }
 
 impl File<'_> {
     pub(crate) fn function_id(&self, index: u32) -> FuncId {
-        FuncId(self.top_level.0 + index)
+        self.ids[index as usize]
     }
+}
+
+pub(crate) fn import_name(language: Language, package: &str) -> Sym {
+    Sym::of(package).and(language as u64)
 }

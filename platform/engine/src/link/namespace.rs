@@ -1,6 +1,7 @@
 //! The namespaces of Java, Go, PHP and Ruby, to which many files contribute.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::Target;
 use crate::SourceFile;
@@ -8,7 +9,7 @@ use crate::files::Language;
 use crate::ir::Sym;
 use crate::models::{Models, Name};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct SpaceId(u32);
 
 #[derive(Default)]

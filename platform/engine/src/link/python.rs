@@ -1,13 +1,14 @@
 //! Python's packages, as the folders of the workspace lay them out.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::Target;
 use crate::files::Language;
 use crate::ir::Sym;
 use crate::models::Models;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct PackageId(u32);
 
 /// Every folder and module. The first is the workspace.

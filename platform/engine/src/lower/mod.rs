@@ -11,6 +11,8 @@ mod ruby;
 mod template;
 mod walk;
 
+use serde::{Deserialize, Serialize};
+
 use crate::files::{Dialect, Form, Language, Page};
 use crate::ir::{Module, Span};
 use crate::syntax::Tree;
@@ -18,7 +20,7 @@ use builder::{Builder, MAX_DEPTH};
 pub(crate) use template::markup::unescaped_names;
 
 /// Why a source file is a gap.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 pub(crate) enum Unreadable {
     #[error("minified code; scan its source instead, or exclude it")]
     Minified,

@@ -2,7 +2,8 @@
 
 use std::ops::{BitAnd, BitOr, Sub};
 
-use serde::Deserialize;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 
 struct Class {
     name: &'static str,
@@ -45,12 +46,12 @@ const CLASSES: &[Class] = &[
 ];
 
 /// Classes that only some sources have, and that `all` leaves alone: an uploaded file whose type
-/// was not checked, a predictable number, an exception, and a password that was not hashed.
-const MARKS: &[&str] = &["upload", "random", "error", "password"];
+/// was not checked, a predictable number, an exception, a password that was not hashed, and an
+/// identity or card number that was not encrypted.
+const MARKS: &[&str] = &["upload", "random", "error", "password", "personal"];
 
 /// A set of classes. In a model, their names with spaces between, or `all`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize)]
 pub(crate) struct Classes(u32);
 
 impl Classes {
@@ -65,6 +66,7 @@ impl Classes {
     pub(crate) const UPLOAD: Self = Self(1 << CLASSES.len());
     pub(crate) const RANDOM: Self = Self(2 << CLASSES.len());
     pub(crate) const PASSWORD: Self = Self(8 << CLASSES.len());
+    pub(crate) const PERSONAL: Self = Self(16 << CLASSES.len());
     /// The classes in whose languages code builds statements to run.
     pub(crate) const STATEMENT: Self =
         Self(Self::SQL.0 | Self::named("command").0 | Self::named("code").0);
@@ -164,7 +166,7 @@ impl Sub for Classes {
 }
 
 /// A set of ASCII characters, one bit each.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Ascii(pub(crate) u128);
 
 impl Ascii {
@@ -181,5 +183,17 @@ impl FromIterator<char> for Ascii {
                 .filter(char::is_ascii)
                 .fold(0, |set, c| set | 1 << c as u32),
         )
+    }
+}
+
+/// A model names its classes; what the engine saves has their bits.
+impl<'de> Deserialize<'de> for Classes {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        match from.is_human_readable() {
+            true => String::deserialize(from)?
+                .try_into()
+                .map_err(D::Error::custom),
+            false => u32::deserialize(from).map(Self),
+        }
     }
 }

@@ -158,14 +158,9 @@ impl Source {
     /// Stands for the callers of a function that nothing in the workspace calls.
     pub(crate) fn unknown_caller() -> Self {
         Self {
-            what: "a caller outside the scanned code".into(),
             safe: Classes::ALL - Classes::STATEMENT,
             ..Self::default()
         }
-    }
-
-    pub(crate) fn is_unknown_caller(&self) -> bool {
-        self.names.0.is_empty()
     }
 }
 
@@ -489,6 +484,9 @@ pub(crate) struct Check {
     /// Packages, none of which the project may import.
     #[serde(default)]
     pub(crate) lacks: Names,
+    /// Whether it is instead the remedy, so that the rule's checks report nothing in its language.
+    #[serde(default)]
+    pub(crate) excuses: bool,
     /// Each must surely hold.
     #[serde(default)]
     pub(crate) when: Vec<Condition>,
@@ -528,9 +526,11 @@ pub(crate) enum Is {
     Number,
     /// A pattern that can take exponential time to fail.
     Catastrophic,
+    /// A Content-Security-Policy that lets an injected script run.
+    Lax,
 }
 
-/// A regular expression, checked on loading and compiled on first use. Five common ones have names.
+/// A regular expression, checked on loading and compiled on first use. Common ones have names.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct Pattern(String, OnceLock<Option<Regex>>);
@@ -551,6 +551,9 @@ impl TryFrom<String> for Pattern {
         let text = match text.as_str() {
             "#credential" => r"(?i)(passw(or)?d|passphrase|secret|(api|private|secret)_?key|(access|auth|refresh|session|bearer|jwt)_?token)$",
             "#password" => r"(?i)^(\w*(passw(or)?d|passphrase)|pwd|pass)(_?(new|plain|text|[12]))?$",
+            "#personal" => r"(?i)^(ssn|social_?security_?(number|no)|(credit_?)?card_?number|cvv2?|cvc)$",
+            "#policy" => r"(?i)^content-security-policy(:|$)",
+            "#login" => r"(?i)\b(log(ged)?[ -]?in|sign[ -]?in|authenticat)",
             "#session" => r"(?i)sess|token|auth|jwt",
             "#shell" => r"(^|/)((ba|z|da|k)?sh|cmd(\.exe)?|powershell(\.exe)?|pwsh)$",
             "#inert" => r"(?i)^(application/(json|octet|pdf|zip)|text/(plain|csv|event)|image/(png|jpeg|gif))",

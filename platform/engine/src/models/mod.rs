@@ -12,6 +12,7 @@ mod user;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use class::{Ascii, Classes};
 pub(crate) use format::{
@@ -28,7 +29,7 @@ const CALL: Sym = Sym::of("()");
 const WILDCARD: Sym = Sym::of("*");
 
 /// A node of [`Models`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Name(u32);
 
 #[derive(Default)]
@@ -67,7 +68,7 @@ pub(crate) enum Effect {
     Neutral(Gives),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct HandlerId(u32);
 
 /// An entry row with its names resolved.

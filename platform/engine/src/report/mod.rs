@@ -112,6 +112,18 @@ pub(crate) fn report(
             reason,
         });
     }
+    let mut abridged = (solution.abridged.into_iter()).filter(|&id| !program.file_of(id).is_test);
+    if let Some(first) = abridged.next() {
+        let others = match abridged.count() {
+            0 => String::new(),
+            count => format!(", and in {count} more,"),
+        };
+        analysis.warnings.push(Warning {
+            path: program.file_of(first).path.clone(),
+            line: positions.of(program.site_of(first)).line,
+            message: format!("in this function{others} some calls were past the budget: untrusted data was followed to their sinks, but not through what they store"),
+        });
+    }
     for (file, index) in program.files.iter().zip(0..) {
         analysis
             .warnings

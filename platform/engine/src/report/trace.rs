@@ -17,7 +17,7 @@ pub(super) fn message(program: &Program<'_>, hit: &Hit) -> String {
         Some(trail) => format!(
             "{}, from {}, becomes {phrase} at {sink}.",
             quote(program.text(source_site(trail))),
-            trail.source.what
+            trail.source.what(program.models)
         ),
         None => format!("{sink} {phrase}."),
     }
@@ -67,7 +67,7 @@ pub(super) fn steps(program: &Program<'_>, positions: &Positions<'_>, hit: &Hit)
         format!(
             "{} comes from {}",
             quote(program.text(source)),
-            trail.source.what
+            trail.source.what(program.models)
         ),
     )];
     let sink = step(

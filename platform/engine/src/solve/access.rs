@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use goosy_protocol::{Confidence, Mode};
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use super::Hit;
 use crate::files::Language;
@@ -14,7 +15,7 @@ use crate::rules::RuleId;
 use crate::syntax::compiled;
 
 /// A call or decorator that hands a function to a framework.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Route {
     pub(super) site: Site,
     pub(super) handler: FuncId,
@@ -60,7 +61,13 @@ pub(super) fn review(
     mut routes: Vec<Route>,
     hits: &mut Vec<Hit>,
 ) {
-    routes.sort_unstable();
+    routes.sort_unstable_by_key(|route| {
+        (
+            route.site,
+            program.rank(route.handler),
+            program.rank(route.within),
+        )
+    });
     routes.dedup();
     let whole = |id: FuncId| {
         let function = program.function(id);

@@ -1,66 +1,82 @@
-//! Which functions run next.
+//! When a function runs.
 //!
-//! Those that have run least go first. A function that many others disturb then waits for all of
-//! them, and takes their changes in one run.
+//! That depends only on the function itself and on when what it read changed, never on how much
+//! else there is to do. So an edit moves no run that it does not affect.
+//!
+//! A stage is a row of epochs, and a function's n-th run waits for the n-th. One that many others
+//! disturb then takes their changes in one run.
 
-use std::collections::VecDeque;
+use serde::{Deserialize, Serialize};
 
 use super::world::Change;
-use crate::link::FuncId;
 
-/// Runs that see the same world. It must not depend on the number of threads.
-const BATCH: usize = 256;
-/// Runs of one function in one phase.
-const MAX_RUNS: usize = 12;
+/// Runs of one function in one stage.
+const MAX_RUNS: u32 = 12;
+/// Those for which any change will do.
+const FREE_RUNS: u32 = 2;
 /// After its free runs, a function runs only for a major change, until it has taken these steps.
 const RERUN_STEPS: u32 = 10_000;
+const EPOCH: u32 = 1 << 26;
+const STAGE: u32 = 16 * EPOCH;
 
-pub(super) struct Agenda {
-    /// By how often their functions have run.
-    queues: [VecDeque<FuncId>; MAX_RUNS],
-    /// By function.
-    entries: Vec<Entry>,
-    free_runs: usize,
+/// A moment of a solution. The runs of one tick see the same world. The default is "never".
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Tick(u32);
+
+impl Tick {
+    pub(super) fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+
+    pub(super) fn stage(self) -> Stage {
+        match self.0 / STAGE {
+            0 => Stage::TopLevels,
+            1 => Stage::Link,
+            _ => Stage::Trace,
+        }
+    }
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum Stage {
+    /// Linking top levels first has most functions find their imports resolved.
+    TopLevels,
+    Link,
+    Trace,
+}
+
+impl Stage {
+    pub(super) fn start(self) -> Tick {
+        Tick(self as u32 * STAGE + 1)
+    }
+}
+
+/// What a function has spent in a stage.
 #[derive(Clone, Copy, Default)]
-struct Entry {
-    runs: usize,
+pub(super) struct Spent {
+    pub(super) runs: u32,
     steps: u32,
-    is_queued: bool,
 }
 
-impl Agenda {
-    pub(super) fn new(functions: usize, free_runs: usize) -> Self {
-        Self {
-            free_runs,
-            queues: Default::default(),
-            entries: vec![Entry::default(); functions],
+impl Spent {
+    pub(super) fn add(&mut self, steps: u32) {
+        self.runs += 1;
+        if self.runs >= FREE_RUNS {
+            self.steps += steps;
         }
     }
 
-    /// Has a function run, if the change to what it read is worth that.
-    pub(super) fn wake(&mut self, id: FuncId, change: Change) {
-        let entry = &mut self.entries[id.0 as usize];
-        let is_worth = entry.runs < self.free_runs
-            || (change == Change::Major && entry.runs < MAX_RUNS && entry.steps < RERUN_STEPS);
-        if is_worth && !entry.is_queued {
-            entry.is_queued = true;
-            self.queues[entry.runs].push_back(id);
+    /// The least change that is worth another run.
+    pub(super) fn threshold(self) -> Option<Change> {
+        if self.runs < FREE_RUNS {
+            Some(Change::Minor)
+        } else {
+            (self.runs < MAX_RUNS && self.steps < RERUN_STEPS).then_some(Change::Major)
         }
     }
 
-    pub(super) fn next_batch(&mut self) -> Option<Vec<FuncId>> {
-        let queue = self.queues.iter_mut().find(|queue| !queue.is_empty())?;
-        Some(queue.drain(..queue.len().min(BATCH)).collect())
-    }
-
-    pub(super) fn ran(&mut self, id: FuncId, steps: u32) {
-        let entry = &mut self.entries[id.0 as usize];
-        entry.runs += 1;
-        entry.is_queued = false;
-        if entry.runs >= self.free_runs {
-            entry.steps += steps;
-        }
+    /// The function's first turn from this tick on.
+    pub(super) fn turn(self, from: Tick) -> Tick {
+        from.max(Tick(from.stage().start().0 + self.runs * EPOCH))
     }
 }

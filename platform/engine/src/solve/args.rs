@@ -298,6 +298,7 @@ impl<'p> Run<'p> {
                 Some(Is::Constant) => matches!(atom, Atom::Str(text) if !text.is_empty()),
                 Some(Is::Number) => *atom == Atom::Scalar,
                 Some(Is::Catastrophic) => super::pattern::is_catastrophic(atom, language),
+                Some(Is::Lax) => super::policy::is_lax(atom),
                 Some(Is::Present | Is::Absent | Is::Untrusted | Is::Requested) | None => true,
             };
             is && condition

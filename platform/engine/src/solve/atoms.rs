@@ -3,6 +3,8 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::value::Atom;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -10,7 +12,7 @@ pub(super) enum Atoms {
     #[default]
     None,
     One(Atom),
-    Many(Arc<Vec<Atom>>),
+    Many(Arc<SmallVec<[Atom; 4]>>),
 }
 
 impl Atoms {
@@ -18,7 +20,7 @@ impl Atoms {
         *self = match std::mem::take(self) {
             Self::None => Self::One(atom),
             Self::One(first) => {
-                let mut atoms = Vec::with_capacity(4);
+                let mut atoms = SmallVec::new();
                 atoms.extend([first, atom]);
                 Self::Many(Arc::new(atoms))
             }

@@ -265,7 +265,7 @@ impl<'p> Run<'p> {
         if function.kind != FunctionKind::Class {
             return instance.or(&self.call_function(closure, &args).those(Atom::is_reference));
         }
-        let language = self.program.file_of(closure.id).module.language;
+        let language = self.program.language_of(closure.id);
         let name = language.constructor();
         let class = statics(closure.id);
         let constructor = self
@@ -329,10 +329,8 @@ impl<'p> Run<'p> {
             let bound = self.bind(function, args, shifted);
             let locals = function.params.iter().map(|param| param.local).zip(bound);
             for (local, value) in locals.chain(function.this.map(|local| (local, this))) {
-                self.announce(
-                    Cell::Param(closure.id, local),
-                    value.unwrap_or_default().those(Atom::is_reference),
-                );
+                let references = value.unwrap_or_default().those(Atom::is_reference);
+                self.announce(Cell::Param(closure.id, local), references);
             }
             self.out.calls.push(closure.id);
             self.state.stale = true;
@@ -354,7 +352,7 @@ impl<'p> Run<'p> {
                 ctx,
             }))
         });
-        let is_python = self.program.file_of(closure.id).module.language == Language::Python;
+        let is_python = self.program.language_of(closure.id) == Language::Python;
         let on_class = args
             .receiver
             .as_ref()
@@ -485,7 +483,7 @@ impl<'p> Run<'p> {
                 (None, Some(default)) => self.eval(default),
                 (None, None) => Atom::Null.into(),
             };
-            let value = match value.atoms().contains(&Atom::Unknown) && !value.is_tainted() {
+            let value = match value.has(&Atom::Unknown) && !value.is_tainted() {
                 true => self.as_declared(closure.id, param, value),
                 false => value,
             };

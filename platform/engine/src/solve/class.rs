@@ -19,7 +19,7 @@ impl Run<'_> {
         name: Sym,
         site: Site,
     ) -> Option<Value> {
-        if self.program.file_of(class).module.language != Language::Go
+        if self.program.language_of(class) != Language::Go
             || self.load_field(statics(class), name).is_some()
         {
             return None;

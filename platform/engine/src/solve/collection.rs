@@ -184,9 +184,13 @@ impl<'p> Run<'p> {
             match atom {
                 Atom::Object(object) => {
                     // A value holds only so many atoms, so of a large table only taint matters.
-                    let mut names = self.field_names(*object, false);
-                    names.truncate(MAX_POSITIONS as usize);
-                    names.extend(self.tainted_fields(*object, true));
+                    let mut names = self.own_names(*object, MAX_POSITIONS as usize);
+                    names.extend(self.tainted_fields(*object, !object.kind.is_summed()));
+                    match object.kind.is_summed() {
+                        true => names.push(Sym::EVERY),
+                        false => names.extend(self.others_names(*object, false)),
+                    }
+                    self.steps += names.len() as u32;
                     for name in names.into_iter().filter(|name| *name != Sym::KEYS) {
                         value.join(&self.load_field(*object, name).unwrap_or_default());
                     }

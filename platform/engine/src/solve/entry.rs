@@ -61,9 +61,7 @@ impl<'p> Run<'p> {
         let mut next = 0;
         while let Some(&closure) = self.closures.get(next) {
             next += 1;
-            if self.reaches[closure.id.0 as usize]
-                .near
-                .meets(self.at_large)
+            if self.program.reach(closure.id).near.meets(self.at_large)
                 && self.followed.insert(closure.id)
             {
                 let site = self.program.site_of(closure.id);
@@ -77,16 +75,17 @@ impl<'p> Run<'p> {
         }
     }
 
-    pub(super) fn default_receiver(&mut self, id: FuncId, local: u32) -> Value {
-        let function = self.program.function(id);
-        let own = match (function.kind, self.program.owner(id)) {
+    pub(super) fn own_receiver(&self, id: FuncId) -> Atom {
+        match (self.program.function(id).kind, self.program.owner(id)) {
             (FunctionKind::ClassMethod, Some(class)) => Atom::function(class, Ctx::SHARED),
             (_, Some(class)) => Atom::Object(Obj::shared(ObjKind::Instance(class))),
             (_, None) => Atom::Unknown,
-        };
-        Value::from(own).or(self
-            .read(Key::all(Cell::Param(id, local)))
-            .unwrap_or(&Value::default()))
+        }
+    }
+
+    pub(super) fn default_receiver(&mut self, id: FuncId, local: u32) -> Value {
+        let passed = self.read(Key::all(Cell::Param(id, local)));
+        Value::from(self.own_receiver(id)).or(passed.unwrap_or(&Value::default()))
     }
 
     /// Adds to a parameter's value what its callers pass, and what its annotations say.
@@ -96,7 +95,7 @@ impl<'p> Run<'p> {
             value.join(&if self.stack.is_empty() {
                 passed.clone()
             } else {
-                passed.untainted()
+                passed.those(|atom| !atom.is_relayed())
             });
         }
         let site = self.site(param.span);
@@ -108,13 +107,17 @@ impl<'p> Run<'p> {
         // A decorator such as `@Query()` says that the parameter is input.
         let marked = Value::default().with_taints(declared.taints().iter().cloned());
         let instances = self.instances(&declared, site);
-        let is_number = instances.atoms().contains(&Atom::Scalar);
+        let is_number = instances.has(&Atom::Scalar);
         if is_number && self.frame.file.module.language.enforces_types() {
             return Value::scalar();
         }
         if self.is_exposed && self.frame.ctx == Ctx::ROOT && !is_number && param.span.end > 0 {
-            let outside = Arc::new(Source::unknown_caller());
-            value.add_taint(Taint::new(&outside, super::digest(&site), site));
+            value.add_taint(Taint::new(
+                &Source::unknown_caller(),
+                None,
+                super::digest(&site),
+                site,
+            ));
         }
         // A library's class may have a safer subclass, which callers show.
         let is_shown = value.libraries().next().is_some();
@@ -208,7 +211,7 @@ impl<'p> Run<'p> {
                 .split('|')
                 .any(|name| name == "_" || *name == *param.name)
         };
-        let is_snippet = self.program.files.len() == 1;
+        let is_snippet = self.program.is_snippet();
         handler.language == language
             && (row.called.0.is_empty() || row.called.0.iter().any(|name| **name == *function.name))
             && function.params.len() >= row.named.len()
@@ -289,7 +292,7 @@ impl<'p> Run<'p> {
                 .or(&instances.those(Atom::is_reference))
                 .or_unknown();
         }
-        if instances.atoms().contains(&Atom::Scalar) {
+        if instances.has(&Atom::Scalar) {
             return Value::scalar();
         }
         if instances.libraries().next().is_some() {

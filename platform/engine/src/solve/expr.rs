@@ -4,6 +4,7 @@ use std::mem::take;
 
 use goosy_protocol::mask::holds_mask;
 
+use super::args::Args;
 use super::member::{SUBCLASSES, statics};
 use super::run::Run;
 use super::state::State;
@@ -80,7 +81,7 @@ impl<'p> Run<'p> {
                 let value = self.eval(value);
                 let span = self.program.function(self.frame.function).span;
                 let list = Obj {
-                    kind: ObjKind::Literal(self.site(span), Shape::List),
+                    kind: ObjKind::Literal(self.spot(self.site(span)), Shape::List),
                     ctx: self.frame.ctx,
                 };
                 self.frame.yielded = Some(list);
@@ -127,7 +128,7 @@ impl<'p> Run<'p> {
     fn import(&mut self, target: Target, site: Site) -> Value {
         match target {
             Target::Exports(file) => self
-                .read_expected(Cell::Return(self.program.files[file as usize].top_level))
+                .read_expected(Cell::Return(self.program.file(file).top_level))
                 .untainted(),
             Target::Package(package) => Atom::Package(package).into(),
             Target::Space(space) => Atom::Space(space).into(),
@@ -139,11 +140,15 @@ impl<'p> Run<'p> {
     fn class(&mut self, index: u32, bases: &'p [Expr]) -> Value {
         let id = self.frame.file.function_id(index);
         let class = Value::from(Atom::function(id, Ctx::SHARED));
+        let written = bases.first().map(|base| self.site(base.span));
         let bases = self
             .eval_all(bases)
             .into_iter()
             .collect::<Value>()
             .those(Atom::is_reference);
+        if let Some(site) = written {
+            self.check_intrinsic("<subclass>", &Args::new(site, [bases.clone()]));
+        }
         bases
             .closures()
             .for_each(|base| self.store_field(statics(base.id), SUBCLASSES, class.clone(), false));

@@ -227,7 +227,10 @@ impl<'p> Run<'p> {
         let provide = |closure: super::value::Closure| match self.program.function(closure.id).kind
         {
             crate::ir::FunctionKind::Class => self.instances(&Atom::Func(closure).into(), site),
-            _ => self.read_expected(super::world::Cell::Return(closure.id)),
+            _ => {
+                self.out.calls.push(closure.id);
+                self.read_expected(super::world::Cell::Return(closure.id))
+            }
         };
         let result: Value = provider.closures().map(provide).collect();
         if result.surely(|atom| matches!(atom, Atom::Object(list) if list.is_list())) {

@@ -12,9 +12,8 @@ use super::digest;
 use super::run::{Budget, Run};
 use super::taint::{MAX_DOUBT, Move, Taint};
 use super::value::{Atom, Closure, Ctx, Value};
-use super::world::{Cell, Key, Write};
+use super::world::{Cell, Key};
 use crate::ir::FunctionKind;
-use crate::link::Site;
 use crate::models::Classes;
 
 /// Calls deep that untrusted data is followed.
@@ -25,13 +24,11 @@ const NEAR_DEPTH: usize = 4;
 const QUIET_STEPS: u32 = 150;
 /// Calls deep that data which rests on a guess is followed.
 const DOUBTED_DEPTH: usize = 6;
-/// The allowance of one of the root's calls, and of all of them. `deep` mode has twice each.
+/// The allowance of one of the root's calls, and of all of them.
 const CALL_STEPS: u32 = 1500;
 const RUN_STEPS: u32 = 4000;
 /// Past this many steps no call is followed. Data that could reach a sink is relayed instead.
 const LONG_RUN: u32 = 6000;
-/// The steps of a function that is taken for an accessor, a constructor or a validator.
-const SMALL: u32 = 120;
 /// The targets of a call that is followed without good reason.
 const MAX_TARGETS: usize = 3;
 /// How often one function may be on the stack.
@@ -56,48 +53,19 @@ impl<'p> Run<'p> {
         args: &Args<'p>,
         shifted: bool,
     ) -> Value {
-        let scale = if self.mode == Mode::Deep { 2 } else { 1 };
         if self.stack.is_empty() {
-            self.allowance = (self.steps + CALL_STEPS * scale).min(RUN_STEPS * scale);
+            self.allowance = (self.steps + self.scaled(CALL_STEPS)).min(self.scaled(RUN_STEPS));
         }
         let is_eager = self.steps < self.allowance;
         let given = self.given_to(closure, this.iter().chain(args.all()), is_eager);
 
         let (key, reach) = (
             (closure.id, given.signature),
-            self.reaches[closure.id.0 as usize],
+            self.program.reach(closure.id),
         );
         let visits = self.summaries.get(&key).map_or(0, |summary| summary.0);
         let is_script = self.program.function(closure.id).kind == FunctionKind::TopLevel;
-        let is_near = self.stack.len() < NEAR_DEPTH;
-        let is_relayed =
-            given.data.is_tainted() && given.data.taints().iter().all(|taint| taint.relayed);
-        let is_wanted = match (given.signature != 0, is_eager) {
-            _ if is_relayed && !is_script => reach.size <= SMALL && self.stack.is_empty(),
-            _ if is_script => {
-                visits < 2
-                    && (self.stack.is_empty()
-                        || self.steps < if given.is_sure { LONG_RUN } else { RUN_STEPS } * scale)
-            }
-            // With many targets, most are not the one that is called.
-            _ if self.targets > MAX_TARGETS && !given.is_sure => {
-                given.is_dangerous && visits == 0 && self.stack.is_empty()
-            }
-            (false, true) if reach.reads => is_near && visits < 16,
-            (false, true) => {
-                reach.size <= SMALL
-                    && self.quiet_until.is_none_or(|until| self.steps < until)
-                    && self.could_learn(closure, this.iter().chain(args.all()))
-            }
-            (false, false) => false,
-            (true, true) if given.is_sure || !given.data.is_tainted() || self.stack.len() < 2 => {
-                visits < 64
-            }
-            _ if self.steps > LONG_RUN * scale => false,
-            _ if given.is_sure && given.is_dangerous && visits == 0 => true,
-            _ if given.is_dangerous && visits == 0 && self.stack.len() < DOUBTED_DEPTH => true,
-            _ => given.data.is_tainted() && reach.size <= SMALL && is_near && visits < 8,
-        };
+        let is_wanted = self.wants(closure, &given, visits, this.iter().chain(args.all()));
         let active = self
             .stack
             .iter()
@@ -107,30 +75,33 @@ impl<'p> Run<'p> {
         if is_wanted && active < MAX_RECURSION && !self.stack.contains(&key) && !is_abstract {
             if self.stack.len() < MAX_CALL_DEPTH {
                 self.summaries.entry(key).or_default().0 += 1;
+                let is_included = is_script && self.stack.len() == self.includes;
+                self.includes += usize::from(is_included);
                 self.stack.push(key);
                 self.targets = 0;
                 let outer = self.quiet_until;
                 self.quiet_until = outer
-                    .or(Some(self.steps + QUIET_STEPS * scale))
+                    .or(Some(self.steps + self.scaled(QUIET_STEPS)))
                     .filter(|_| given.signature == 0 && !reach.reads && !is_script);
                 let result = self.follow(closure, this, args, shifted);
                 self.quiet_until = outer;
                 self.stack.pop();
+                self.includes -= usize::from(is_included);
                 self.summaries.entry(key).or_default().1.join(&result);
                 return result;
             }
             self.out.exhausted = Some(Budget::Depth);
         }
-        if visits == 0
-            && given
-                .data
-                .taints()
-                .iter()
-                .any(|taint| is_remote(taint) && taint.classes.meets(reach.harms))
+        let is_harmful = |taint: &Taint| could_harm(taint, reach.harms);
+        // A long run has looked at only some of what it gives.
+        if (self.is_long() && !reach.harms.is_empty())
+            || ((visits == 0 || !is_wanted) && given.data.taints().iter().any(is_harmful))
         {
-            self.relay(closure, args, shifted, reach.harms);
+            self.relay(closure, this, args, shifted, reach.harms);
         }
         self.state.stale = true;
+        self.out.is_abridged |=
+            !is_wanted && !is_abstract && visits == 0 && given.data.taints().iter().any(is_remote);
         let general = self.read_expected(Cell::Return(closure.id));
         if general.surely(|atom| atom.is_scalar() || *atom == Atom::Null) && !is_abstract {
             return general;
@@ -168,39 +139,68 @@ impl<'p> Run<'p> {
             .or_unknown()
     }
 
-    /// Leaves data in the callee's parameters, for a run of its own. However many sources lead to
-    /// a function, that costs a few runs of it, so a large program is traced in linear time.
-    fn relay(&mut self, closure: Closure, args: &Args<'p>, shifted: bool, harms: Classes) {
-        let function = self.program.function(closure.id);
-        for (param, given) in function
-            .params
-            .iter()
-            .zip(self.bind(function, args, shifted))
-        {
-            let declared = Site {
-                file: self.program.home(closure.id),
-                span: param.span,
-            };
-            let taints = given
-                .iter()
-                .flat_map(Value::taints)
-                .filter(|taint| is_remote(taint) && taint.classes.meets(harms));
-            let value = Value::default().with_taints(taints.map(|taint| {
-                Taint {
-                    relayed: true,
-                    ..taint
-                        .moved(Move::Call, args.site)
-                        .moved(Move::Enter, declared)
-                }
-            }));
-            if value.is_tainted() {
-                self.relayed.push(Write {
-                    cell: Cell::Param(closure.id, param.local),
-                    value,
-                    foreign: false,
-                });
-            }
+    /// `deep` mode has twice the steps. Data in shared state wakes much of a program, so a run that
+    /// it woke has a quarter.
+    fn scaled(&self, steps: u32) -> u32 {
+        let steps = if self.is_woken { steps / 4 } else { steps };
+        if self.mode == Mode::Deep {
+            2 * steps
+        } else {
+            steps
         }
+    }
+
+    /// Whether to follow a call that has been followed `visits` times with like data.
+    fn wants<'v>(
+        &self,
+        closure: Closure,
+        given: &Given,
+        visits: u32,
+        values: impl Iterator<Item = &'v Value>,
+    ) -> bool {
+        let (reach, depth) = (self.program.reach(closure.id), self.stack.len());
+        let (is_eager, is_near) = (self.steps < self.allowance, depth < NEAR_DEPTH);
+        let taints = given.data.taints();
+        if self.program.function(closure.id).kind == FunctionKind::TopLevel {
+            let budget = self.scaled(if given.is_sure { LONG_RUN } else { RUN_STEPS });
+            return visits < 2 && (depth == 0 || self.steps < budget);
+        }
+        if !taints.is_empty() && taints.iter().all(|taint| taint.relayed) {
+            return !reach.is_large && depth < 2;
+        }
+        // It would be run again from every root that leads to it, whatever the allowance.
+        if reach.is_huge && (depth > 1 || self.is_woken || !given.is_sure) {
+            return false;
+        }
+        // With many targets, most are not the one that is called.
+        if self.targets > MAX_TARGETS && !given.is_sure {
+            return given.is_dangerous && visits == 0 && depth == 0;
+        }
+        if given.signature == 0 {
+            return is_eager
+                && match reach.reads {
+                    true => is_near && visits < 16,
+                    false => {
+                        !reach.is_large
+                            && self.quiet_until.is_none_or(|until| self.steps < until)
+                            && self.could_learn(closure, values)
+                    }
+                };
+        }
+        if is_eager && (given.is_sure || taints.is_empty() || depth < 2) {
+            return visits < 64;
+        }
+        let may_harm =
+            given.is_dangerous && visits == 0 && (given.is_sure || depth < DOUBTED_DEPTH);
+        let is_cheap = !taints.is_empty() && !reach.is_large && is_near && visits < 8;
+        // No other run can see what a closure has captured, or what a setter does to its object.
+        let is_needed =
+            (given.is_sure && is_cheap && depth < 2) || (may_harm && self.is_live(closure));
+        is_needed || (!self.is_long() && (may_harm || is_cheap))
+    }
+
+    pub(super) fn is_long(&self) -> bool {
+        self.steps > self.scaled(LONG_RUN)
     }
 
     /// Whether following a call with these values could show more than linking did.
@@ -210,7 +210,9 @@ impl<'p> Run<'p> {
         mut values: impl Iterator<Item = &'v Value>,
     ) -> bool {
         let is_own = |value: &Value| value.objects().any(|object| object.ctx != Ctx::SHARED);
-        let Some(general) = self.world.value(Key::all(Cell::Return(closure.id))) else {
+        let key = Key::all(Cell::Return(closure.id));
+        self.program.consult(key);
+        let Some(general) = self.world.value(key) else {
             // It never returns.
             return true;
         };
@@ -225,6 +227,13 @@ impl<'p> Run<'p> {
             })
     }
 
+    /// Whether a closure holds variables of this run.
+    fn is_live(&self, closure: Closure) -> bool {
+        let maker = &self.activations[closure.env.0 as usize];
+        closure.env != Ctx::SHARED
+            && self.program.function(maker.function).kind != FunctionKind::TopLevel
+    }
+
     /// Once steps are short, data from different sources counts as alike.
     fn given_to<'v>(
         &mut self,
@@ -232,13 +241,8 @@ impl<'p> Run<'p> {
         values: impl Iterator<Item = &'v Value>,
         is_eager: bool,
     ) -> Given {
-        let is_live = |closure: &Closure| {
-            let maker = &self.activations[closure.env.0 as usize];
-            closure.env != Ctx::SHARED
-                && self.program.function(maker.function).kind != FunctionKind::TopLevel
-        };
-        let reaches = self.reaches;
-        let reach = |closure: &Closure| reaches[closure.id.0 as usize];
+        let program = self.program;
+        let reach = |closure: &Closure| program.reach(closure.id);
         let values: SmallVec<[_; 4]> = values.collect();
         let closures: SmallVec<[_; 2]> = values
             .iter()
@@ -251,7 +255,7 @@ impl<'p> Run<'p> {
             .fold((Classes::NONE, Classes::NONE), |all, reach| {
                 (all.0 | reach.harms, all.1 | reach.near)
             });
-        let live = || closures.iter().filter(|closure| is_live(closure));
+        let live = || closures.iter().filter(|closure| self.is_live(**closure));
         let mut given = Given {
             signature: live().fold(0, |all, closure| digest(&(all, closure.id))),
             data: Value::default(),
@@ -261,7 +265,7 @@ impl<'p> Run<'p> {
         for (position, value) in values.into_iter().enumerate() {
             let (mut classes, mut origins) = (Classes::NONE, 0);
             // A callee that reads what others have stored is traced for that on its own.
-            let taints = self.taints_within(value, false);
+            let taints = self.guessed_taints(value, false);
             for taint in taints
                 .into_iter()
                 .filter(|taint| self.is_worth_following(taint))
@@ -294,4 +298,9 @@ impl<'p> Run<'p> {
 fn is_remote(taint: &Taint) -> bool {
     let source = &taint.trail.source;
     taint.doubt == 0 && !source.local && !source.is_unknown_caller()
+}
+
+/// Whether such data could do one of these harms, if need be once it is decoded.
+pub(super) fn could_harm(taint: &Taint, harms: Classes) -> bool {
+    is_remote(taint) && (taint.classes | taint.escaped).meets(harms)
 }

@@ -1,9 +1,9 @@
 //! Tests whose outcome shows data to be harmless.
 
 use super::args::Args;
+use super::cleared::Cleared;
 use super::pattern;
 use super::run::Run;
-use super::taint::Cleared;
 use super::text::fixes_host;
 use super::value::{Atom, Value};
 use crate::ir::Op;
@@ -117,7 +117,7 @@ impl<'p> Run<'p> {
 
 /// The classes ruled out for data that is none of these values.
 fn denies(values: &Value) -> Classes {
-    if values.atoms().contains(&Atom::Str("__proto__".into())) {
+    if values.has(&Atom::Str("__proto__".into())) {
         Classes::PROTOTYPE
     } else {
         Classes::NONE

@@ -6,15 +6,16 @@ use rustc_hash::FxHashSet;
 use super::run::{Activation, Phase, Run};
 use super::taint::{MAX_DOUBT, Move, Taint};
 use super::value::{Atom, Closure, Ctx, Obj, ObjKind, Value};
-use super::world::{Cell, Key, Write};
+use super::world::{Cell, Key, Store};
 use crate::ir::{FunctionKind, Shape, Span, Sym};
 use crate::link::{FuncId, Site};
 use crate::models::Classes;
 
 /// How much of an argument a model's `**` sees, nearest first.
 const MAX_PARTS: usize = 256;
-/// How many of the fields that other runs stored are listed.
-const MAX_FIELDS: usize = 48;
+/// The steps for which `fast` mode follows a path that rests on a guess. Data that has spread
+/// further has seldom really come there.
+const FAR: u8 = 48;
 
 /// A slot that other runs may care about.
 pub(super) struct Slot {
@@ -71,7 +72,7 @@ impl Run<'_> {
         };
         let mut value = self.state.get(slot).cloned().unwrap_or_default();
         if self.slots[slot].is_some() {
-            value.join(&self.foreign(cell));
+            value.join(&self.foreign(Key::all(cell)));
         }
         self.state
             .cleared
@@ -97,31 +98,32 @@ impl Run<'_> {
     }
 
     /// What calls that were not followed may have stored in something of this run's own.
-    fn foreign(&mut self, cell: Cell) -> Value {
+    fn foreign(&mut self, key: Key) -> Value {
         if !self.state.stale {
             return Value::default();
         }
-        self.read(Key::foreign(cell))
+        self.read(key.foreign())
             .map(Value::untainted)
             .unwrap_or_default()
     }
 
     fn load(&mut self, cell: Cell, ctx: Ctx) -> Option<Value> {
+        let key = Key::all(cell);
         let own = self
             .slot_of
-            .get(&(cell, ctx))
+            .get(&(key, ctx))
             .and_then(|&slot| self.state.get(slot))
             .cloned();
         let value = match own {
-            _ if ctx != Ctx::SHARED => own.unwrap_or_default().or(&self.foreign(cell)),
+            _ if ctx != Ctx::SHARED => own.unwrap_or_default().or(&self.foreign(key)),
             Some(value) => value,
-            None => self.shared(cell),
+            None => self.shared(cell, key),
         };
         (!value.is_empty()).then(|| self.state.cleared.apply(value))
     }
 
-    fn shared(&mut self, cell: Cell) -> Value {
-        let mut value = self.read(Key::all(cell)).cloned().unwrap_or_default();
+    fn shared(&mut self, cell: Cell, key: Key) -> Value {
+        let mut value = self.read(key).cloned().unwrap_or_default();
         match cell {
             // Unrelated scripts use the same names, so only what gives a variable a type is shared.
             Cell::Field(ObjKind::Globals, Sym::ANY | Sym::KEYS | Sym::BASES) => {
@@ -141,7 +143,7 @@ impl Run<'_> {
                 return value.those(is_typed).or(&Value::unknown());
             }
             Cell::Field(ObjKind::Statics(class), _)
-                if self.program.file_of(class).module.language.enforces_types() => {}
+                if self.program.language_of(class).enforces_types() => {}
             // A field can be set through a reference that was not resolved, so a flag in one decides nothing.
             Cell::Field(..) if value.surely(|atom| atom.is_scalar() || *atom == Atom::Null) => {
                 value.widen()
@@ -172,11 +174,12 @@ impl Run<'_> {
     }
 
     fn slot(&mut self, cell: Cell, ctx: Ctx) -> usize {
-        if let Some(&slot) = self.slot_of.get(&(cell, ctx)) {
+        let key = Key::all(cell);
+        if let Some(&slot) = self.slot_of.get(&(key, ctx)) {
             return slot;
         }
         let unset = match cell {
-            _ if ctx == Ctx::SHARED => self.shared(cell),
+            _ if ctx == Ctx::SHARED => self.shared(cell, key),
             Cell::Field(_, Sym::ANY | Sym::KEYS | Sym::LEN | Sym::BASES) => Value::default(),
             _ => Atom::Null.into(),
         };
@@ -189,7 +192,7 @@ impl Run<'_> {
             unset,
             stored: Value::default(),
         })));
-        self.slot_of.insert((cell, ctx), self.slots.len() - 1);
+        self.slot_of.insert((key, ctx), self.slots.len() - 1);
         self.slots.len() - 1
     }
 
@@ -214,14 +217,16 @@ impl Run<'_> {
     pub(super) fn allocate(&mut self, kind: ObjKind, ctx: Ctx) -> Obj {
         let object = Obj { kind, ctx };
         for &name in self.fields.get(&object).into_iter().flatten() {
-            self.state
-                .set(self.slot_of[&(Cell::Field(kind, name), ctx)], None);
+            self.state.set(
+                self.slot_of[&(Key::all(Cell::Field(kind, name)), ctx)],
+                None,
+            );
         }
         object
     }
 
     pub(super) fn literal(&mut self, site: Site, shape: Shape) -> Obj {
-        self.allocate(ObjKind::Literal(site, shape), self.frame.ctx)
+        self.allocate(ObjKind::Literal(self.spot(site), shape), self.frame.ctx)
     }
 
     /// A list of unknown length.
@@ -251,26 +256,30 @@ impl Run<'_> {
 
     /// The names under which an object holds data; of a shared one, optionally the tainted only.
     pub(super) fn field_names(&mut self, object: Obj, only_tainted: bool) -> Vec<Sym> {
-        let mut names = self.fields.get(&object).cloned().unwrap_or_default();
-        if object.ctx == Ctx::SHARED || (self.state.stale && !only_tainted) {
-            let key = Key::fields(object.kind, only_tainted);
-            self.depend_on(key);
-            let is_new = |name: &&Sym| {
-                !self
-                    .slot_of
-                    .contains_key(&(Cell::Field(object.kind, **name), object.ctx))
-            };
-            names.extend(
-                self.world
-                    .fields(key)
-                    .iter()
-                    .take(MAX_FIELDS)
-                    .filter(is_new),
-            );
-        }
-        names.retain(|name| !matches!(*name, Sym::LEN | Sym::BASES));
+        let mut names = self.own_names(object, usize::MAX);
+        names.extend(self.others_names(object, only_tainted));
         self.steps += names.len() as u32;
         names
+    }
+
+    /// The first of the names under which this run has stored data in an object.
+    pub(super) fn own_names(&self, object: Obj, most: usize) -> Vec<Sym> {
+        let names = self.fields.get(&object).into_iter().flatten().copied();
+        names.filter(holds_data).take(most).collect()
+    }
+
+    /// The names under which only other runs have.
+    pub(super) fn others_names(&mut self, object: Obj, only_tainted: bool) -> Vec<Sym> {
+        if object.ctx != Ctx::SHARED && (only_tainted || !self.state.stale) {
+            return Vec::new();
+        }
+        let key = Key::fields(object.kind, only_tainted);
+        self.depend_on(key);
+        let slot = |name| (Key::all(Cell::Field(object.kind, name)), object.ctx);
+        let names = self.world.fields(key).filter(holds_data);
+        names
+            .filter(|&name| !self.slot_of.contains_key(&slot(name)))
+            .collect()
     }
 
     /// A value, and what the run has stored within it.
@@ -293,7 +302,7 @@ impl Run<'_> {
     /// Tells the world of a value, once the run is over.
     pub(super) fn announce(&mut self, cell: Cell, value: Value) {
         if self.phase == Phase::Link && !value.is_empty() {
-            self.out.writes.push(Write {
+            self.stores.push(Store {
                 cell,
                 value,
                 foreign: false,
@@ -306,9 +315,9 @@ impl Run<'_> {
     pub(super) fn publish(&mut self, root: FuncId, result: Value) {
         let linking = self.phase == Phase::Link;
         let is_top_level = self.program.function(root).kind == FunctionKind::TopLevel;
-        let mut pending = std::mem::take(&mut self.out.writes);
+        let mut pending = std::mem::take(&mut self.stores);
         if linking {
-            pending.push(Write {
+            pending.push(Store {
                 cell: Cell::Return(root),
                 value: result,
                 foreign: false,
@@ -327,7 +336,7 @@ impl Run<'_> {
                     .chain(within)
                     .filter(|taint| self.is_worth_sharing(taint)),
             );
-            self.out.writes.extend(value.is_tainted().then_some(Write {
+            self.stores.extend(value.is_tainted().then_some(Store {
                 cell: Cell::Return(root),
                 value,
                 foreign: false,
@@ -346,14 +355,14 @@ impl Run<'_> {
                         _
                     )
                 );
-                pending.push(Write {
+                pending.push(Store {
                     cell: slot.cell,
                     value: std::mem::take(&mut slot.stored),
                     foreign: foreign && !never_own,
                 });
             }
         }
-        while let Some(Write {
+        while let Some(Store {
             cell,
             value,
             foreign,
@@ -362,8 +371,8 @@ impl Run<'_> {
             for object in value.objects().filter(|object| object.ctx != Ctx::SHARED) {
                 for name in self.fields.remove(&object).unwrap_or_default() {
                     let cell = Cell::Field(object.kind, name);
-                    let slot = self.slots[self.slot_of[&(cell, object.ctx)]].take();
-                    pending.extend(slot.map(|slot| Write {
+                    let slot = self.slots[self.slot_of[&(Key::all(cell), object.ctx)]].take();
+                    pending.extend(slot.map(|slot| Store {
                         cell,
                         value: slot.stored,
                         foreign: false,
@@ -371,7 +380,10 @@ impl Run<'_> {
                 }
             }
             let value: Value = match linking {
-                true => value.atoms().iter().map(shareable).collect(),
+                true => {
+                    let (atoms, known) = (value.atoms().iter().map(shareable), self.implied(cell));
+                    atoms.filter(|atom| Some(atom) != known.as_ref()).collect()
+                }
                 // Whether the reader runs after this write, and on this object, is a guess.
                 false => {
                     let doubted = value.taints().iter().map(|taint| taint.clone().doubted(1));
@@ -381,7 +393,7 @@ impl Run<'_> {
                 }
             };
             if !value.is_empty() && !self.leaks_from_test(root, cell) {
-                self.out.writes.push(Write {
+                self.stores.push(Store {
                     cell,
                     value,
                     foreign,
@@ -390,28 +402,42 @@ impl Run<'_> {
         }
     }
 
+    /// What a cell's readers assume without being told: that a method is called on its own class.
+    fn implied(&self, cell: Cell) -> Option<Atom> {
+        match cell {
+            Cell::Param(id, local) if self.program.function(id).this == Some(local) => {
+                Some(self.own_receiver(id))
+            }
+            _ => None,
+        }
+    }
+
     /// What a test does to the program's own state says nothing of the program.
     fn leaks_from_test(&self, writer: FuncId, cell: Cell) -> bool {
-        let file = match cell {
-            Cell::Field(ObjKind::Literal(site, _) | ObjKind::Overlay(site), _) => site.file,
+        let owner = match cell {
+            Cell::Field(ObjKind::Literal(spot, _) | ObjKind::Overlay(spot), _) => {
+                Some(spot.function)
+            }
             Cell::Var(id, _)
             | Cell::Param(id, _)
             | Cell::Return(id)
             | Cell::Entry(id)
-            | Cell::Field(ObjKind::Instance(id) | ObjKind::Statics(id), _) => self.program.home(id),
-            Cell::Field(..) => return self.program.file_of(writer).is_test,
+            | Cell::Field(ObjKind::Instance(id) | ObjKind::Statics(id), _) => Some(id),
+            Cell::Field(..) => None,
         };
-        self.program.file_of(writer).is_test && !self.program.files[file as usize].is_test
+        self.program.is_in_test(writer) && !owner.is_some_and(|id| self.program.is_in_test(id))
     }
 
     /// In `fast` mode a guess is never reported, so nothing is spent on following one.
     pub(super) fn is_worth_following(&self, taint: &Taint) -> bool {
-        taint.doubt + u8::from(taint.trail.source.is_unknown_caller()) < MAX_DOUBT
+        let is_far = taint.trail.length > FAR && taint.doubt > 0;
+        (taint.doubt + u8::from(taint.trail.source.is_unknown_caller()) < MAX_DOUBT && !is_far)
             || self.mode == Mode::Deep
     }
 
     fn is_worth_sharing(&self, taint: &Taint) -> bool {
         taint.doubt < MAX_DOUBT
+            && (taint.doubt == 0 || taint.trail.length <= FAR / 3)
             && !taint.relayed
             && !taint.trail.source.is_unknown_caller()
             && taint.classes.meets(Classes::ALL | Classes::RANDOM)
@@ -421,6 +447,10 @@ impl Run<'_> {
     pub(super) fn moved(&self, value: Value, step: Move, span: Span) -> Value {
         value.map_taints(|taint| taint.moved(step, self.site(span)))
     }
+}
+
+fn holds_data(name: &Sym) -> bool {
+    !matches!(*name, Sym::LEN | Sym::BASES)
 }
 
 fn shareable(atom: &Atom) -> Atom {

@@ -5,12 +5,14 @@ use smallvec::SmallVec;
 
 use super::run::Run;
 use super::taint::Taint;
-use super::value::{Ctx, Obj, Value};
+use super::value::{Ctx, Obj, ObjKind, Value};
 use super::world::Key;
 use crate::ir::Sym;
 
-/// How many fields one search reads, nearest first.
+/// How many fields one search reads beyond those of the value itself, nearest first.
 const MAX_FIELDS: usize = 64;
+/// The same for a guess, in a long run.
+const FEW_FIELDS: usize = 3;
 
 /// A field stays listed once it is overwritten, so the lists are upper bounds.
 #[derive(Default)]
@@ -47,48 +49,89 @@ impl Run<'_> {
             .get(&object)
             .cloned()
             .unwrap_or_default();
-        if by_others && object.ctx == Ctx::SHARED {
+        if (by_others || matches!(object.kind, ObjKind::Relayed(..))) && object.ctx == Ctx::SHARED {
             let key = Key::fields(object.kind, true);
             self.depend_on(key);
-            names.extend_from_slice(self.world.fields(key));
+            let mut stored = self.world.fields(key);
+            match object.kind.is_summed() && !matches!(object.kind, ObjKind::Relayed(..)) {
+                true => names.extend(stored.next().map(|_| Sym::EVERY)),
+                false => names.extend(stored),
+            }
         }
-        names.truncate(MAX_FIELDS / 2);
         names
     }
 
     /// The taints of a value and of everything in it.
     pub(super) fn deep_taints(&mut self, value: &Value) -> Vec<Taint> {
-        self.taints_within(value, true)
+        self.taints_within(value, true, MAX_FIELDS)
     }
 
-    /// Without `by_others`, leaves out what other runs have stored in shared objects.
-    pub(super) fn taints_within(&mut self, value: &Value, by_others: bool) -> Vec<Taint> {
+    /// The same, leaving out the objects that were `seen` and what other runs have stored.
+    pub(super) fn unseen_taints(&mut self, value: &Value, seen: &mut FxHashSet<Obj>) -> Vec<Taint> {
+        let unseen = value
+            .objects()
+            .filter(|&object| seen.insert(object))
+            .collect();
+        self.search(value, unseen, seen, false, MAX_FIELDS)
+    }
+
+    /// The taints that a call which is not followed is taken to give back. A long function may
+    /// pass one large object to hundreds of calls.
+    pub(super) fn guessed_taints(&mut self, value: &Value, by_others: bool) -> Vec<Taint> {
+        let most = if self.is_long() {
+            FEW_FIELDS
+        } else {
+            MAX_FIELDS
+        };
+        self.taints_within(value, by_others, most)
+    }
+
+    fn taints_within(&mut self, value: &Value, by_others: bool, most: usize) -> Vec<Taint> {
+        self.search(
+            value,
+            value.objects().collect(),
+            &mut FxHashSet::default(),
+            by_others,
+            most,
+        )
+    }
+
+    fn search(
+        &mut self,
+        value: &Value,
+        objects: SmallVec<[Obj; 4]>,
+        seen: &mut FxHashSet<Obj>,
+        by_others: bool,
+        most: usize,
+    ) -> Vec<Taint> {
         let mut fields = Vec::new();
-        for object in value.objects() {
-            fields.extend(
-                self.tainted_fields(object, by_others)
-                    .into_iter()
-                    .map(|name| (object, name)),
-            );
+        for &object in &objects {
+            let names = self.tainted_fields(object, by_others);
+            fields.extend(names.into_iter().map(|name| (object, name)));
         }
         if fields.is_empty() {
             return value.taints().to_vec();
         }
-        let (mut all, mut seen) = (value.data(), FxHashSet::from_iter(value.objects()));
-        for next in 0..MAX_FIELDS {
+        seen.extend(objects);
+        let most = if most == FEW_FIELDS {
+            most
+        } else {
+            most + fields.len()
+        };
+        let mut all = value.data();
+        for next in 0..most {
             let Some(&(object, name)) = fields.get(next) else {
                 break;
             };
             let part = self.load_field(object, name).unwrap_or_default();
-            part.taints()
-                .iter()
-                .for_each(|taint| _ = all.add_taint(taint.clone()));
-            for object in part.objects().filter(|&object| seen.insert(object)) {
-                fields.extend(
-                    self.tainted_fields(object, by_others)
-                        .into_iter()
-                        .map(|name| (object, name)),
-                );
+            (part.taints().iter()).for_each(|taint| _ = all.add_taint(taint.clone()));
+            for object in part
+                .objects()
+                .filter(|&object| fields.len() < most && seen.insert(object))
+                .collect::<SmallVec<[_; 4]>>()
+            {
+                let names = self.tainted_fields(object, by_others);
+                fields.extend(names.into_iter().map(|name| (object, name)));
             }
             self.steps += 1;
         }

@@ -11,7 +11,7 @@ use super::run::{Phase, Run};
 use super::state::State;
 use super::taint::{MAX_DOUBT, Move, Taint};
 use super::value::{Atom, Ctx, Obj, ObjKind, Value};
-use super::world::Cell;
+use super::world::{Cell, Key};
 use crate::ir::{ExprKind, Function, FunctionKind, Sym};
 use crate::link::Site;
 use crate::models::{Classes, Effect, Gives, HandlerId, Name};
@@ -34,7 +34,7 @@ impl<'p> Run<'p> {
                 || self.mode == Mode::Deep)
         {
             self.out.saw_source = true;
-            value.add_taint(Taint::new(source, digest(&name), site));
+            value.add_taint(Taint::new(source, Some(name), digest(&name), site));
         }
         value
     }
@@ -45,7 +45,7 @@ impl<'p> Run<'p> {
         let stored = self.load_field(object, name);
         let slot = self
             .slot_of
-            .get(&(Cell::Field(object.kind, name), Ctx::SHARED));
+            .get(&(Key::all(Cell::Field(object.kind, name)), Ctx::SHARED));
         if slot.is_some_and(|&slot| self.state.get(slot).is_some()) {
             return stored;
         }
@@ -129,7 +129,7 @@ impl<'p> Run<'p> {
             // Two calls of one source give different data unless their arguments agree.
             let made = self
                 .library_value(made, route, args.site)
-                .map_taints(|taint| taint.renamed(digest(&(taint.id(), self.derivation(args)))));
+                .map_taints(|taint| taint.renamed(digest(&(taint.id, self.derivation(args)))));
             let made =
                 made.map_taints(|taint| key.map_or(taint.clone(), |key| taint.clone().under(key)));
             result = result
@@ -236,7 +236,7 @@ impl<'p> Run<'p> {
         let mut result = self.derive(&receiver.data(), args, Move::Through);
         let given: Value = args
             .all()
-            .map(|value| Value::default().with_taints(self.deep_taints(value)))
+            .map(|value| Value::default().with_taints(self.guessed_taints(value, true)))
             .collect();
         let is_own =
             |atom: &Atom| matches!(atom, Atom::Object(object) if object.ctx != Ctx::SHARED);
@@ -247,10 +247,12 @@ impl<'p> Run<'p> {
             } else {
                 1
             };
-            let doubted = guessed
-                .taints()
-                .iter()
-                .map(|taint| taint.clone().doubted(doubt).without(Classes::PASSWORD));
+            let doubted = guessed.taints().iter().map(|taint| {
+                taint
+                    .clone()
+                    .doubted(doubt)
+                    .without(Classes::PASSWORD | Classes::PERSONAL)
+            });
             result.join(
                 &Value::default()
                     .with_taints(doubted.filter(|taint| self.is_worth_following(taint))),

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::args::Args;
+use super::cleared::Cleared;
 use super::run::Run;
-use super::taint::Cleared;
 use super::value::{Atom, Closure, Ctx, Obj, ObjKind, Value};
 use crate::files::Language;
 use crate::ir::{FunctionKind, Sym};
@@ -28,7 +28,7 @@ impl Run<'_> {
             return Value::scalar();
         }
         // A request body that was converted to a class holds numbers where the class says so.
-        if !overridden && !value.atoms().contains(&Atom::Scalar) {
+        if !overridden && !value.has(&Atom::Scalar) {
             base.taints()
                 .iter()
                 .for_each(|taint| _ = value.add_taint(taint.part(site, name)));
@@ -109,7 +109,8 @@ impl Run<'_> {
             | ObjKind::Overlay(_)
             | ObjKind::Globals
             | ObjKind::Exposed
-            | ObjKind::Row => {
+            | ObjKind::Row
+            | ObjKind::Relayed(..) => {
                 return match (own, self.load_field(object, Sym::ANY)) {
                     (Some(own), any) => Some(own.or(&any.unwrap_or_default())),
                     (None, Some(any)) => Some(any.or(&Value::unknown())),
@@ -142,7 +143,7 @@ impl Run<'_> {
     }
 
     fn package_member(&mut self, package: PackageId, name: Sym, site: Site) -> Option<Value> {
-        let packages = &self.program.packages;
+        let packages = self.program.packages;
         let submodule = packages
             .child(package, name)
             .map(|child| Value::from(Atom::Package(child)));
@@ -158,13 +159,13 @@ impl Run<'_> {
     }
 
     fn space_member(&mut self, space: SpaceId, name: Sym, site: Site) -> Option<Value> {
-        let space = self.program.namespaces.get(space);
+        let space = self.program.space(space, name);
         if let Some(files) = space.members.get(&name) {
             let files = self
                 .program
                 .nearest(site.file, files)
                 .into_iter()
-                .map(|file| &self.program.files[file as usize]);
+                .map(|file| self.program.file(file));
             return Some(
                 files
                     .map(|file| self.load_var(file.top_level, file.module.globals[&name]))
@@ -182,7 +183,7 @@ impl Run<'_> {
     pub(super) fn global_of(&mut self, file: u32, name: Sym, site: Site) -> Option<Value> {
         let mut pending: SmallVec<[u32; 2]> = SmallVec::from_slice(&[file]);
         for _ in 0..MAX_ANCESTORS {
-            let file = &self.program.files[pending.pop()? as usize];
+            let file = self.program.file(pending.pop()?);
             if let Some(&index) = file.module.globals.get(&name) {
                 return Some(self.load_var(file.top_level, index));
             }

@@ -1,6 +1,6 @@
 //! Finds the paths from sources to sinks. One abstract interpreter does it, in two phases.
 //!
-//! **Link** runs every function alone until the [`World`] stops growing. It learns what each
+//! **Link** runs every function alone until the world stops growing. It learns what each
 //! variable, field, parameter and result may refer to, which resolves calls and library types, and
 //! which functions read a source.
 //!
@@ -8,8 +8,8 @@
 //! arguments, so constants, callbacks and receivers at a call site decide what the callee does.
 //! Taint that is returned or left in shared state goes to the world, and wakes whoever reads it.
 //!
-//! Within a batch, runs share nothing that changes, so they go in parallel and give the same
-//! result at any thread count.
+//! Within a tick, runs share nothing that changes, so they go in parallel and give the same
+//! result at any thread count. After an edit, `settle` repeats only the runs that it can change.
 
 mod access;
 mod agenda;
@@ -17,6 +17,7 @@ mod args;
 mod atoms;
 mod call;
 mod class;
+mod cleared;
 mod collection;
 mod entry;
 mod expr;
@@ -29,10 +30,15 @@ mod library;
 mod member;
 mod naming;
 mod pattern;
+mod placement;
 mod pointer;
+mod policy;
 mod reach;
+mod record;
+mod relay;
 mod resource;
 mod run;
+mod settle;
 mod sink;
 mod state;
 mod stmt;
@@ -41,146 +47,113 @@ mod table;
 mod taint;
 mod text;
 mod value;
+mod view;
 mod world;
 
 use std::hash::{Hash, Hasher};
 
 use goosy_protocol::Mode;
-use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use crate::ir::FunctionKind;
-use crate::link::{FuncId, Program};
-use agenda::Agenda;
+use crate::link::{Edits, FuncId, Program};
+use agenda::Stage;
+pub(crate) use record::{Journal, Record};
 pub(crate) use run::Budget;
-use run::{Outcome, Phase, Run};
+use run::{Facts, Phase};
+use settle::Solver;
 pub(crate) use sink::Hit;
 pub(crate) use taint::{Move, Trail};
-use world::{Cell, Change, Key, World};
+use world::Key;
 
+#[derive(Default)]
 pub(crate) struct Solution {
     pub(crate) hits: Vec<Hit>,
     /// The functions whose analysis a budget cut short.
     pub(crate) exhausted: Vec<(FuncId, Budget)>,
+    /// Those that gave untrusted data to a call that was not followed.
+    pub(crate) abridged: Vec<FuncId>,
 }
 
-pub(crate) fn solve(program: &Program<'_>, mode: Mode) -> Solution {
-    let mut solver = Solver {
-        program,
-        mode,
-        world: World::default(),
-        readers: FxHashMap::default(),
-        exposed: FxHashSet::default(),
-        reaches: Vec::new(),
-        outcomes: program.functions().map(|_| Outcome::default()).collect(),
-    };
-    // Top levels first: most functions then find their imports resolved and run only once.
-    let (top_levels, others) = (program.functions())
-        .filter(|&id| program.function(id).kind != FunctionKind::Class)
-        .partition(|&id| program.function(id).kind == FunctionKind::TopLevel);
-    solver.settle(Phase::Link, top_levels);
-    solver.settle(Phase::Link, others);
-    let mut solution = Solution {
-        hits: Vec::new(),
-        exhausted: Vec::new(),
-    };
-    solver.drain(&mut solution);
-    let routes = solver
-        .outcomes
-        .iter_mut()
-        .flat_map(|outcome| std::mem::take(&mut outcome.routes))
-        .collect();
-    access::review(program, mode, routes, &mut solution.hits);
-    solver.exposed = solver.uncalled();
-    solver.reaches = reach::reaches(&solver.outcomes);
-    let roots = program
-        .functions()
-        .filter(|id| solver.outcomes[id.0 as usize].saw_source || solver.exposed.contains(id))
-        .collect();
-    solver.settle(Phase::Trace, roots);
-    solver.drain(&mut solution);
-    solution
-}
-
-struct Solver<'p> {
-    program: &'p Program<'p>,
+/// Solves what has changed since an earlier solution. Without one, it also gives a journal.
+pub(crate) fn solve(
+    program: &Program<'_>,
     mode: Mode,
-    world: World,
-    readers: FxHashMap<Key, Vec<FuncId>>,
-    /// The functions whose parameters are taken to be untrusted, for want of a caller.
-    exposed: FxHashSet<FuncId>,
-    reaches: Vec<reach::Reach>,
-    /// Of each function's latest run.
-    outcomes: Vec<Outcome>,
+    earlier: Option<(&Record, Edits)>,
+) -> (Solution, Option<Journal>) {
+    let (record, edits) = earlier.unzip();
+    let edits = edits.unwrap_or_default();
+    let mut solver = Solver::new(program, mode, record);
+    solver.edited.extend(edits.files.into_iter().map(Key::file));
+    solver.edited.extend(edits.names.into_iter().map(Key::name));
+    solver.settle(Stage::TopLevels, edits.functions);
+    solver.settle(Stage::Link, Vec::new());
+
+    let mut solution = Solution::default();
+    let linked = facts(&solver, Phase::Link);
+    solution.add(&linked);
+    excuse(program, &linked, &mut solution.hits);
+    let routes = linked.iter().flat_map(|(_, facts)| &facts.routes).copied();
+    access::review(program, mode, routes.collect(), &mut solution.hits);
+    (solver.exposed, solver.reaches) = (
+        reach::uncalled(program, &linked),
+        reach::reaches(program, &linked),
+    );
+
+    let mut unlike = Vec::new();
+    if let Some(record) = record {
+        let exposed = FxHashSet::from_iter(record.exposed.iter().copied());
+        unlike.extend(exposed.symmetric_difference(&solver.exposed));
+        let pairs = solver.reaches.iter().zip(&record.reaches).zip(0..);
+        let changed = pairs.filter(|((now, then), _)| now != then);
+        solver
+            .edited
+            .extend(changed.map(|(_, id)| Key::reach(FuncId(id))));
+    }
+    solver.settle(Stage::Trace, unlike);
+    solution.add(&facts(&solver, Phase::Trace));
+    solver.dismiss();
+    let journal = record.is_none().then(|| Journal {
+        layout: program.layout(),
+        outcomes: solver.outcomes,
+        exposed: solver.exposed.into_iter().collect(),
+        reaches: solver.reaches,
+    });
+    (solution, journal)
 }
 
-impl Solver<'_> {
-    /// Runs `first`, then whatever read something that they changed, until nothing changes.
-    fn settle(&mut self, phase: Phase, first: Vec<FuncId>) {
-        let mut agenda = Agenda::new(
-            self.outcomes.len(),
-            if phase == Phase::Link { 3 } else { 2 },
-        );
-        first
-            .into_iter()
-            .for_each(|id| agenda.wake(id, Change::Major));
-        while let Some(batch) = agenda.next_batch() {
-            let run = |&id: &FuncId| Run::analyse(self, phase, id);
-            let outcomes: Vec<_> = batch.par_iter().map(run).collect();
-            let mut changed = Vec::new();
-            for (id, mut outcome) in batch.into_iter().zip(outcomes) {
-                agenda.ran(id, outcome.steps);
-                for write in std::mem::take(&mut outcome.writes) {
-                    self.world.merge(&write, &mut changed);
-                }
-                let earlier = &self.outcomes[id.0 as usize].reads;
-                for key in outcome
-                    .reads
-                    .iter()
-                    .filter(|key| earlier.binary_search(key).is_err())
-                {
-                    self.readers.entry(*key).or_default().push(id);
-                }
-                self.outcomes[id.0 as usize] = outcome;
-            }
-            for (key, change) in changed {
-                let readers = self.readers.get(&key).into_iter().flatten();
-                readers.for_each(|&reader| agenda.wake(reader, change));
-            }
+/// Frees something large without keeping the answer waiting.
+fn drop_later(value: impl Send + 'static) {
+    rayon::spawn(|| drop(value));
+}
+
+fn facts<'s>(solver: &'s Solver<'_>, phase: Phase) -> Vec<(FuncId, &'s Facts)> {
+    let functions = solver.program.functions();
+    functions
+        .filter_map(|id| Some((id, solver.facts(phase, id)?)))
+        .collect()
+}
+
+impl Solution {
+    fn add(&mut self, all: &[(FuncId, &Facts)]) {
+        for &(id, facts) in all {
+            self.hits.extend_from_slice(&facts.hits);
+            self.abridged.extend(facts.is_abridged.then_some(id));
+            self.exhausted
+                .extend(facts.exhausted.map(|budget| (id, budget)));
         }
     }
+}
 
-    /// The named functions that nothing calls and that run an unknown statement, themselves or a
-    /// few calls down.
-    fn uncalled(&self) -> FxHashSet<FuncId> {
-        const MAX_CALLS_UP: usize = 2;
-        let mut level: Vec<_> = self
-            .program
-            .functions()
-            .filter(|id| self.outcomes[id.0 as usize].runs_unknown)
-            .collect();
-        let mut uncalled = FxHashSet::default();
-        for _ in 0..=MAX_CALLS_UP {
-            for id in std::mem::take(&mut level) {
-                match self.readers.get(&Key::all(Cell::Return(id))) {
-                    Some(callers) => level.extend(callers),
-                    None => {
-                        uncalled.extend((!self.program.function(id).name.is_empty()).then_some(id))
-                    }
-                }
-            }
-            level.sort_unstable();
-            level.dedup();
-        }
-        uncalled
-    }
-
-    fn drain(&mut self, solution: &mut Solution) {
-        for (id, outcome) in self.program.functions().zip(&mut self.outcomes) {
-            solution.hits.append(&mut outcome.hits);
-            solution
-                .exhausted
-                .extend(outcome.exhausted.take().map(|budget| (id, budget)));
+/// Drops the hits of the checks whose remedy some code of the same language applies.
+fn excuse(program: &Program<'_>, linked: &[(FuncId, &Facts)], hits: &mut Vec<Hit>) {
+    let language = |id| program.file_of(id).module.language;
+    for &(id, facts) in linked {
+        for &rule in facts
+            .excused
+            .iter()
+            .filter(|_| !program.file_of(id).is_test)
+        {
+            hits.retain(|hit| hit.rule != rule || language(hit.function) != language(id));
         }
     }
 }
@@ -192,13 +165,25 @@ fn digest(value: &impl Hash) -> u64 {
     impl Hasher for Mixer {
         fn write(&mut self, bytes: &[u8]) {
             for chunk in bytes.chunks(8) {
-                let word = chunk
-                    .iter()
-                    .fold(0, |word, &byte| word << 8 | u64::from(byte));
-                let product = u128::from(self.0 ^ word) * 0x9e37_79b9_7f4a_7c15;
-                self.0 =
-                    (product as u64 ^ (product >> 64) as u64).wrapping_add(0x2545_f491_4f6c_dd1d);
+                self.write_u64(
+                    chunk
+                        .iter()
+                        .fold(0, |word, &byte| word << 8 | u64::from(byte)),
+                );
             }
+        }
+
+        fn write_u64(&mut self, word: u64) {
+            let product = u128::from(self.0 ^ word) * 0x9e37_79b9_7f4a_7c15;
+            self.0 = (product as u64 ^ (product >> 64) as u64).wrapping_add(0x2545_f491_4f6c_dd1d);
+        }
+
+        fn write_u32(&mut self, word: u32) {
+            self.write_u64(word.into());
+        }
+
+        fn write_usize(&mut self, word: usize) {
+            self.write_u64(word as u64);
         }
 
         fn finish(&self) -> u64 {

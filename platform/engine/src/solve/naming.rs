@@ -14,7 +14,7 @@ use crate::models::Classes;
 use crate::syntax::compiled;
 
 /// The keys under which a request sends a password.
-pub(super) const PASSWORDS: [Sym; 8] = [
+const PASSWORDS: [Sym; 8] = [
     Sym::of("password"),
     Sym::of("Password"),
     Sym::of("passwd"),
@@ -24,6 +24,27 @@ pub(super) const PASSWORDS: [Sym; 8] = [
     Sym::of("new_password"),
     Sym::of("newPassword"),
 ];
+
+/// The keys under which a request sends an identity or card number.
+const PERSONAL: [Sym; 9] = [
+    Sym::of("ssn"),
+    Sym::of("SSN"),
+    Sym::of("social_security_number"),
+    Sym::of("socialSecurityNumber"),
+    Sym::of("card_number"),
+    Sym::of("cardNumber"),
+    Sym::of("credit_card_number"),
+    Sym::of("cvv"),
+    Sym::of("cvc"),
+];
+
+pub(super) fn mark_of(key: Sym) -> Classes {
+    match key {
+        _ if PASSWORDS.contains(&key) => Classes::PASSWORD,
+        _ if PERSONAL.contains(&key) => Classes::PERSONAL,
+        _ => Classes::NONE,
+    }
+}
 
 impl<'p> Run<'p> {
     /// Reports a predictable value that goes by a name which says that it must be secret.

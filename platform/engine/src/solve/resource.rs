@@ -30,7 +30,7 @@ impl<'p> Run<'p> {
             ..Args::new(args.site, [])
         };
         let result = self.each(&files, |run, &file| {
-            let file = &run.program.files[file as usize];
+            let file = run.program.file(file);
             if file.module.language == Language::Php && !context.is_empty() {
                 run.copy_fields(
                     &context,

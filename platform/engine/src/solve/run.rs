@@ -4,19 +4,22 @@ use std::ops::Range;
 
 use goosy_protocol::Mode;
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
-use super::Solver;
 use super::access::Route;
+use super::agenda::{Stage, Tick};
 use super::heap::Slot;
 use super::holders::Holders;
-use super::reach::Reach;
+use super::settle::Solver;
 use super::sink::Hit;
 use super::state::State;
-use super::value::{Closure, Ctx, Obj, Value};
-use super::world::{Cell, Key, World, Write};
+use super::value::{Closure, Ctx, Obj, Spot, Value};
+use super::view::View;
+use super::world::{Cell, Key, Store, World, Write};
 use crate::ir::{FunctionKind, Label, Span, Sym};
-use crate::link::{File, FuncId, Program, Site};
+use crate::link::{File, FuncId, Site};
 use crate::models::{Classes, Name};
+use crate::rules::RuleId;
 
 /// Steps for one run, with everything that it follows.
 const MAX_STEPS: u32 = 4_000_000;
@@ -29,8 +32,18 @@ pub(super) enum Phase {
     Trace,
 }
 
+impl Phase {
+    pub(super) fn of(stage: Stage) -> Self {
+        if stage == Stage::Trace {
+            Self::Trace
+        } else {
+            Self::Link
+        }
+    }
+}
+
 /// A limit whose reaching drops some analysis.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub(crate) enum Budget {
     #[error("takes more than its budget of steps")]
     Steps,
@@ -38,15 +51,27 @@ pub(crate) enum Budget {
     Depth,
 }
 
-#[derive(Default)]
 pub(super) struct Outcome {
-    /// Sorted.
+    pub(super) function: FuncId,
+    pub(super) tick: Tick,
+    /// What has the function run again when it changes. Sorted.
     pub(super) reads: Vec<Key>,
-    pub(super) writes: Vec<Write>,
+    /// All else that the outcome depends on.
+    pub(super) consulted: Vec<Key>,
+    pub(super) writes: Vec<(Key, Write)>,
+    pub(super) facts: Facts,
+}
+
+/// What a run shows of its function.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Facts {
     pub(super) hits: Vec<Hit>,
     pub(super) routes: Vec<Route>,
-    /// The functions that it calls or makes.
+    /// The rules whose remedy it applies.
+    pub(super) excused: Vec<RuleId>,
     pub(super) calls: Vec<FuncId>,
+    /// The closures that it makes.
+    pub(super) makes: Vec<FuncId>,
     /// The classes of its own sinks that are given something other than a constant.
     pub(super) harms: Classes,
     pub(super) steps: u32,
@@ -54,20 +79,25 @@ pub(super) struct Outcome {
     /// Whether it runs a statement or command that is not a constant.
     pub(super) runs_unknown: bool,
     pub(super) exhausted: Option<Budget>,
+    /// Whether untrusted data went to a call that, for want of steps, was not followed.
+    pub(super) is_abridged: bool,
 }
 
 pub(super) struct Run<'p> {
-    pub(super) program: &'p Program<'p>,
-    pub(super) world: &'p World,
-    /// By function; empty while linking.
-    pub(super) reaches: &'p [Reach],
+    pub(super) program: &'p View<'p>,
+    pub(super) world: World<'p>,
     pub(super) phase: Phase,
     pub(super) mode: Mode,
     /// Whether the root's parameters come from callers outside the workspace.
     pub(super) is_exposed: bool,
-    pub(super) out: Outcome,
+    /// Whether the root is traced only for data that other runs left where it reads.
+    pub(super) is_woken: bool,
+    pub(super) out: Facts,
+    reads: Vec<Key>,
+    /// What it tells the world when it is over.
+    pub(super) stores: Vec<Store>,
     /// Data for the parameters of calls that were not followed.
-    pub(super) relayed: Vec<Write>,
+    pub(super) relayed: Vec<Store>,
     /// Hits of early sinks, each with its data's identity, until a check of that data excuses them.
     pub(super) early: Vec<(u64, Hit)>,
 
@@ -75,6 +105,8 @@ pub(super) struct Run<'p> {
     pub(super) frame: Frame<'p>,
     /// The calls being followed, each with a digest of what it was given.
     pub(super) stack: Vec<(FuncId, u64)>,
+    /// How many of the first of those are scripts that the root includes.
+    pub(super) includes: usize,
     /// For each enclosing `try`, the state and value that reach its handler.
     pub(super) handlers: Vec<(State, Value)>,
 
@@ -83,7 +115,7 @@ pub(super) struct Run<'p> {
     pub(super) contexts: FxHashMap<(Site, Ctx, Closure), Ctx>,
     /// What is known of each slot of the state besides its value; nothing for a plain local.
     pub(super) slots: Vec<Option<Box<Slot>>>,
-    pub(super) slot_of: FxHashMap<(Cell, Ctx), usize>,
+    pub(super) slot_of: FxHashMap<(Key, Ctx), usize>,
     /// The fields of each object that have a slot.
     pub(super) fields: FxHashMap<Obj, Vec<Sym>>,
     pub(super) holders: Holders,
@@ -127,7 +159,7 @@ pub(super) struct Frame<'p> {
 }
 
 impl<'p> Frame<'p> {
-    pub(super) fn new(program: &'p Program<'p>, function: FuncId, ctx: Ctx) -> Self {
+    pub(super) fn new(program: &'p View<'p>, function: FuncId, ctx: Ctx) -> Self {
         Self {
             function,
             file: program.file_of(function),
@@ -144,21 +176,25 @@ impl<'p> Frame<'p> {
 }
 
 impl<'p> Run<'p> {
-    pub(super) fn analyse(solver: &'p Solver<'p>, phase: Phase, root: FuncId) -> Outcome {
-        let program = solver.program;
-        let mut run = Self {
+    pub(super) fn analyse(solver: &Solver<'_>, world: World<'_>, root: FuncId) -> Outcome {
+        let program = &View::new(solver.program, &solver.reaches);
+        let phase = Phase::of(world.now.stage());
+        let mut run = Run {
             program,
-            world: &solver.world,
-            reaches: &solver.reaches,
+            world,
             phase,
             mode: solver.mode,
-            is_exposed: solver.exposed.contains(&root),
-            out: Outcome::default(),
+            is_exposed: phase == Phase::Trace && solver.exposed.contains(&root),
+            is_woken: phase == Phase::Trace && !solver.is_root(root),
+            out: Facts::default(),
+            reads: Vec::new(),
+            stores: Vec::new(),
             relayed: Vec::new(),
             early: Vec::new(),
             state: State::start(),
             frame: Frame::new(program, root, Ctx::ROOT),
             stack: Vec::new(),
+            includes: 0,
             handlers: Vec::new(),
             activations: vec![Activation {
                 function: root,
@@ -181,26 +217,53 @@ impl<'p> Run<'p> {
             nesting: 0,
         };
         run.root(root);
-        run.out.steps = run.steps;
-        run.out.writes.append(&mut run.relayed);
-        run.out.hits.extend(run.early.drain(..).map(|(_, hit)| hit));
+        run.conclude(root)
+    }
+
+    fn conclude(mut self, root: FuncId) -> Outcome {
+        let mut facts = self.out;
+        facts.steps = self.steps;
+        facts
+            .hits
+            .extend(self.early.into_iter().map(|(_, hit)| hit));
         // A top level makes every function of its file, and is run for none of them.
-        if phase == Phase::Link && program.function(root).kind != FunctionKind::TopLevel {
-            run.out
-                .calls
-                .extend(run.closures.iter().map(|closure| closure.id));
+        if self.phase == Phase::Link && self.program.function(root).kind != FunctionKind::TopLevel {
+            facts
+                .makes
+                .extend(self.closures.iter().map(|closure| closure.id));
         }
-        run.out.reads.sort_unstable();
-        run.out.reads.dedup();
-        run.out.reads.shrink_to_fit();
-        run.out
+        facts.calls.sort_unstable();
+        facts.calls.dedup();
+        let (mut writes, mut consulted) = (Vec::new(), self.program.consulted());
+        for store in self.stores.into_iter().chain(self.relayed) {
+            self.world.news(store, &mut writes, &mut consulted);
+        }
+        for keys in [&mut self.reads, &mut consulted] {
+            keys.sort_unstable();
+            keys.dedup();
+        }
+        Outcome {
+            function: root,
+            tick: self.world.now,
+            reads: self.reads.to_vec(),
+            consulted: consulted.to_vec(),
+            writes,
+            facts,
+        }
     }
 
     pub(super) fn site(&self, span: Span) -> Site {
         Site {
-            file: self.program.home(self.frame.function),
+            file: self.frame.file.index,
             span,
         }
+    }
+
+    pub(super) fn spot(&self, site: Site) -> Spot {
+        let function = self.frame.function;
+        let start = self.program.function(function).span.start;
+        let offsets = [site.span.start, site.span.end].map(|at| at.wrapping_sub(start));
+        Spot { function, offsets }
     }
 
     /// Runs `work` one level deeper, unless the code is unreachable or a budget is spent.
@@ -231,7 +294,7 @@ impl<'p> Run<'p> {
     }
 
     pub(super) fn join(&self, state: &mut State, other: State, widen: bool) -> bool {
-        state.join(other, widen, |slot| {
+        state.join(other, widen, &|slot| {
             self.slots
                 .get(slot)
                 .and_then(Option::as_ref)
@@ -274,10 +337,13 @@ impl<'p> Run<'p> {
         self.world.value(key)
     }
 
-    /// Has the root run again if this changes. What a callee reads wakes the callee instead.
+    /// Has the root run again if this changes. What a callee reads wakes the callee instead, whose
+    /// result then wakes the root; but an included script has no result.
     pub(super) fn depend_on(&mut self, key: Key) {
-        if self.stack.is_empty() {
-            self.out.reads.push(key);
+        if self.stack.len() == self.includes {
+            self.reads.push(key);
+        } else {
+            self.program.consult(key);
         }
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use goosy_protocol::{Confidence, Mode, Severity};
+use serde::{Deserialize, Serialize};
 
 use super::args::Args;
 use super::run::{Phase, Run};
@@ -15,6 +16,7 @@ use crate::models::{Classes, Name, Sink};
 use crate::rules::RuleId;
 
 /// One path to one flaw.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Hit {
     pub(crate) rule: RuleId,
     pub(crate) site: Site,
@@ -79,6 +81,10 @@ impl<'p> Run<'p> {
                     .iter()
                     .any(|unless| self.holds(unless, args, false))
             {
+                if check.excuses {
+                    self.out.excused.push(check.rule);
+                    continue;
+                }
                 self.hit(
                     check.rule,
                     args,
@@ -213,7 +219,7 @@ impl<'p> Run<'p> {
                 self.hit(sink.rule, args, severity, confidence, trail);
                 if sink.early {
                     self.early
-                        .extend(self.out.hits.pop().map(|hit| (taint.id(), hit)));
+                        .extend(self.out.hits.pop().map(|hit| (taint.id, hit)));
                 }
             }
         }
@@ -274,8 +280,7 @@ fn confidence(sink: &Sink, class: Classes, taint: &Taint) -> Option<Confidence> 
     {
         return None;
     }
-    let doubt = taint.doubt
-        + u8::from(taint.relayed || taint.trail.source.confidence == Some(Confidence::Low));
+    let doubt = taint.doubt + u8::from(taint.relayed || taint.trail.source.is_unlikely);
     Some(match doubt {
         // What comes before it in an address is not known, and may well end the host.
         0 if class.meets(Classes::HOST) && taint.prefixed => Confidence::Medium,

@@ -2,12 +2,20 @@
 
 use std::rc::Rc;
 
-use super::taint::Cleared;
+use super::cleared::Cleared;
 use super::value::Value;
 
-const CHUNK: usize = 16;
+/// A node has 2 to the power of this many children.
+const BITS: u32 = 3;
+const WIDTH: usize = 1 << BITS;
 
-type Chunk = [Option<Value>; CHUNK];
+type Tree = Option<Rc<Node>>;
+
+#[derive(Clone)]
+enum Node {
+    Leaf([Option<Value>; WIDTH]),
+    Inner([Tree; WIDTH]),
+}
 
 /// The default is the state of code that cannot be reached.
 #[derive(Clone, Default)]
@@ -17,7 +25,9 @@ pub(super) struct State {
     pub(super) stale: bool,
     pub(super) cleared: Cleared,
     /// Variables and fields, by the slot that the run gave them.
-    chunks: Rc<Vec<Option<Rc<Chunk>>>>,
+    root: Tree,
+    /// The levels of the tree above its leaves.
+    height: u32,
 }
 
 impl State {
@@ -28,25 +38,52 @@ impl State {
         }
     }
 
+    fn covers(&self, slot: usize) -> bool {
+        slot >> (BITS * self.height) < WIDTH
+    }
+
+    fn heighten(&mut self) {
+        self.height += 1;
+        if self.root.is_some() {
+            let mut children: [Tree; WIDTH] = Default::default();
+            children[0] = self.root.take();
+            self.root = Some(Rc::new(Node::Inner(children)));
+        }
+    }
+
     pub(super) fn get(&self, slot: usize) -> Option<&Value> {
-        self.chunks.get(slot / CHUNK)?.as_ref()?[slot % CHUNK].as_ref()
+        let mut node = self.root.as_deref().filter(|_| self.covers(slot))?;
+        let mut shift = BITS * self.height;
+        loop {
+            match node {
+                Node::Leaf(values) => return values[slot % WIDTH].as_ref(),
+                Node::Inner(children) => node = children[(slot >> shift) % WIDTH].as_deref()?,
+            }
+            shift -= BITS;
+        }
     }
 
     pub(super) fn set(&mut self, slot: usize, value: Option<Value>) {
-        let chunks = Rc::make_mut(&mut self.chunks);
-        if chunks.len() <= slot / CHUNK {
-            chunks.resize(slot / CHUNK + 1, None);
+        while !self.covers(slot) {
+            self.heighten();
         }
-        Rc::make_mut(chunks[slot / CHUNK].get_or_insert_default())[slot % CHUNK] = value;
+        let (mut tree, mut level) = (&mut self.root, self.height);
+        loop {
+            match own(tree, level) {
+                Node::Leaf(values) => return values[slot % WIDTH] = value,
+                Node::Inner(children) => tree = &mut children[(slot >> (BITS * level)) % WIDTH],
+            }
+            level -= 1;
+        }
     }
 
     /// Makes this stand for `other` too, and says whether it grew. `unset` gives the value of a
     /// slot that one side has not written. With `widen`, what grew stops being a constant.
     pub(super) fn join(
         &mut self,
-        other: Self,
+        mut other: Self,
         widen: bool,
-        unset: impl Fn(usize) -> Value,
+        unset: &dyn Fn(usize) -> Value,
     ) -> bool {
         if !self.live || !other.live {
             let grew = other.live;
@@ -55,47 +92,73 @@ impl State {
             }
             return grew;
         }
+        (self.height..other.height).for_each(|_| self.heighten());
+        (other.height..self.height).for_each(|_| other.heighten());
         let cleared = self.cleared.common(&other.cleared);
         let mut grew = cleared != self.cleared || (other.stale && !self.stale);
-        let address = |state: &Self, at: usize| {
-            state
-                .chunks
-                .get(at)
-                .and_then(Option::as_ref)
-                .map(Rc::as_ptr)
-        };
-        let count = if Rc::ptr_eq(&self.chunks, &other.chunks) {
-            0
-        } else {
-            self.chunks.len().max(other.chunks.len())
-        };
-        for at in 0..count {
-            if address(self, at) == address(&other, at) {
-                continue;
-            }
-            for slot in at * CHUNK..(at + 1) * CHUNK {
-                if self.get(slot) == other.get(slot) {
-                    continue;
+        let mut join = |slot, own: &mut Option<Value>, others: Option<&Value>| {
+            // Each side's checks still hold for its own value, though not for the result.
+            let side = |cleared: &Cleared, value: Option<Value>| {
+                cleared.apply(value.unwrap_or_else(|| unset(slot)))
+            };
+            let mut value = side(&self.cleared, own.take());
+            let was_set = !value.is_empty();
+            if value.join(&side(&other.cleared, others.cloned())) {
+                grew = true;
+                if widen && was_set {
+                    value.widen();
                 }
-                // Each side's checks still hold for its own value, though not for the result.
-                let side = |state: &Self| {
-                    state
-                        .cleared
-                        .apply(state.get(slot).cloned().unwrap_or_else(|| unset(slot)))
-                };
-                let mut value = side(self);
-                let was_set = !value.is_empty();
-                if value.join(&side(&other)) {
-                    grew = true;
-                    if widen && was_set {
-                        value.widen();
-                    }
-                }
-                self.set(slot, Some(value));
             }
-        }
+            *own = Some(value);
+        };
+        differences(&mut self.root, &other.root, self.height, 0, &mut join);
         self.cleared = cleared;
         self.stale |= other.stale;
         grew
+    }
+}
+
+/// A tree's root, which no other state then shares.
+fn own(tree: &mut Tree, level: u32) -> &mut Node {
+    Rc::make_mut(tree.get_or_insert_with(|| {
+        Rc::new(match level {
+            0 => Node::Leaf(Default::default()),
+            _ => Node::Inner(Default::default()),
+        })
+    }))
+}
+
+/// Visits the slots in which two trees differ. `place` is their position within their level.
+fn differences(
+    tree: &mut Tree,
+    other: &Tree,
+    level: u32,
+    place: usize,
+    visit: &mut impl FnMut(usize, &mut Option<Value>, Option<&Value>),
+) {
+    if tree.as_ref().map(Rc::as_ptr) == other.as_ref().map(Rc::as_ptr) {
+        return;
+    }
+    match (own(tree, level), other.as_deref()) {
+        (Node::Leaf(values), other) => {
+            for (at, value) in values.iter_mut().enumerate() {
+                let others = match other {
+                    Some(Node::Leaf(others)) => others[at].as_ref(),
+                    _ => None,
+                };
+                if value.as_ref() != others {
+                    visit(place * WIDTH + at, value, others);
+                }
+            }
+        }
+        (Node::Inner(children), other) => {
+            for (at, child) in children.iter_mut().enumerate() {
+                let others = match other {
+                    Some(Node::Inner(others)) => &others[at],
+                    _ => &None,
+                };
+                differences(child, others, level - 1, place * WIDTH + at, visit);
+            }
+        }
     }
 }

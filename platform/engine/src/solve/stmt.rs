@@ -3,9 +3,10 @@
 use std::mem::take;
 
 use super::args::Args;
+use super::cleared::Cleared;
 use super::run::{Phase, Run};
 use super::state::State;
-use super::taint::{Cleared, Move};
+use super::taint::Move;
 use super::value::Value;
 use crate::ir::{Arm, Binding, Expr, ExprKind, Op, Stmt, Try};
 use crate::models::Classes;
@@ -166,7 +167,9 @@ impl<'p> Run<'p> {
 
     /// From the second visit on, whatever the loop changes is no longer a constant.
     fn repeat(&mut self, body: &'p [Stmt]) {
-        let visits = if self.phase == Phase::Trace && self.frame.loops < 3 {
+        let visits = if self.phase == Phase::Trace
+            && self.frame.loops < if self.is_long() { 1 } else { 3 }
+        {
             4
         } else {
             2

@@ -6,7 +6,7 @@ use super::args::Args;
 use super::member::{PROTOTYPE, constant_keys, statics};
 use super::run::{Phase, Run};
 use super::taint::Move;
-use super::value::{Atom, Obj, ObjKind, Value};
+use super::value::{Atom, Ctx, Obj, ObjKind, Value};
 use crate::files::Language;
 use crate::ir::{Binding, Expr, ExprKind, Op, Shape, Span, Sym};
 use crate::link::{FuncId, Site, SpaceId, Target};
@@ -78,13 +78,8 @@ impl<'p> Run<'p> {
     }
 
     fn space_variable(&self, space: SpaceId, name: Sym) -> Option<(FuncId, u32)> {
-        let file = &self.program.files[*self
-            .program
-            .namespaces
-            .get(space)
-            .members
-            .get(&name)?
-            .first()? as usize];
+        let files = self.program.space(space, name).members.get(&name)?;
+        let file = self.program.file(*files.first()?);
         Some((file.top_level, file.module.globals[&name]))
     }
 
@@ -99,7 +94,7 @@ impl<'p> Run<'p> {
         let name = constant_keys(key)
             .filter(|names| names.len() == 1)
             .map(|names| names[0]);
-        if base.atoms().contains(&Atom::Chosen) && value.is_tainted() {
+        if base.has(&Atom::Chosen) && value.is_tainted() {
             self.check_intrinsic("<chosen>", &Args::new(site, [key.clone()]));
         }
         self.set_member(base, place, name, value, site);
@@ -133,7 +128,7 @@ impl<'p> Run<'p> {
                 .program
                 .packages
                 .file(package)
-                .map(|file| &self.program.files[file as usize]);
+                .map(|file| self.program.file(file));
             if let Some((file, &index)) =
                 file.and_then(|file| Some((file, file.module.globals.get(&key)?)))
             {
@@ -186,7 +181,7 @@ impl<'p> Run<'p> {
         site: Site,
     ) -> SmallVec<[Obj; 2]> {
         let object = |atom: &Atom| match atom {
-            Atom::Object(object) => Some(*object),
+            Atom::Object(object) if !atom.is_relayed() => Some(*object),
             Atom::Func(function) => Some(statics(function.id)),
             Atom::Library(name, _) if !base.is_tainted() => {
                 Some(Obj::shared(ObjKind::Library(*name)))
@@ -198,10 +193,10 @@ impl<'p> Run<'p> {
             place.filter(|place| objects.is_empty() && !base.is_empty() && place.is_plain_place())
         {
             let overlay = self.allocate(
-                ObjKind::Overlay(Site {
+                ObjKind::Overlay(self.spot(Site {
                     span: place.span,
                     ..site
-                }),
+                })),
                 self.frame.ctx,
             );
             self.assign(place, base.clone().or(&Atom::Object(overlay).into()));
@@ -214,7 +209,14 @@ impl<'p> Run<'p> {
     pub(super) fn copy_fields(&mut self, from: &Value, object: Obj, replace: bool, span: Span) {
         let site = self.site(span);
         let is_sure = replace && from.only().is_some();
+        let is_vague = from.objects().count() > 2;
         for source in from.objects() {
+            // Which keys there are says little where it may be any of several objects.
+            if is_vague && source.ctx == Ctx::SHARED {
+                let any = self.any_value(&Atom::Object(source).into(), site);
+                self.store_field(object, Sym::ANY, any, false);
+                continue;
+            }
             for name in self.field_names(source, false) {
                 let value = self.load_field(source, name).unwrap_or_default();
                 self.store_field(object, name, value, is_sure && name != Sym::ANY);

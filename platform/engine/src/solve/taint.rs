@@ -1,34 +1,28 @@
-//! Untrusted data: where it came from, what it can still do, and what checks have shown of it.
+//! Untrusted data: where it came from and what it can still do.
 //!
 //! Each piece of data has an identity, which follows from how it was derived: `req.query.id` is
-//! the same data wherever it is read. A guard clears an identity rather than a variable, so it
-//! holds for aliases, for what was built from the data, and across calls.
+//! the same data wherever it is read.
 
 use std::sync::Arc;
 
 use goosy_protocol::Confidence;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::digest;
-use super::naming::PASSWORDS;
-use super::value::Value;
+use super::naming::mark_of;
 use crate::ir::Sym;
 use crate::link::Site;
-use crate::models::{Ascii, Classes, Holds, Source};
+use crate::models::{Ascii, Classes, Holds, Models, Name, Source};
 
 const MAX_TRAIL: u8 = 96;
 /// At this much doubt a flow is a guess.
 pub(crate) const MAX_DOUBT: u8 = 2;
-/// The fields of a parsed address that say where it leads.
-const HOST_FIELDS: [Sym; 4] = [
-    Sym::of("host"),
-    Sym::of("hostname"),
-    Sym::of("netloc"),
-    Sym::of("origin"),
-];
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Taint {
     pub(crate) trail: Arc<Trail>,
+    /// The trail's, at hand.
+    pub(super) id: u64,
     /// What it can still do.
     pub(super) classes: Classes,
     /// What it could do again if it were decoded.
@@ -58,18 +52,43 @@ pub(crate) struct Taint {
 pub(crate) struct Trail {
     id: u64,
     /// What derived this identity from the one before.
-    derivation: u64,
+    pub(super) derivation: u64,
     pub(crate) step: Move,
     pub(crate) site: Site,
     pub(crate) parent: Option<Arc<Trail>>,
     /// The latest step of the data that this was made from.
     made_from: Option<Arc<Trail>>,
-    pub(crate) source: Arc<Source>,
+    pub(crate) source: Provenance,
     pub(crate) origin: Site,
     pub(crate) length: u8,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// What is needed of a model's source once data has come from it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Provenance {
+    /// Absent for the callers of a function that nothing in the workspace calls.
+    name: Option<Name>,
+    pub(super) local: bool,
+    pub(super) claimed: bool,
+    pub(super) is_unlikely: bool,
+}
+
+impl Provenance {
+    pub(super) fn is_unknown_caller(self) -> bool {
+        self.name.is_none()
+    }
+
+    /// A phrase such as "the query string".
+    pub(crate) fn what(self, models: &Models) -> &str {
+        let source = self.name.and_then(|name| models.rows(name).source.as_ref());
+        source.map_or("a caller outside the scanned code", |source| &source.what)
+    }
+}
+
+/// A trail's source, and its steps from the first on, each with its identity and derivation.
+type Flattened = (Provenance, Vec<(u64, u64, Move, Site)>);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Move {
     Source,
     /// A field or element of it is read.
@@ -90,7 +109,7 @@ impl PartialEq for Taint {
     fn eq(&self, other: &Self) -> bool {
         let fields = |t: &Self| {
             (
-                t.trail.id,
+                t.id,
                 t.classes,
                 t.escaped,
                 t.removed,
@@ -110,25 +129,21 @@ impl PartialEq for Taint {
 impl Eq for Taint {}
 
 impl Taint {
-    pub(super) fn new(source: &Arc<Source>, id: u64, site: Site) -> Self {
+    pub(super) fn new(source: &Source, name: Option<Name>, id: u64, site: Site) -> Self {
         let nested = if source.holds == Holds::Objects {
             Classes::NONE
         } else {
             Classes::NOSQL
         };
-        let trail = Trail {
-            id,
-            derivation: 0,
-            step: Move::Source,
-            site,
-            parent: None,
-            made_from: None,
-            source: source.clone(),
-            origin: site,
-            length: 0,
+        let provenance = Provenance {
+            name,
+            local: source.local,
+            claimed: source.claimed,
+            is_unlikely: source.confidence == Some(Confidence::Low),
         };
         Self {
-            trail: Arc::new(trail),
+            trail: Arc::new(Trail::start(provenance, id, site)),
+            id,
             classes: if source.holds == Holds::Stored {
                 Classes::STORED - source.safe
             } else {
@@ -151,13 +166,13 @@ impl Taint {
         }
     }
 
-    pub(super) fn id(&self) -> u64 {
-        self.trail.id
-    }
-
     /// Gives data fresh from its source another identity.
     pub(super) fn renamed(&self, id: u64) -> Self {
-        Self::new(&self.trail.source, id, self.trail.site)
+        Self {
+            trail: Arc::new(Trail::start(self.trail.source, id, self.trail.site)),
+            id,
+            ..*self
+        }
     }
 
     pub(super) fn is_spent(&self) -> bool {
@@ -165,7 +180,13 @@ impl Taint {
     }
 
     pub(super) fn is_same_data(&self, other: &Self) -> bool {
-        self.trail.id == other.trail.id && self.classes == other.classes
+        self.id == other.id && self.classes == other.classes
+    }
+
+    pub(super) fn is_like_guess(&self, other: &Self) -> bool {
+        (self.doubt > 0 || self.relayed)
+            && (self.doubt, self.relayed, self.classes)
+                == (other.doubt, other.relayed, other.classes)
     }
 
     pub(super) fn has_same_origin(&self, other: &Self) -> bool {
@@ -187,6 +208,7 @@ impl Taint {
         let worse = harm(other) > harm(self);
         Self {
             trail: if worse { &other.trail } else { &self.trail }.clone(),
+            id: if worse { other.id } else { self.id },
             classes: self.classes | other.classes,
             escaped: self.escaped | other.escaped,
             removed: Ascii(self.removed.0 & other.removed.0),
@@ -206,16 +228,16 @@ impl Taint {
         if site.span.end == 0 || self.trail.length >= MAX_TRAIL {
             return self.clone();
         }
-        self.extended(step, site, self.trail.id, self.trail.derivation)
+        self.extended(step, site, self.id, self.trail.derivation)
     }
 
     /// New data made from this. Making it the same way twice gives the same identity.
     pub(super) fn derived(&self, step: Move, site: Site, derivation: u64) -> Self {
         let repeats = step != Move::Part && derivation == self.trail.derivation;
         let id = if repeats {
-            self.trail.id
+            self.id
         } else {
-            digest(&(self.trail.id, derivation))
+            digest(&(self.id, derivation))
         };
         Self {
             whole: false,
@@ -228,10 +250,10 @@ impl Taint {
         self.derived(Move::Part, site, key.0).under(key)
     }
 
-    /// Marks a request's data as a password where its key says so.
+    /// Gives a request's data the mark that its key calls for.
     pub(super) fn under(mut self, key: Sym) -> Self {
-        if PASSWORDS.contains(&key) && self.classes.meets(Classes::SQL) {
-            self.classes = self.classes | Classes::PASSWORD;
+        if self.classes.meets(Classes::SQL) {
+            self.classes = self.classes | mark_of(key);
         }
         self
     }
@@ -244,23 +266,9 @@ impl Taint {
             .as_ref()
             .filter(|_| trail.length >= MAX_TRAIL)
             .unwrap_or(trail);
-        let trail = Trail {
-            id,
-            derivation,
-            step,
-            site,
-            parent: Some(parent.clone()),
-            made_from: if id == parent.id {
-                parent.made_from.clone()
-            } else {
-                Some(parent.clone())
-            },
-            source: trail.source.clone(),
-            origin: trail.origin,
-            length: parent.length + 1,
-        };
         Self {
-            trail: Arc::new(trail),
+            trail: Arc::new(parent.then(id, derivation, step, site)),
+            id,
             ..*self
         }
     }
@@ -284,6 +292,47 @@ impl Taint {
 }
 
 impl Trail {
+    fn start(source: Provenance, id: u64, site: Site) -> Self {
+        Self {
+            id,
+            derivation: 0,
+            step: Move::Source,
+            site,
+            parent: None,
+            made_from: None,
+            source,
+            origin: site,
+            length: 0,
+        }
+    }
+
+    fn then(self: &Arc<Self>, id: u64, derivation: u64, step: Move, site: Site) -> Self {
+        Self {
+            id,
+            derivation,
+            step,
+            site,
+            parent: Some(self.clone()),
+            made_from: if id == self.id {
+                self.made_from.clone()
+            } else {
+                Some(self.clone())
+            },
+            source: self.source,
+            origin: self.origin,
+            length: self.length + 1,
+        }
+    }
+
+    pub(super) fn flattened(&self) -> Flattened {
+        let steps = self
+            .steps()
+            .map(|it| (it.id, it.derivation, it.step, it.site));
+        let mut steps: Vec<_> = steps.collect();
+        steps.reverse();
+        (self.source, steps)
+    }
+
     /// This data's identity, and those of what it was made from.
     pub(super) fn identities(&self) -> impl Iterator<Item = u64> {
         std::iter::successors(Some(self), |trail| trail.made_from.as_deref()).map(|trail| trail.id)
@@ -295,110 +344,20 @@ impl Trail {
     }
 }
 
-/// For some identities, the classes that checks have ruled out.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(super) struct Cleared(Vec<(u64, Classes)>);
-
-impl Cleared {
-    /// Stands for the response being written, which a content type can make harmless.
-    const RESPONSE: u64 = 0;
-    /// Later checks are dropped past this many, which errs towards reporting.
-    const MAX: usize = 128;
-
-    /// Clears the data in `value`. A check of an address's host holds for the address too.
-    pub(super) fn of(value: &Value, classes: Classes) -> Self {
-        let mut cleared = Self::default();
-        // A value that is either some data or a part of it shows nothing about the other parts.
-        for taint in value.taints() {
-            let is_part = |part: &&Taint| {
-                part.id() != taint.id() && part.trail.identities().any(|id| id == taint.id())
-            };
-            let classes = value
-                .taints()
-                .iter()
-                .filter(is_part)
-                .fold(classes, |left, part| left - part.classes);
-            cleared.add(taint.id(), classes);
-            // Any test of a part of an upload, its extension or its type, is a test of the upload.
-            if taint.classes.meets(Classes::UPLOAD)
-                && (classes == Classes::ALL || classes.meets(Classes::UPLOAD))
-            {
-                taint
-                    .trail
-                    .identities()
-                    .for_each(|id| cleared.add(id, Classes::UPLOAD));
-            }
-            if classes.meets(Classes::HOST) && HOST_FIELDS.contains(&Sym(taint.trail.derivation)) {
-                taint
-                    .trail
-                    .identities()
-                    .take(3)
-                    .for_each(|id| cleared.add(id, Classes::HOST));
-            }
-        }
-        cleared
+impl Serialize for Trail {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.flattened().serialize(to)
     }
+}
 
-    pub(super) fn response(classes: Classes) -> Self {
-        Self(vec![(Self::RESPONSE, classes)])
-    }
-
-    pub(super) fn for_response(&self) -> Classes {
-        self.get(Self::RESPONSE)
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    fn get(&self, id: u64) -> Classes {
-        self.0
-            .binary_search_by_key(&id, |entry| entry.0)
-            .map_or(Classes::NONE, |at| self.0[at].1)
-    }
-
-    fn add(&mut self, id: u64, classes: Classes) {
-        match self.0.binary_search_by_key(&id, |entry| entry.0) {
-            Ok(at) => self.0[at].1 = self.0[at].1 | classes,
-            Err(at) if !classes.is_empty() && self.0.len() < Self::MAX => {
-                self.0.insert(at, (id, classes))
-            }
-            Err(_) => {}
-        }
-    }
-
-    pub(super) fn extend(&mut self, other: &Self) {
-        other
-            .0
-            .iter()
-            .for_each(|&(id, classes)| self.add(id, classes));
-    }
-
-    /// What both have ruled out.
-    pub(super) fn common(&self, other: &Self) -> Self {
-        let both = self
-            .0
-            .iter()
-            .map(|&(id, classes)| (id, classes & other.get(id)));
-        Self(both.filter(|(_, classes)| !classes.is_empty()).collect())
-    }
-
-    /// Takes from `value` what has been ruled out for its data, or for what that was made from.
-    pub(super) fn apply(&self, value: Value) -> Value {
-        let ruled_out = |taint: &Taint| {
-            taint
-                .trail
-                .identities()
-                .fold(Classes::NONE, |all, id| all | self.get(id))
+impl<'de> Deserialize<'de> for Trail {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let (source, steps) = Flattened::deserialize(from)?;
+        let add = |before: Option<Self>, (id, derivation, step, site)| match before {
+            Some(before) => Some(Arc::new(before).then(id, derivation, step, site)),
+            None => Some(Self::start(source, id, site)),
         };
-        if self.is_empty()
-            || !value
-                .taints()
-                .iter()
-                .any(|taint| ruled_out(taint).meets(taint.classes | taint.escaped))
-        {
-            return value;
-        }
-        value.map_taints(|taint| taint.clone().without(ruled_out(taint)))
+        let trail = steps.into_iter().fold(None, add);
+        trail.ok_or_else(|| serde::de::Error::custom("a trail has no steps"))
     }
 }

@@ -24,13 +24,15 @@ impl<'p> Run<'p> {
     pub(super) fn concat(&mut self, parts: &[Value], site: Site) -> Value {
         let mut texts = vec![String::new()];
         let mut is_complete = true;
-        let mut taints = Vec::new();
+        let (mut taints, mut hosts) = (Vec::new(), Vec::new());
         for part in parts {
             if part.is_empty() {
                 return Value::default();
             }
             let part = &self.rendered(part, site);
             for taint in self.deep_taints(part) {
+                self.check_refresh(&texts[0], &taint, site);
+                hosts.extend(self.names_host(&texts[0], &taint).then(|| taint.clone()));
                 let mut taint = taint
                     .derived(Move::Build, site, CONCAT)
                     .without(Classes::NOSQL);
@@ -64,6 +66,9 @@ impl<'p> Run<'p> {
                     })
                     .collect(),
             };
+        }
+        for host in &hosts {
+            self.check_link(&texts[0], host, site);
         }
         let shaped = if taints.is_empty() {
             Classes::NONE

@@ -3,15 +3,20 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use super::atoms::Atoms;
-use super::taint::{Cleared, Taint};
-use crate::ir::Shape;
-use crate::link::{FuncId, PackageId, Site, SpaceId};
+use super::cleared::Cleared;
+use super::taint::Taint;
+use crate::ir::{Shape, Sym};
+use crate::link::{FuncId, PackageId, SpaceId};
 use crate::models::{Classes, HandlerId, Name};
 
 const MAX_CONSTANTS: usize = 8;
 const MAX_REFERENCES: usize = 16;
 const MAX_TAINTS: usize = 24;
+/// Past this many taints, those that rest on a guess are not told apart by their identity.
+const MAX_GUESSES: usize = 2;
 
 /// The default is "no value yet", which joining with anything leaves unchanged.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -29,7 +34,7 @@ struct Extra {
 }
 
 /// One thing that a value may be.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Atom {
     Unknown,
     /// Some number, boolean or the like, which can carry no attack.
@@ -58,10 +63,12 @@ pub(super) enum Atom {
     Entry(HandlerId, Option<Arc<str>>),
     /// A function that stores its argument in this object: a promise's `resolve`.
     Collector(Obj),
+    /// Says that an object has this field.
+    Field(Sym),
 }
 
 /// One activation of a function within a run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Ctx(pub(super) u32);
 
 impl Ctx {
@@ -70,7 +77,7 @@ impl Ctx {
     pub(super) const ROOT: Self = Self(1);
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Closure {
     pub(super) id: FuncId,
     /// The activation that made it.
@@ -79,28 +86,68 @@ pub(super) struct Closure {
     pub(super) this: Option<(FuncId, Ctx)>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Obj {
     pub(super) kind: ObjKind,
     pub(super) ctx: Ctx,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum ObjKind {
-    Literal(Site, Shape),
+    Literal(Spot, Shape),
     Instance(FuncId),
     /// The members of a class or function, and of its prototype.
     Statics(FuncId),
     /// What the project has stored on a library's values of one name.
     Library(Name),
     /// What the project has stored on a value that is otherwise unknown.
-    Overlay(Site),
+    Overlay(Spot),
     /// The variables of a PHP script.
     Globals,
     /// What the program has made known to every template.
     Exposed,
     /// Any row of the database.
     Row,
+    /// The data within what calls that were not followed pass for this local.
+    Relayed(FuncId, u32),
+}
+
+/// A place in a function's code, named so that edits elsewhere in the file do not rename it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) struct Spot {
+    pub(super) function: FuncId,
+    /// From the function's start.
+    pub(super) offsets: [u32; 2],
+}
+
+/// Only its atoms and taints are saved, which is all that the world holds of a value.
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        (self.atoms(), self.taints()).serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let (atoms, taints): (Vec<_>, Vec<_>) = Deserialize::deserialize(from)?;
+        let extra = (!taints.is_empty()).then(|| {
+            Arc::new(Extra {
+                taints,
+                ..Extra::default()
+            })
+        });
+        Ok(Self {
+            atoms: atoms.into_iter().collect(),
+            extra,
+        })
+    }
+}
+
+impl ObjKind {
+    /// Whether the world has its fields under [`Sym::EVERY`] too.
+    pub(super) fn is_summed(self) -> bool {
+        !matches!(self, Self::Statics(_) | Self::Library(_) | Self::Globals)
+    }
 }
 
 impl Obj {
@@ -143,6 +190,10 @@ impl Atom {
                 self,
                 Self::Unknown | Self::Scalar | Self::Present | Self::Chosen
             )
+    }
+
+    pub(super) fn is_relayed(&self) -> bool {
+        matches!(self, Self::Object(object) if matches!(object.kind, ObjKind::Relayed(..)))
     }
 
     pub(super) fn is_scalar(&self) -> bool {
@@ -327,11 +378,32 @@ impl Value {
         if truth { value } else { value.with_taints([]) }
     }
 
+    /// Most atoms differ in their kind, which is told without a call.
+    #[inline]
+    pub(super) fn has(&self, atom: &Atom) -> bool {
+        let kind = std::mem::discriminant(atom);
+        (self.atoms.iter()).any(|own| std::mem::discriminant(own) == kind && own == atom)
+    }
+
+    /// Whether the two are equal, and their data also came the same way.
+    pub(super) fn is_identical(&self, other: &Self) -> bool {
+        let mut pairs = self.taints().iter().zip(other.taints());
+        self.atoms == other.atoms
+            && self.taints() == other.taints()
+            && pairs.all(|(own, others)| own.trail.flattened() == others.trail.flattened())
+    }
+
+    /// Adds an atom that it lacks, however many it has.
+    pub(super) fn push(&mut self, atom: Atom) {
+        self.atoms.push(atom);
+    }
+
     /// Adds an atom, or `Unknown` where there are too many. Says whether that changed anything.
     pub(super) fn add(&mut self, atom: Atom) -> bool {
-        if self.atoms.contains(&atom) {
-            return false;
-        }
+        !self.has(&atom) && self.add_new(atom)
+    }
+
+    fn add_new(&mut self, atom: Atom) -> bool {
         let full = |test: fn(&Atom) -> bool, max| {
             test(&atom) && self.atoms.iter().filter(|a| test(a)).count() >= max
         };
@@ -353,12 +425,26 @@ impl Value {
     }
 
     /// Adds a taint, merging it into one that `same` pairs it with.
-    pub(super) fn add_taint_as(&mut self, taint: Taint, same: fn(&Taint, &Taint) -> bool) -> bool {
+    pub(super) fn add_taint_as(
+        &mut self,
+        taint: Taint,
+        same: impl Fn(&Taint, &Taint) -> bool,
+    ) -> bool {
         if taint.is_spent() {
             return false;
         }
         let known = self.taints().iter().position(|known| same(known, &taint));
-        let slot = known.or((self.taints().len() == MAX_TAINTS).then_some(MAX_TAINTS - 1));
+        if known.is_some_and(|slot| self.taints()[slot] == taint) {
+            return false;
+        }
+        let alike = || {
+            self.taints()
+                .iter()
+                .position(|known| known.is_like_guess(&taint))
+        };
+        let slot = known
+            .or_else(|| (self.taints().len() >= MAX_GUESSES).then(alike).flatten())
+            .or((self.taints().len() == MAX_TAINTS).then_some(MAX_TAINTS - 1));
         let merged = slot.map(|slot| self.taints()[slot].merged(&taint));
         match (slot, merged) {
             (Some(slot), Some(merged)) if merged == self.taints()[slot] => return false,
@@ -442,11 +528,10 @@ impl Value {
         other
             .atoms
             .iter()
-            .for_each(|atom| changed |= !self.atoms.contains(atom) && self.add(atom.clone()));
-        other
-            .taints()
-            .iter()
-            .for_each(|taint| changed |= self.add_taint(taint.clone()));
+            .for_each(|atom| changed |= !self.has(atom) && self.add_new(atom.clone()));
+        for taint in other.taints() {
+            changed |= !self.taints().contains(taint) && self.add_taint(taint.clone());
+        }
         changed
     }
 

@@ -132,3 +132,96 @@ fn data_that_a_long_run_relays_reaches_a_distant_sink() {
     assert_eq!(places(&analysis), ["a.py:4 command-injection"]);
     assert_eq!(analysis.flaws[0].confidence, Confidence::Medium);
 }
+
+#[test]
+fn a_long_run_relays_data_within_objects_and_receivers() {
+    let filler = "    g(1, 2, 3)\n".repeat(2000);
+    let code = format!(
+        "{FLASK}class Job:
+    def run(self):
+        os.system(self.line)
+        os.system(self.name)
+def deeper(order):
+    os.system(order['steps'][0])
+    os.system(order['name'])
+def run(order):
+    deeper(order)
+def view():
+    job = Job()
+    job.name, job.line = 'ls', request.args['c']
+{filler}    job.run()
+    run({{'name': 'ls', 'steps': [request.args['c']]}})
+"
+    );
+    assert_eq!(
+        places(&analyze(&[file("a.py", &code)])),
+        ["a.py:5 command-injection", "a.py:8 command-injection"]
+    );
+}
+
+/// `view` has `q`, spends about five steps on each of `lines`, and then runs `ending`.
+fn after_filler(definitions: &str, lines: usize, ending: &str) -> goosy_engine::Analysis {
+    let filler = "    g(1, 2, 3)\n".repeat(lines);
+    let code = format!(
+        "{FLASK}{definitions}\ndef view():\n    q = request.args['q']\n{filler}    {ending}\n"
+    );
+    analyze(&[file("a.py", &code)])
+}
+
+#[test]
+fn no_length_of_handler_hides_a_flaw() {
+    let large = "    g(1, 2, 3)\n".repeat(300);
+    let fields: String = (0..70)
+        .map(|n| format!("'k{n}': shlex.quote(q), "))
+        .collect();
+    let cases = [
+        (
+            format!("def run(x, go):\n{}    if go: os.system(x)", &large[..450]),
+            "run(q, False); run(q, True)".to_owned(),
+        ),
+        (
+            "class C:\n    def __init__(self, x): self.x = x".into(),
+            "os.system(C(q).x)".into(),
+        ),
+        (
+            "def put(all, x): all.append(x)".into(),
+            "l = []; put(l, q); os.system(l[0])".into(),
+        ),
+        (
+            "def same(x): return x".into(),
+            "os.system(same(same(q)))".into(),
+        ),
+        (
+            String::new(),
+            "def inner(): os.system(q)\n    inner()".into(),
+        ),
+        (
+            "import shlex".into(),
+            format!("for v in {{{fields}'z': q}}.values(): os.system(v)"),
+        ),
+        (
+            format!(
+                "import html, flask\ndef page(x):\n{large}    flask.make_response('<b>' + html.unescape(x))"
+            ),
+            "page(html.escape(q))".into(),
+        ),
+    ];
+    for (definitions, ending) in &cases {
+        for lines in [0, 700, 2000] {
+            let flaws = after_filler(definitions, lines, ending).flaws;
+            assert_eq!(flaws.len(), 1, "after {lines} lines: {ending}");
+        }
+    }
+}
+
+#[test]
+fn a_store_by_a_call_that_is_not_followed_is_warned_of() {
+    let keep = format!(
+        "def keep(all, x):\n{}    all.append(x)",
+        "    g(1, 2, 3)\n".repeat(40)
+    );
+    let [short, long] =
+        [0, 2000].map(|lines| after_filler(&keep, lines, "l = []; keep(l, q); os.system(l[0])"));
+    assert_eq!((short.flaws.len(), short.warnings.len()), (1, 0));
+    assert!(long.warnings[0].message.contains("past the budget"));
+}

@@ -1,6 +1,7 @@
 //! The engine, through its public interface.
 
 mod cases;
+mod edits;
 mod limits;
 mod reports;
 mod stability;

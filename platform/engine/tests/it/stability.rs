@@ -1,6 +1,4 @@
-//! What must not change a result: threads, the cache, line endings and the order of files.
-
-use goosy_engine::{Engine, Options};
+//! What must not change a result: threads, line endings and the order of files.
 
 use crate::{analyze, cases, file, places};
 
@@ -18,24 +16,6 @@ fn the_thread_count_and_the_order_of_files_change_nothing() {
         let expected = one.install(|| analyze(&case.files));
         case.files.reverse();
         assert_eq!(many.install(|| analyze(&case.files)), expected);
-    }
-}
-
-#[test]
-fn a_warm_engine_answers_as_a_cold_one() {
-    let mut warm = Engine::default();
-    let options = Options {
-        repo_config: true,
-        ..Options::default()
-    };
-    for mut case in cases::all() {
-        while !case.files.is_empty() {
-            assert_eq!(
-                warm.analyze(&case.files, &options, &|_| {}),
-                analyze(&case.files)
-            );
-            case.files.pop();
-        }
     }
 }
 

@@ -118,7 +118,8 @@ impl Java<'_> {
                 };
             }
             "update_expression" => {
-                return self.inner(node).assign(Expr::constant(span, Const::Number));
+                let changed = Expr::op(span, Op::Numeric, [self.inner(node)]);
+                return self.inner(node).assign(changed);
             }
             "binary_expression" => return self.binary(node, operator(node.field_text("operator"))),
             "unary_expression" => {

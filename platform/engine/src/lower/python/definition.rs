@@ -1,5 +1,7 @@
 //! Python's functions, classes and type annotations.
 
+use rustc_hash::FxHashMap;
+
 use super::{Python, RECEIVER};
 use crate::ir::{Block, Expr, ExprKind, FunctionKind, Item, Op, Param, ParamKind, Stmt, Sym};
 use crate::lower::builder::ScopeKind;
@@ -140,8 +142,14 @@ impl Python<'_> {
         let outer = self.class.replace(class);
         self.b.open_scope(ScopeKind::ClassBody);
         out.extend(self.block(node.field("body")));
+        let statements = node.field("body").into_iter().flat_map(Node::children);
+        let written: FxHashMap<_, _> = statements
+            .filter_map(|statement| statement.first()?.field("left"))
+            .map(|name| (Sym::of(name.text()), name.span()))
+            .collect();
         for (name, member) in self.b.declared() {
-            let place = Expr::var(span, held).field(Default::default(), name);
+            let at = written.get(&name).copied().unwrap_or_default();
+            let place = Expr::var(span, held).field(at, name);
             out.push(Stmt::assign(place, Expr::var(span, member)));
         }
         self.b.close_scope();
