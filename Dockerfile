@@ -1,6 +1,8 @@
 # docker build -t goosy-mcp .                                  the thin client, for CI
 # docker build -t goosy-mcp:standalone --target standalone .   the client with its own platform
 # docker build -t goosy-platform --target platform .           a team's platform
+#
+# The last serves by default. For a worker: docker run --env-file FILE --stop-timeout 20 goosy-platform worker
 
 FROM rust:1.95-bookworm AS source
 WORKDIR /src
@@ -37,10 +39,12 @@ ENTRYPOINT ["goosy-mcp"]
 FROM runtime AS platform
 COPY --from=build-platform /src/target/release/goosy-platform /usr/local/bin/
 RUN install -d -o goosy -g goosy -m 700 /var/lib/goosy
+# With GOOSY_DATABASE_URL, this holds only a local copy of advisories.
 ENV GOOSY_DATA_DIR=/var/lib/goosy
 VOLUME /var/lib/goosy
 USER 10001:10001
-EXPOSE 8780
+# The API, and the usual port of GOOSY_METRICS_LISTEN.
+EXPOSE 8780 9780
 ENTRYPOINT ["goosy-platform"]
 CMD ["serve", "--listen", "0.0.0.0:8780"]
 

@@ -125,7 +125,7 @@ def embedded(bench: Bench) -> None:
         root.mkdir()
         for name, text in sample(number).items():
             (root / name).write_text(text)
-        command = [bench.programs / "goosy-mcp", "scan", "--format=json", root]
+        command = [f"{bench.programs}/goosy-mcp", "scan", "--format=json", str(root)]
         run = subprocess.run(command, env=variables, capture_output=True, check=False)
         if run.returncode != bool(flawed(number)):
             bench.note(run.stderr.decode())
