@@ -1,7 +1,7 @@
 //! Reading findings back.
 
 use goosy_protocol::{Finding, FindingsPage, FindingsQuery, Kind, RelPath, Severity};
-use sea_orm::sea_query::{Asterisk, Expr, ExprTrait as _, Func};
+use sea_orm::sea_query::{Asterisk, Expr, ExprTrait as _};
 use sea_orm::{
     ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
     Select,
@@ -41,7 +41,7 @@ pub(crate) async fn page(
     let mut matching = Entity::find()
         .filter(Column::ScanId.eq(scan.id))
         .apply_if(query.path.as_ref(), |select, path| {
-            select.filter(within(path))
+            select.filter(within(store, path))
         })
         .apply_if(query.severity, |select, least| {
             let enough = Severity::ALL.iter().filter(|severity| **severity >= least);
@@ -106,14 +106,14 @@ async fn sift(
     Ok((total.unwrap_or_default(), positions))
 }
 
-/// Not `LIKE`, which in SQLite ignores case.
-fn within(path: &RelPath) -> Expr {
-    let folder = format!("{path}/");
-    let length = i32::try_from(folder.chars().count()).unwrap_or(i32::MAX);
-    let start = Func::cust("substr").args([Expr::col(Column::Path), 1.into(), length.into()]);
-    Column::Path
-        .eq(path.as_str())
-        .or(Expr::from(start).eq(folder))
+/// Not `LIKE`, which in SQLite ignores case. In the order of bytes, `0` comes right after `/`.
+fn within(store: &Store, path: &RelPath) -> Expr {
+    let bytes = || match store.is_shared() {
+        true => Expr::cust(r#"(path COLLATE "C")"#),
+        false => Expr::col(Column::Path),
+    };
+    let below = (bytes().gt(format!("{path}/"))).and(bytes().lt(format!("{path}0")));
+    below.or(Column::Path.eq(path.as_str()))
 }
 
 /// The newest scan that has a finding: one of `checkout` if there is any, else one of the

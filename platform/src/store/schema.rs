@@ -5,6 +5,7 @@
 mod dashboard;
 mod fleet;
 mod history;
+mod paths;
 
 use sea_orm::DatabaseConnection;
 use sea_orm_migration::prelude::*;
@@ -58,6 +59,7 @@ impl MigratorTrait for Migrator {
             Box::new(history::History),
             Box::new(dashboard::Dashboard),
             Box::new(fleet::Fleet),
+            Box::new(paths::Paths),
         ]
     }
 }

@@ -49,7 +49,7 @@ async fn a_store_from_before_teams_limits_has_its_files_counted() {
     let scan = client.scan(&project).await;
     platform.shutdown().await;
     home.sql(
-        "DELETE FROM seaql_migrations WHERE version = '0004_fleet';
+        "DELETE FROM seaql_migrations WHERE version IN ('0004_fleet', '0005_paths');
         DROP TABLE strays; DROP TABLE paces; DROP TABLE audit_entries;
         DROP INDEX findings_by_filters; DROP INDEX charges_by_team_id_request;
         ALTER TABLE blobs DROP object; ALTER TABLE blobs DROP size;

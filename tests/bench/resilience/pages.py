@@ -19,7 +19,8 @@ def pages(bench: Bench) -> None:
         tokens = (f'T{n} = "{token()}"\n' for n in range(PER_FILE - 1))
         files[f"d{number % 10}/f{number}.py"] = INJECTION + "".join(tokens)
     for name in ["SQLite", "PostgreSQL"]:
-        store = Postgres(bench).variables if name == "PostgreSQL" else {}
+        postgres = Postgres(bench) if name == "PostgreSQL" else None
+        store = postgres.variables if postgres else {}
         platform = Platform(bench, bench.folder / name, store)
         server, port = platform.serve(1)
         api, began = Api([port], platform.token), time.monotonic()
@@ -29,6 +30,8 @@ def pages(bench: Bench) -> None:
             total == bench.findings,
             f"{name}: {total} findings were found and stored in {elapsed:.1f} s",
         )
+        if postgres:
+            postgres.vacuum()
         route = f"/scans/{scan['scan_id']}/findings"
         for query in ["", "kind=code", "severity=high", "status=new", "path=d3"]:
             measure(bench, api, route, query)

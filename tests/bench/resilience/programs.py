@@ -144,6 +144,12 @@ class Postgres:
         options = f"-h {LOOPBACK} -p {self.port} -k ''"
         self.control("start", f"--log={self.home / 'log'}", "-o", options)
 
+    def vacuum(self) -> None:
+        """What autovacuum does within a minute of a large scan."""
+        program = Path(self.program).with_name("vacuumdb")
+        address = self.variables["GOOSY_DATABASE_URL"]
+        subprocess.check_call([program, "--quiet", "--analyze", "--dbname", address])
+
     def restart(self, mode: str, pause: float) -> None:
         self.control("stop", f"--mode={mode}")
         time.sleep(pause)
