@@ -63,17 +63,14 @@ class Process:
         self.start()
 
     def mebibytes(self) -> float:
-        """Resident memory, with that of its children."""
-        pid, pages = self.child.pid, 0
-        lists = Path(f"/proc/{pid}/task").glob("*/children")
-        family = [str(pid)]
-        for children in lists:
+        return resident([str(self.child.pid)])
+
+    def engines_mebibytes(self) -> float:
+        engines: list[str] = []
+        for children in Path(f"/proc/{self.child.pid}/task").glob("*/children"):
             with suppress(OSError):
-                family += children.read_text().split()
-        for member in family:
-            with suppress(OSError):
-                pages += int(Path(f"/proc/{member}/statm").read_text().split()[1])
-        return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+                engines += children.read_text().split()
+        return resident(engines)
 
 
 class Platform:
@@ -175,6 +172,15 @@ def start_s3(bench: Bench) -> Variables:
     create += ["--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
     wait_until(lambda: subprocess.call([*create, f"{endpoint}/goosy"]) == 0, "S3 is up")
     return keys | {"GOOSY_BLOB_URL": "s3://goosy", "AWS_ENDPOINT_URL": endpoint}
+
+
+def resident(pids: list[str]) -> float:
+    """Their memory, in MiB."""
+    pages = 0
+    for pid in pids:
+        with suppress(OSError):
+            pages += int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
 def need(program: str) -> str:

@@ -31,12 +31,17 @@ def fleet(bench: Bench) -> None:
     bench.note("with 12 SIGKILLs of workers, 3 of a server, 2 restarts of PostgreSQL:")
     load = Load(bench, CLIENTS, [port, other_port], platform.token)
     # These two are never killed, so that a leak would show.
-    memory: dict[str, list[float]] = {"server": [], "worker with its engines": []}
+    memory: dict[str, list[float]] = {
+        "server": [],
+        "worker": [],
+        "worker's engines": [],
+    }
     for step in range(1, 21):
         wait_until(lambda: load.has_reached(step / 20), "the scans go on")  # noqa: B023
         if step % 4 == 0:
-            for samples, process in zip(memory.values(), [server, worker]):
-                samples.append(process.mebibytes())
+            sizes = [server.mebibytes(), worker.mebibytes(), worker.engines_mebibytes()]
+            for samples, size in zip(memory.values(), sizes):
+                samples.append(size)
         if step in (3, 9, 15):
             doomed_server.restart()
         elif step == 6:
@@ -62,7 +67,8 @@ def sqlite(bench: Bench) -> None:
     server, port = platform.serve(2)
     bench.note("left alone:")
     Load(bench, CLIENTS, [port], platform.token).audit()
-    bench.note(f"the server and its engines then take {server.mebibytes():.0f} MiB")
+    own, engines = server.mebibytes(), server.engines_mebibytes()
+    bench.note(f"the server then takes {own:.0f} MiB, and its engines {engines:.0f}")
 
     shares = sorted(random.uniform(0.02, 0.95) for _ in range(20))
     bench.note(f"with {len(shares)} SIGKILLs:")
