@@ -12,8 +12,6 @@ use crate::link::Program;
 use crate::lower::Unreadable;
 use crate::solve::{Journal, Record};
 
-/// A snippet between two scans of a project must not cost the project its IR.
-const SPARE_MODULES: usize = 20_000;
 /// Each mode has a record, as has the base of a diff, and the workspace's own models double that.
 const MAX_RECORDS: usize = 4;
 const SAVED_RECORDS: usize = 2;
@@ -45,14 +43,17 @@ impl Memory {
         self.modules.get(&key).cloned()
     }
 
-    /// Begins an analysis of these modules.
+    /// Begins an analysis of these modules. Those of the one before are kept too, for a diff's base.
     pub(crate) fn begin(&mut self, modules: Vec<((Form, Digest), Lowered)>) {
         self.pack();
-        if self.modules.len() > modules.len() + SPARE_MODULES {
-            self.modules.clear();
+        // A snippet between two scans of a project must not cost the project its IR.
+        if modules.len() > 1 {
+            let earlier = &self.used_modules;
+            let current: FxHashSet<_> = modules.iter().map(|(key, _)| *key).collect();
+            self.modules.retain(|key, _| earlier.contains(key));
+            self.modules.extend(modules);
+            self.used_modules = current;
         }
-        self.used_modules = modules.iter().map(|(key, _)| *key).collect();
-        self.modules.extend(modules);
     }
 
     /// The record of a program of this shape, if the edits since are few.

@@ -15,8 +15,8 @@ use super::wire::{self, FixOrder, Order, Outcome, Reply, Request};
 const WARM_PROJECTS: usize = 8;
 /// Fewer files than this are solved about as soon as a cache is read.
 const CACHED_FILES: usize = 20;
-/// Past this, a project keeps only the texts of its current scan.
-const WARM_TEXT_BYTES: usize = 128 << 20;
+/// How much text a project keeps of files that its latest scan does not have.
+const SPARE_TEXT_BYTES: usize = 1 << 20;
 /// An unused engine gives its memory back after this long.
 const IDLE: Duration = Duration::from_secs(30 * 60);
 
@@ -94,8 +94,14 @@ impl Warm {
         }
         let draft = cache.as_deref().and_then(|path| cache::draft(path).ok());
         let hashes = || request.files.iter().map(|(_, hash)| hash);
-        if self.texts.values().map(|text| text.len()).sum::<usize>() > WARM_TEXT_BYTES {
-            let current: HashSet<_> = hashes().collect();
+        let current: HashSet<_> = hashes().collect();
+        let spare = self
+            .texts
+            .iter()
+            .filter(|(hash, _)| !current.contains(hash));
+        // A snippet between two scans of a project must not cost the project its texts.
+        if current.len() > 1 && spare.map(|(_, text)| text.len()).sum::<usize>() > SPARE_TEXT_BYTES
+        {
             self.texts.retain(|hash, _| current.contains(hash));
         }
         let lacking = hashes().filter(|hash| !self.texts.contains_key(*hash));
@@ -117,6 +123,9 @@ impl Warm {
                 path: path.clone(),
                 text,
             });
+        }
+        if let [(_, snippet)] = &request.files[..] {
+            self.texts.remove(snippet);
         }
         let observe = |event: Event<'_>| {
             let reply = match event {

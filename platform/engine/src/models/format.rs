@@ -179,6 +179,8 @@ pub(crate) struct Fill {
 pub(crate) enum Holds {
     #[default]
     Text,
+    /// The page's own address, which leads elsewhere only once a part is taken out of it.
+    Address,
     /// A map of strings.
     Texts,
     /// A map whose values may be nested, as in JSON.

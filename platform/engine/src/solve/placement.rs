@@ -42,6 +42,22 @@ impl Run<'_> {
         }
     }
 
+    /// Whether this is the page's own address with its host still in place.
+    pub(super) fn is_own_address(&self, taint: &Taint) -> bool {
+        static KEEPS: LazyLock<Regex> = LazyLock::new(|| {
+            compiled(
+                r"(?-u)^(new\s+URL|String)\(|\.(toString\(\)|href|searchParams)$|\.(set|append|delete)\([^()]*\)$",
+            )
+        });
+        taint.trail.source.is_address
+            && taint.trail.steps().all(|step| match step.step {
+                Move::Part | Move::Through | Move::Guess => {
+                    KEEPS.is_match(self.program.text(step.site))
+                }
+                _ => true,
+            })
+    }
+
     fn check_placed(&mut self, intrinsic: &str, taint: &Taint, site: Site) {
         let value = Value::unknown().with_taints([taint.clone()]);
         self.check_intrinsic(intrinsic, &Args::new(site, [value]));

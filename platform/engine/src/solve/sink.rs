@@ -181,7 +181,8 @@ impl<'p> Run<'p> {
             .iter()
             .filter(|taint| taint.classes.meets(class))
         {
-            let Some(confidence) = confidence(sink, class, taint) else {
+            let is_reload = class == Classes::REDIRECT && self.is_own_address(taint);
+            let Some(confidence) = confidence(sink, class, taint).filter(|_| !is_reload) else {
                 continue;
             };
             let confidence = confidence.min(sink.confidence.unwrap_or(Confidence::High));

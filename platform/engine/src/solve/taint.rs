@@ -71,6 +71,7 @@ pub(crate) struct Provenance {
     pub(super) local: bool,
     pub(super) claimed: bool,
     pub(super) is_unlikely: bool,
+    pub(super) is_address: bool,
 }
 
 impl Provenance {
@@ -139,6 +140,7 @@ impl Taint {
             name,
             local: source.local,
             claimed: source.claimed,
+            is_address: source.holds == Holds::Address,
             is_unlikely: source.confidence == Some(Confidence::Low),
         };
         Self {
