@@ -46,7 +46,7 @@ impl Run<'_> {
     pub(super) fn is_own_address(&self, taint: &Taint) -> bool {
         static KEEPS: LazyLock<Regex> = LazyLock::new(|| {
             compiled(
-                r"(?-u)^(new\s+URL|String)\(|\.(toString\(\)|href|searchParams)$|\.(set|append|delete)\([^()]*\)$",
+                r"^(new\s+URL|String)\(|\.(toString\(\)|href|searchParams)$|\.(set|append|delete)\([^()]*\)$",
             )
         });
         taint.trail.source.is_address
