@@ -17,6 +17,8 @@ const WARM_PROJECTS: usize = 8;
 const CACHED_FILES: usize = 20;
 /// How much text a project keeps of files that its latest scan does not have.
 const SPARE_TEXT_BYTES: usize = 1 << 20;
+/// The same when that scan is of one file.
+const TEXT_BYTES: usize = 128 << 20;
 /// An unused engine gives its memory back after this long.
 const IDLE: Duration = Duration::from_secs(30 * 60);
 
@@ -100,8 +102,12 @@ impl Warm {
             .iter()
             .filter(|(hash, _)| !current.contains(hash));
         // A snippet between two scans of a project must not cost the project its texts.
-        if current.len() > 1 && spare.map(|(_, text)| text.len()).sum::<usize>() > SPARE_TEXT_BYTES
-        {
+        let most = if current.len() > 1 {
+            SPARE_TEXT_BYTES
+        } else {
+            TEXT_BYTES
+        };
+        if spare.map(|(_, text)| text.len()).sum::<usize>() > most {
             self.texts.retain(|hash, _| current.contains(hash));
         }
         let lacking = hashes().filter(|hash| !self.texts.contains_key(*hash));
@@ -123,9 +129,6 @@ impl Warm {
                 path: path.clone(),
                 text,
             });
-        }
-        if let [(_, snippet)] = &request.files[..] {
-            self.texts.remove(snippet);
         }
         let observe = |event: Event<'_>| {
             let reply = match event {
