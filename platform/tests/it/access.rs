@@ -16,7 +16,7 @@ const OPEN_ROUTES: [&str; 6] = [
     "/readyz",
 ];
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn every_route_demands_exactly_the_scopes_that_it_documents() {
     let home = Home::new();
     home.member("ann", "acme");
@@ -64,7 +64,7 @@ async fn every_route_demands_exactly_the_scopes_that_it_documents() {
     assert!(guarded >= 10);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_openapi_document_defines_all_that_it_refers_to() {
     let home = Home::new();
     let reply = Server::start(&home, &[])
@@ -81,7 +81,7 @@ async fn the_openapi_document_defines_all_that_it_refers_to() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_team_shares_its_scans_and_no_other_team_sees_them() {
     let home = Home::new();
     let (_platform, local) = home.open().await;
@@ -148,7 +148,7 @@ async fn a_team_shares_its_scans_and_no_other_team_sees_them() {
     assert_eq!((&latest.scan_id, latest.state), (id, State::Completed));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_token_works_until_it_expires_and_is_stored_only_as_a_hash() {
     let home = Home::new();
     let token = home.member("Ann", "acme");
@@ -167,7 +167,7 @@ async fn a_token_works_until_it_expires_and_is_stored_only_as_a_hash() {
     assert!(!server.log().contains(random_part));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_embedded_token_is_worth_nothing_to_another_process() {
     let home = Home::new();
     let (platform, client) = home.open().await;
@@ -190,7 +190,7 @@ async fn an_embedded_token_is_worth_nothing_to_another_process() {
         .fails(401, AuthRequired);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn what_the_framework_refuses_is_in_the_envelope_too() {
     let home = Home::new();
     let (_platform, client) = home.open().await;
@@ -215,7 +215,7 @@ async fn what_the_framework_refuses_is_in_the_envelope_too() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_stopped_platform_is_alive_but_not_ready() {
     let home = Home::new();
     let (platform, client) = home.open().await;

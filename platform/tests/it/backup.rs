@@ -62,19 +62,19 @@ async fn moves(from: Home, to: Home) {
     to.member("bob", "another");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_restored_platform_goes_on_where_the_backup_was_made() {
     moves(Home::new(), Home::new()).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL and an S3 server"]
 async fn a_backup_moves_a_platform_from_either_database_to_the_other() {
     moves(Home::local(), Home::shared()).await;
     moves(Home::shared(), Home::local()).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_bad_backup_or_a_used_platform_is_refused_and_nothing_changes() {
     let (from, to) = (Home::new(), Home::new());
     let (file, bad) = (from.path().join("good"), from.path().join("bad"));

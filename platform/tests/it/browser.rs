@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::dashboard::{MARKUP, Shop};
 use crate::harness::{Browser, Home, INJECTION, PASSWORD, Project, Server, Tokens, eventually};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs chromium and chromedriver"]
 async fn a_person_signs_in_approves_a_login_and_manages_tokens() {
     let home = Home::new();
@@ -67,7 +67,7 @@ async fn a_person_signs_in_approves_a_login_and_manages_tokens() {
     assert_eq!(browser.text("#sign-in").await, "Sign in");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs chromium and chromedriver"]
 async fn a_finding_is_found_fixed_and_dismissed_from_the_keyboard_and_markup_stays_text() {
     let shop = Shop::open().await;

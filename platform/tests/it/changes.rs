@@ -10,7 +10,7 @@ async fn counts(client: &Client, project: &Project) -> [u32; 3] {
     [summary.new, summary.unchanged, summary.fixed]
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_flaw_keeps_its_id_as_lines_move_and_is_followed_through_a_rename() {
     let home = Home::new();
     let (_platform, client) = home.open().await;
@@ -34,7 +34,7 @@ async fn a_flaw_keeps_its_id_as_lines_move_and_is_followed_through_a_rename() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn each_project_checkout_branch_and_mode_has_its_own_baseline() {
     let home = Home::new();
     let (_platform, client) = home.open().await;
@@ -57,7 +57,7 @@ async fn each_project_checkout_branch_and_mode_has_its_own_baseline() {
     assert_eq!(counts(&client, &project).await, [0, 1, 0]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_snippet_has_no_baseline_moves_none_and_is_never_the_latest() {
     let home = Home::new();
     let (_platform, client) = home.open().await;
@@ -77,7 +77,7 @@ async fn a_snippet_has_no_baseline_moves_none_and_is_never_the_latest() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn only_a_full_scan_of_the_default_branch_sets_the_status_fixed() {
     let topic: fn(&mut Manifest) = |manifest| manifest.stream.default_branch = false;
     let narrowed: fn(&mut Manifest) = |m| m.target = Target::Path(RelPath::new("a.py").unwrap());
@@ -110,7 +110,7 @@ async fn dismiss(client: &crate::harness::Client, project: &Project) {
     assert_eq!(reply.status, 200);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_decision_follows_its_finding_to_other_checkouts_and_through_a_rename() {
     let home = Home::new();
     let (_platform, client) = home.open().await;
@@ -125,7 +125,7 @@ async fn a_decision_follows_its_finding_to_other_checkouts_and_through_a_rename(
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_sink_added_above_a_like_one_does_not_get_its_decision() {
     let home = Home::new();
     let (_platform, client) = home.open().await;
@@ -146,7 +146,7 @@ async fn a_sink_added_above_a_like_one_does_not_get_its_decision() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_diffs_base_is_trusted_no_more_than_its_workspace() {
     let home = Home::new();
     let (platform, client) = home.open_with(|config| config.limits.max_files = 1).await;
@@ -166,7 +166,7 @@ async fn a_diffs_base_is_trusted_no_more_than_its_workspace() {
     assert!(home.stores("# settings") && !home.stores(&secret(1)));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_diffs_base_is_analysed_once() {
     let home = Home::new();
     let (_platform, client) = home.open().await;

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::harness::{Home, PASSWORD, Server};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_token_is_printed_alone_then_listed_and_revoked_by_its_id() {
     let home = Home::new();
     home.output("user add ann");

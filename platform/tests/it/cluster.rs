@@ -14,7 +14,7 @@ fn every_test_that_is_not_ignored_passes_there_too() {
     assert!(report.contains("projects::deleting"), "{report}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL and an S3 server"]
 async fn code_is_in_the_bucket_and_a_lost_or_changed_object_is_never_a_clean_scan() {
     let home = Home::shared();
@@ -41,7 +41,7 @@ async fn code_is_in_the_bucket_and_a_lost_or_changed_object_is_never_a_clean_sca
     assert_eq!(client.scan(&project).await.summary.unwrap().total, 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL and an S3 server"]
 async fn the_objects_of_an_upload_that_was_never_accepted_are_swept() {
     let home = Home::shared();

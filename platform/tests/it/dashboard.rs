@@ -55,7 +55,7 @@ impl Visitor {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_link_lets_one_browser_in_once_and_soon_and_is_no_token() {
     let shop = Shop::open().await;
     shop.ann.scan(&Project::leaking(&["a.py"])).await;
@@ -79,7 +79,7 @@ async fn a_link_lets_one_browser_in_once_and_soon_and_is_no_token() {
     assert_eq!(shop.follow(&late).await.1.status, 403);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_link_gives_no_more_than_its_token_has_and_ends_with_it() {
     let shop = Shop::open().await;
     let scan = shop.ann.scan(&Project::of(&[("a.py", INJECTION)])).await;
@@ -111,7 +111,7 @@ async fn a_link_gives_no_more_than_its_token_has_and_ends_with_it() {
     assert_eq!(shop.follow(&unused).await.1.status, 403);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn another_team_sees_no_project_scan_finding_or_spend() {
     let shop = Shop::open().await;
     let scan = shop.ann.scan(&Project::leaking(&["private.py"])).await;
@@ -150,7 +150,7 @@ async fn another_team_sees_no_project_scan_finding_or_spend() {
     assert!(!bob.get("/spend").await.text.contains("dear"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_counts_follow_whole_scans_and_decisions_and_outlast_their_scans() {
     let shop = Shop::open().await;
     let mut ann = shop.guest(&shop.ann).await;
@@ -198,7 +198,7 @@ async fn the_counts_follow_whole_scans_and_decisions_and_outlast_their_scans() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn filters_and_pages_narrow_the_list_and_a_bad_one_is_refused() {
     let shop = Shop::open().await;
     let mut ann = shop.guest(&shop.ann).await;
@@ -231,7 +231,7 @@ async fn filters_and_pages_narrow_the_list_and_a_bad_one_is_refused() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_scan_with_a_gap_or_a_failure_after_it_does_not_look_clean() {
     let shop = Shop::open().await;
     let mut ann = shop.guest(&shop.ann).await;

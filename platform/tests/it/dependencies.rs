@@ -75,7 +75,7 @@ fn zipped(records: &[Value]) -> Vec<u8> {
     zip.finish().unwrap().into_inner()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_finding_points_at_its_line_and_says_all_that_is_known() {
     let home = Home::new();
     let (_platform, client) = open(&home, &flask_records()).await;
@@ -122,7 +122,7 @@ async fn a_finding_points_at_its_line_and_says_all_that_is_known() {
     assert!(prose.explanation.contains("is fixed in 2.0") && prose.references[0].ends_with("cccc"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn only_a_version_with_a_verdict_fixes_a_finding() {
     let home = Home::new();
     let (_platform, client) = open(&home, &flask_records()).await;
@@ -146,7 +146,7 @@ async fn only_a_version_with_a_verdict_fixes_a_finding() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn without_advisories_dependencies_are_a_gap_and_code_is_still_reported() {
     let home = Home::new();
     let project = locking(&[("requirements.txt", "flask==1.0"), ("app.py", INJECTION)]);
@@ -176,7 +176,7 @@ async fn without_advisories_dependencies_are_a_gap_and_code_is_still_reported() 
     assert!(gap(&lost.scan(&project).await).contains("GOOSY_ADVISORY_DIR"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_folder_speaks_only_for_its_ecosystems_and_is_read_again_when_it_changes() {
     let home = Home::new();
     let (_platform, client) = open(&home, &flask_records()).await;
@@ -199,7 +199,7 @@ async fn a_folder_speaks_only_for_its_ecosystems_and_is_read_again_when_it_chang
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_manifest_whose_lockfile_is_outside_the_scanned_path_is_not_clean() {
     let home = Home::new();
     let (_platform, client) = open(&home, &flask_records()).await;
@@ -214,7 +214,7 @@ async fn a_manifest_whose_lockfile_is_outside_the_scanned_path_is_not_clean() {
     assert!(gap(&client.scan(&project).await).contains("in requirements.lock"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_advisory_is_found_by_any_of_its_ids_in_any_case() {
     let home = Home::new();
     let (_platform, client) = open(&home, &flask_records()).await;
@@ -233,7 +233,7 @@ async fn an_advisory_is_found_by_any_of_its_ids_in_any_case() {
     ask("PyPI%20flask").await.fails(400, InvalidArgument);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_synced_copy_is_used_until_it_is_removed_and_survives_a_failed_sync() {
     let home = Home::new();
     let (_platform, client) = home.open().await;
@@ -272,7 +272,7 @@ async fn a_synced_copy_is_used_until_it_is_removed_and_survives_a_failed_sync() 
     assert_eq!(total().await, 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn no_edit_is_offered_that_leaves_the_flaw_or_brings_another() {
     let home = Home::new();
     let records = [
@@ -307,7 +307,7 @@ async fn no_edit_is_offered_that_leaves_the_flaw_or_brings_another() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_advisory_is_accepted_by_disabling_any_of_its_ids_and_is_still_counted() {
     let home = Home::new();
     let (_platform, client) = open(&home, &flask_records()).await;

@@ -60,7 +60,7 @@ fn gaps(scan: &Scan) -> Vec<String> {
         .collect()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn files_that_crash_the_engine_become_gaps_and_the_rest_is_reported() {
     let home = Home::new();
     let (_platform, client) = open(&home).await;
@@ -79,7 +79,7 @@ async fn files_that_crash_the_engine_become_gaps_and_the_rest_is_reported() {
     assert_eq!(client.findings(&scan).await[0].path.as_str(), "app.py");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_file_that_hangs_the_engine_becomes_a_gap_and_delays_one_scan_only() {
     let home = Home::new();
     let (_platform, client) = home
@@ -99,7 +99,7 @@ async fn a_file_that_hangs_the_engine_becomes_a_gap_and_delays_one_scan_only() {
     assert_eq!(orders(&home, "hang.py"), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_breakdown_that_no_one_file_causes_fails_the_scan() {
     let home = Home::new();
     let (_platform, client) = open(&home).await;
@@ -115,7 +115,7 @@ async fn a_breakdown_that_no_one_file_causes_fails_the_scan() {
     assert!(error.message.contains("no single file"), "{error}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_engine_that_cannot_run_fails_the_scan_and_blames_no_file() {
     for (program, expected) in [
         ("/no/such/engine", "could not start"),
@@ -128,7 +128,7 @@ async fn an_engine_that_cannot_run_fails_the_scan_and_blames_no_file() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_scan_that_passes_its_time_fails() {
     let home = Home::new();
     let (_platform, client) = home
@@ -141,7 +141,7 @@ async fn a_scan_that_passes_its_time_fails() {
     assert!(failure.contains("more than 300ms"), "{failure}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_running_scan_shows_progress_and_cancelling_it_frees_its_worker() {
     let home = Home::new();
     let (_platform, client) = home
@@ -178,7 +178,7 @@ async fn a_running_scan_shows_progress_and_cancelling_it_frees_its_worker() {
     assert_eq!(late.state, State::Completed);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_warm_engine_is_sent_only_what_it_lacks_for_that_team() {
     let home = Home::new();
     let (_platform, client) = open(&home).await;
@@ -207,7 +207,7 @@ async fn a_warm_engine_is_sent_only_what_it_lacks_for_that_team() {
 }
 
 #[cfg(target_os = "linux")]
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_engine_is_capped_knows_no_settings_and_dies_with_its_platform() {
     use std::fs::{read_dir, read_to_string};
 

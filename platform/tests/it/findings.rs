@@ -7,7 +7,7 @@ use goosy_protocol::{Explanation, FindingDetail, FindingsPage, Kind, Outcome, Ru
 
 use crate::harness::{Home, INJECTION, Project, secret};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_flaw_comes_with_its_trace_code_advice_and_explanation() {
     let home = Home::new();
     let (_platform, client) = home.open().await;
@@ -56,7 +56,7 @@ async fn a_flaw_comes_with_its_trace_code_advice_and_explanation() {
     assert_eq!(prose.references, rule.references);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn two_thousand_findings_are_paged_without_loss() {
     let home = Home::new();
     let (_platform, client) = home.open().await;
@@ -79,7 +79,7 @@ async fn two_thousand_findings_are_paged_without_loss() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn filters_select_and_new_findings_come_first() {
     let home = Home::new();
     let (_platform, client) = home.open().await;
@@ -115,7 +115,7 @@ async fn filters_select_and_new_findings_come_first() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_finding_is_taken_from_the_callers_own_checkout_first() {
     let home = Home::new();
     let (_platform, client) = home.open().await;
@@ -138,7 +138,7 @@ async fn a_finding_is_taken_from_the_callers_own_checkout_first() {
         .fails(404, NotFound);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn flaws_in_tests_are_counted_in_fast_mode_and_listed_in_deep_mode() {
     let home = Home::new();
     let (_platform, client) = home.open().await;

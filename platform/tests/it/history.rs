@@ -34,7 +34,7 @@ fn guarded() -> String {
     INJECTION.replace("    command =", "    audit(host)\n    command =")
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_status_cannot_be_skipped_and_verified_needs_a_reproduction() {
     let home = Home::new();
     let (_platform, client) = home.open().await;
@@ -55,7 +55,7 @@ async fn a_status_cannot_be_skipped_and_verified_needs_a_reproduction() {
     assert_eq!(moves(&client, &id).await, [(New, Triaged)]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_event_has_who_when_and_a_reason_without_secrets() {
     let home = Home::new();
     let (_platform, local) = home.open().await;
@@ -84,7 +84,7 @@ async fn an_event_has_who_when_and_a_reason_without_secrets() {
     assert!(at.elapsed().unwrap().as_secs() < 3600);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_false_positive_holds_until_the_code_on_its_trace_changes() {
     let code = guarded();
     let moved = format!("import sys\n\n{code}\ndef other():\n    pass\n");
@@ -108,7 +108,7 @@ async fn a_false_positive_holds_until_the_code_on_its_trace_changes() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_branch_that_changes_the_trace_loses_the_excuse_for_itself_alone() {
     let topic = |m: &mut Manifest| (m.stream.branch, m.stream.default_branch) = ("t".into(), false);
     let home = Home::new();
@@ -126,7 +126,7 @@ async fn a_branch_that_changes_the_trace_loses_the_excuse_for_itself_alone() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_diff_that_removes_the_check_lists_the_false_positive_as_new() {
     let home = Home::new();
     let (_platform, client) = home.open().await;
@@ -148,7 +148,7 @@ async fn a_diff_that_removes_the_check_lists_the_false_positive_as_new() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn another_value_of_a_secret_is_not_the_false_positive() {
     let leaking = |digest: &str| {
         let record = serde_json::json!({ "rule_id": "generic-secret", "path": ".env", "line": 1,
@@ -176,7 +176,7 @@ async fn another_value_of_a_secret_is_not_the_false_positive() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_fixed_finding_that_returns_is_reopened_and_a_suppressed_one_is_not() {
     let home = Home::new();
     let (_platform, client) = home.open().await;
@@ -199,7 +199,7 @@ async fn a_fixed_finding_that_returns_is_reopened_and_a_suppressed_one_is_not() 
     assert_eq!(first(&client, &app(&guarded())).await.status, Suppressed);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn history_follows_a_rename_and_a_like_finding_gets_only_a_hint() {
     let home = Home::new();
     let (_platform, client) = home.open().await;

@@ -20,7 +20,7 @@ fn zstd(bytes: &[u8]) -> Vec<u8> {
     zstd::encode_all(bytes, 1).unwrap()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_rescan_uploads_only_changed_files_of_the_kinds_that_are_read() {
     let home = Home::new();
     let (_platform, client) = home.open().await;
@@ -54,7 +54,7 @@ async fn a_rescan_uploads_only_changed_files_of_the_kinds_that_are_read() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn hostile_archives_are_refused_with_or_without_a_manifest() {
     let home = Home::new();
     let (_platform, client) = home.open().await;
@@ -95,7 +95,7 @@ async fn hostile_archives_are_refused_with_or_without_a_manifest() {
         .fails(404, NotFound);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn bombs_are_refused_before_they_are_unpacked() {
     let home = Home::new();
     let (_platform, client) = home.open_with(|config| config.limits.max_files = 5).await;
@@ -122,7 +122,7 @@ async fn bombs_are_refused_before_they_are_unpacked() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_bundle_must_be_what_its_manifest_says() {
     let home = Home::new();
     let (_platform, client) = home.open().await;
@@ -151,7 +151,7 @@ async fn a_bundle_must_be_what_its_manifest_says() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_bad_manifest_is_refused_by_plan_and_upload_alike() {
     type Change = fn(&mut Manifest);
     let home = Home::new();
@@ -205,7 +205,7 @@ async fn a_bad_manifest_is_refused_by_plan_and_upload_alike() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn secrets_that_a_client_sends_are_reported_and_never_stored() {
     let home = Home::new();
     let (platform, client) = home.open().await;
@@ -248,7 +248,7 @@ async fn secrets_that_a_client_sends_are_reported_and_never_stored() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_ordinary_tar_of_a_checkout_is_scanned_without_a_manifest() {
     let home = Home::new();
     let (_platform, client) = home.open().await;
@@ -289,7 +289,7 @@ async fn an_ordinary_tar_of_a_checkout_is_scanned_without_a_manifest() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_repeated_upload_is_one_scan() {
     let home = Home::new();
     let (_platform, client) = home.open().await;

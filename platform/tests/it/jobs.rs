@@ -6,7 +6,7 @@ use goosy_protocol::State;
 
 use crate::harness::{Home, Project, Server};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_served_scan_survives_a_kill_whether_queued_or_running() {
     let home = Home::new();
     let token = home.member("ann", "acme");
@@ -32,7 +32,7 @@ async fn a_served_scan_survives_a_kill_whether_queued_or_running() {
     assert!(failure.contains("went down each time"), "{failure}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_embedded_scan_is_run_by_no_other_process_and_fails_with_its_own() {
     for is_orderly in [true, false] {
         let home = Home::local();
@@ -53,7 +53,7 @@ async fn an_embedded_scan_is_run_by_no_other_process_and_fails_with_its_own() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_scan_that_was_overtaken_does_not_move_the_baseline_back() {
     let home = Home::new();
     let served = |workers| {
@@ -102,7 +102,7 @@ async fn many_platforms_can_start_and_scan_at_once_in_a_new_data_directory() {
 }
 
 #[cfg(unix)]
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_worker_runs_what_a_server_accepts_and_both_stop_when_asked() {
     let home = Home::new();
     let token = home.member("ann", "acme");

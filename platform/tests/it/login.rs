@@ -12,7 +12,7 @@ pub(crate) async fn ann_signed_in() -> (Home, Server, Visitor) {
     (home, server, ann)
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_approved_login_is_collected_once_and_nothing_of_it_is_stored_or_logged() {
     let (home, server, mut ann) = ann_signed_in().await;
     let client = server.client();
@@ -46,7 +46,7 @@ async fn an_approved_login_is_collected_once_and_nothing_of_it_is_stored_or_logg
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_login_can_be_hurried_denied_or_left_to_expire() {
     let (home, server, mut ann) = ann_signed_in().await;
     let client = server.client();
@@ -66,7 +66,7 @@ async fn a_login_can_be_hurried_denied_or_left_to_expire() {
     assert_eq!(client.poll(&expired).await.refusal(), "expired_token");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_refresh_token_rotates_and_its_second_use_ends_that_login_alone() {
     let (_home, server, mut ann) = ann_signed_in().await;
     let client = server.client();
@@ -87,7 +87,7 @@ async fn a_refresh_token_rotates_and_its_second_use_ends_that_login_alone() {
     assert_eq!(one.status + another.status, 200 + 400);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_refresh_can_narrow_the_scopes_but_not_widen_them_or_prolong_the_login() {
     let (home, server, mut ann) = ann_signed_in().await;
     let client = server.client();
@@ -104,7 +104,7 @@ async fn a_refresh_can_narrow_the_scopes_but_not_widen_them_or_prolong_the_login
     assert!(last.expires_in <= 600);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn one_kind_of_credential_never_passes_for_another() {
     let (_home, server, mut ann) = ann_signed_in().await;
     let client = server.client();
@@ -122,7 +122,7 @@ async fn one_kind_of_credential_never_passes_for_another() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn revoking_either_token_ends_the_login() {
     let (_home, server, mut ann) = ann_signed_in().await;
     let client = server.client();
@@ -139,7 +139,7 @@ async fn revoking_either_token_ends_the_login() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_new_password_ends_logins_and_disabling_ends_ci_tokens_too() {
     let (home, server, mut ann) = ann_signed_in().await;
     let client = server.client();
@@ -165,7 +165,7 @@ async fn a_new_password_ends_logins_and_disabling_ends_ci_tokens_too() {
     Visitor::signed_in(client, "ann").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn malformed_requests_fail_in_the_words_of_oauth() {
     let home = Home::new();
     let server = Server::start(&home, &[]).await;

@@ -1,4 +1,7 @@
 //! Tests of the platform through its routes and its program. They contact only loopback.
+//!
+//! Tests run on several threads: one that waits for a command must not stop a platform in the same
+//! process, which may hold the lock on the database that the command needs.
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
 

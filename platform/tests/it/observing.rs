@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::harness::{Client, Home, PASSWORD, Project, Server, Visitor, eventually};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_request_has_one_id_in_its_reply_and_the_log() {
     let home = Home::new();
     let server = Server::start(&home, &[]).await;
@@ -27,7 +27,7 @@ async fn a_request_has_one_id_in_its_reply_and_the_log() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn metrics_count_routes_scans_and_the_queue_on_their_own_port() {
     let home = Home::new();
     let token = home.member("ann", "acme");
@@ -64,7 +64,7 @@ async fn metrics_count_routes_scans_and_the_queue_on_their_own_port() {
     assert!(scrape(&api).await.contains("goosy_scans_queued 0"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_audit_log_says_who_did_what_and_outlasts_the_project() {
     let home = Home::new();
     home.member("eve", "rival");

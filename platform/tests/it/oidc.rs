@@ -126,7 +126,7 @@ impl Scene {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_account_is_made_at_the_first_sign_in_and_found_again_by_its_subject() {
     let scene = Scene::new(&["--oidc-team", "acme"]).await;
     let ann = ["ann@work.example", "acme"];
@@ -142,7 +142,7 @@ async fn an_account_is_made_at_the_first_sign_in_and_found_again_by_its_subject(
     assert_eq!(scene.sign_in(json!({}), 1).await.1.status, 403);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_address_never_leads_into_an_existing_account_or_team() {
     let scene = Scene::new(&[]).await;
     scene
@@ -154,7 +154,7 @@ async fn an_address_never_leads_into_an_existing_account_or_team() {
     assert_eq!(scene.identity(bob).await[1], "~bob@work.example");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn no_one_gets_in_on_a_token_that_is_wrong_in_any_way() {
     let scene = Scene::new(&[]).await;
     for (changes, key) in [
@@ -173,7 +173,7 @@ async fn no_one_gets_in_on_a_token_that_is_wrong_in_any_way() {
     assert_eq!(scene.home.output("user list --format json"), "[]\n");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_way_back_works_only_in_the_browser_that_set_out() {
     let scene = Scene::new(&[]).await;
     let [mut ann, mut idle, mut busy] = [(); 3].map(|()| Visitor::new(scene.server.client()));

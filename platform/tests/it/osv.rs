@@ -83,7 +83,7 @@ async fn let_pass(home: &Home, seconds: u32) {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn queries_are_batched_paged_and_cached_for_each_team() {
     let home = Home::new();
     let (osv, _platform, client) = open(&home).await;
@@ -113,7 +113,7 @@ async fn queries_are_batched_paged_and_cached_for_each_team() {
     assert_eq!(requests(&osv).await, 11 + 7);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn no_failure_of_the_api_reads_as_clean_or_as_an_unknown_id() {
     let project = locking(&[("requirements.txt", "flask==1.0")]);
     let ok = || ResponseTemplate::new(200);
@@ -152,7 +152,7 @@ async fn no_failure_of_the_api_reads_as_clean_or_as_an_unknown_id() {
     assert_eq!(client.scan(&project).await.outcome, Some(Outcome::Findings));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_old_answer_stands_in_for_a_week_and_a_slow_failure_is_not_repeated() {
     let home = Home::new();
     let (osv, _platform, client) = open(&home).await;
@@ -176,7 +176,7 @@ async fn an_old_answer_stands_in_for_a_week_and_a_slow_failure_is_not_repeated()
     assert!(gap(&client.scan(&project).await).contains("429"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_id_that_is_only_an_alias_is_followed() {
     let home = Home::new();
     let (_osv, _platform, client) = open(&home).await;

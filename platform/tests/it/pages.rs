@@ -3,7 +3,7 @@
 use crate::harness::{Home, PASSWORD, Server, Visitor};
 use crate::login::ann_signed_in;
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_first_start_says_how_to_make_a_user() {
     let home = Home::new();
     let server = Server::start(&home, &[]).await;
@@ -14,7 +14,7 @@ async fn a_first_start_says_how_to_make_a_user() {
     assert!(!server.client().get("/device").await.text.contains(remedy));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn no_form_is_taken_without_its_visitors_token_or_from_another_site() {
     let (_home, server, mut ann) = ann_signed_in().await;
     let grant = server.client().start_login("").await;
@@ -52,7 +52,7 @@ async fn no_form_is_taken_without_its_visitors_token_or_from_another_site() {
     assert_eq!(ann.post("/device", &fields).await.status, 200);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn signing_in_replaces_the_cookie_and_signing_out_ends_it_on_the_server() {
     let (_home, server, _) = ann_signed_in().await;
     let mut ann = Visitor::new(server.client());
@@ -65,7 +65,7 @@ async fn signing_in_replaces_the_cookie_and_signing_out_ends_it_on_the_server() 
     assert!(!copy.is_signed_in().await);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn signing_in_leads_only_to_pages_of_this_site() {
     let (_home, _server, mut ann) = ann_signed_in().await;
     let own = "/device?user_code=WDJB-MJHT";
@@ -83,7 +83,7 @@ async fn signing_in_leads_only_to_pages_of_this_site() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn behind_tls_links_cookies_and_headers_follow_the_public_address() {
     let home = Home::new();
     home.output("user add ann");
@@ -112,7 +112,7 @@ async fn behind_tls_links_cookies_and_headers_follow_the_public_address() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn guessing_a_password_is_stopped_for_that_network_and_reveals_no_name() {
     let home = Home::new();
     home.output("user add ann");
@@ -133,7 +133,7 @@ async fn guessing_a_password_is_stopped_for_that_network_and_reveals_no_name() {
     assert_eq!(guesser.sign_in("ann", PASSWORD).await.status, 303);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn guessing_user_codes_is_stopped_and_a_right_one_wipes_nothing_out() {
     let (_home, server, mut ann) = ann_signed_in().await;
     let grant = server.client().start_login("").await;
@@ -148,7 +148,7 @@ async fn guessing_user_codes_is_stopped_and_a_right_one_wipes_nothing_out() {
     assert_eq!(again.decide(&grant.user_code, "approve").await.status, 429);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_approval_warns_of_unusual_scopes_and_of_another_address() {
     let home = Home::new();
     home.output("user add ann");
@@ -163,7 +163,7 @@ async fn the_approval_warns_of_unusual_scopes_and_of_another_address() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_ci_token_is_shown_once_and_revoked_only_by_its_owner() {
     let (home, server, mut ann) = ann_signed_in().await;
     let draft = [

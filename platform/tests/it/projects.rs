@@ -12,7 +12,7 @@ async fn listed(client: &Client) -> Vec<(String, u64)> {
     Vec::from_iter(projects.into_iter().map(|it| (it.name, it.scans)))
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn deleting_a_project_leaves_nothing_of_it_and_all_of_the_others() {
     let home = Home::new();
     let (platform, client) = home.open().await;
@@ -56,7 +56,7 @@ async fn deleting_a_project_leaves_nothing_of_it_and_all_of_the_others() {
     assert_eq!(client.findings(&again).await[0].status, Status::New);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn retention_removes_old_code_and_keeps_decisions() {
     let home = Home::new();
     let (platform, client) = home.open().await;

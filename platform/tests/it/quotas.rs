@@ -71,7 +71,7 @@ async fn of_many_uploads_at_once_only_those_with_a_place_get_in() {
     assert_eq!(upload(&clients[1], "x = 2").await.status, 202);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn scans_come_at_the_teams_rate() {
     let home = Home::new();
     let quotas = Quotas {
@@ -92,7 +92,7 @@ async fn scans_come_at_the_teams_rate() {
     assert_eq!(upload(&clients[1], "x = 1").await.status, 202);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_full_store_takes_no_new_file_until_a_project_is_deleted() {
     let home = Home::new();
     let quotas = Quotas {
@@ -111,7 +111,7 @@ async fn a_full_store_takes_no_new_file_until_a_project_is_deleted() {
     assert_eq!(upload(&second, "x = 333333").await.status, 202);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn requests_come_at_the_teams_rate() {
     let home = Home::new();
     let tokens = [home.member("ann", "acme"), home.member("eve", "rival")];

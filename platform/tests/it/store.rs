@@ -6,7 +6,7 @@ use goosy_protocol::Target;
 use crate::harness::{Home, Project};
 
 #[cfg(unix)]
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn only_the_owner_can_read_the_data_directory() {
     use std::os::unix::fs::PermissionsExt as _;
 
@@ -30,7 +30,7 @@ async fn only_the_owner_can_read_the_data_directory() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_newer_schema_is_refused() {
     let home = Home::new();
     home.open().await.0.shutdown().await;
@@ -41,7 +41,7 @@ async fn a_newer_schema_is_refused() {
     assert!(!error.retryable);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_store_from_before_teams_limits_has_its_files_counted() {
     let home = Home::local();
     let (platform, client) = home.open().await;
@@ -62,7 +62,7 @@ async fn a_store_from_before_teams_limits_has_its_files_counted() {
     assert!(client.plan(&project).await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_stream_keeps_its_newest_scans_and_snippets_do_not_push_them_out() {
     let home = Home::new();
     let (_platform, client) = home
@@ -83,7 +83,7 @@ async fn a_stream_keeps_its_newest_scans_and_snippets_do_not_push_them_out() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn old_scans_go_and_so_do_the_files_that_only_they_held() {
     let home = Home::new();
     let (platform, client) = home.open().await;

@@ -72,7 +72,7 @@ async fn triage(client: &Client, request: &Value) -> Reply {
         .await
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_verdict_that_cannot_be_stored_comes_back_with_the_error() {
     for table in ["records", "model_answers", "charges"] {
         let rig = Rig::new(REAL, None).await;
@@ -101,7 +101,7 @@ async fn a_verdict_that_cannot_be_stored_comes_back_with_the_error() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn nothing_is_spent_when_the_daily_cap_cannot_be_read() {
     let rig = Rig::new(REAL, Some("9")).await;
     let request = request(&rig.client).await;
@@ -110,7 +110,7 @@ async fn nothing_is_spent_when_the_daily_cap_cannot_be_read() {
     assert_eq!(rig.requests().await, 0);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn each_team_has_its_own_findings_cache_and_day() {
     let rig = Rig::new(REAL, Some("0.11")).await;
     rig.home.member("eve", "rival");
@@ -136,7 +136,7 @@ async fn each_team_has_its_own_findings_cache_and_day() {
     assert_eq!(triage(&rig.client, &ours).await.status, 200);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_repeated_request_asks_nothing_again_even_where_there_was_no_answer() {
     let rig = Rig::new("", None).await;
     let mut request = request(&rig.client).await;
@@ -157,7 +157,7 @@ async fn a_repeated_request_asks_nothing_again_even_where_there_was_no_answer() 
     assert_eq!(rig.requests().await, 2);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_call_that_reaches_two_servers_has_one_cap_one_bill_and_one_rate() {
     let rig = Rig::new(REAL, None).await;
     let (_other, second) = rig
@@ -191,7 +191,7 @@ async fn a_call_that_reaches_two_servers_has_one_cap_one_bill_and_one_rate() {
     assert!(std::time::UNIX_EPOCH.elapsed().unwrap() >= until);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn naming_a_model_needs_its_scope_on_any_route() {
     let rig = Rig::new(REAL, None).await;
     rig.home.member("ann", "acme");

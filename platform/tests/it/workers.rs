@@ -20,7 +20,7 @@ async fn assert_committed_once(client: &Client, scan: &Scan) {
     assert_eq!(client.findings(scan).await.len(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_killed_workers_scan_is_taken_over() {
     let home = Home::new();
     let gate = Gate::new(&home);
@@ -35,7 +35,7 @@ async fn a_killed_workers_scan_is_taken_over() {
     assert_eq!(gate.runs(), 2);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_scan_that_keeps_killing_workers_fails_and_takes_no_other_with_it() {
     let home = Home::new();
     let gate = Gate::new(&home);
@@ -57,7 +57,7 @@ async fn a_scan_that_keeps_killing_workers_fails_and_takes_no_other_with_it() {
     assert_eq!(gate.runs(), 2);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_stopping_worker_finishes_its_scan_or_gives_it_back() {
     let home = Home::new();
     let gate = Gate::new(&home);
@@ -81,7 +81,7 @@ async fn a_stopping_worker_finishes_its_scan_or_gives_it_back() {
     assert_eq!(client.status(&later, 0).await.state, State::Queued);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL and an S3 server"]
 async fn a_frozen_worker_that_wakes_up_commits_nothing() {
     let home = Home::shared();
@@ -106,7 +106,7 @@ async fn a_frozen_worker_that_wakes_up_commits_nothing() {
     assert_eq!(home.count("scans WHERE losses = 1").await, 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL and an S3 server"]
 async fn an_outage_of_the_database_costs_a_scan_nothing() {
     let home = Home::shared();
