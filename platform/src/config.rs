@@ -51,7 +51,7 @@ impl Config {
     }
 
     /// A platform that others reach over HTTP.
-    pub fn served(data_dir: impl Into<PathBuf>, engine: EngineCommand) -> Self {
+    pub(crate) fn served(data_dir: impl Into<PathBuf>, engine: EngineCommand) -> Self {
         Self {
             data_dir: data_dir.into(),
             location: Location::default(),
@@ -123,7 +123,7 @@ pub struct Quotas {
     pub scans_per_minute: Option<u32>,
     /// At each server.
     pub requests_per_second: Option<u32>,
-    /// Of files' texts.
+    /// Of files' texts, and of scans' manifests and results.
     pub storage_bytes: Option<u64>,
 }
 
@@ -153,6 +153,8 @@ impl Default for EngineLimits {
 pub struct Retention {
     pub scan_age: Duration,
     pub scans_per_stream: u64,
+    /// How long after its end newer scans do not push one out, so that its client can read it.
+    pub scan_grace: Duration,
     /// How long a file that no scan holds is kept, so that an upload can rely on its plan.
     pub blob_grace: Duration,
     pub sweep_interval: Duration,
@@ -163,6 +165,7 @@ impl Default for Retention {
         Self {
             scan_age: HOUR * 24 * 30,
             scans_per_stream: 50,
+            scan_grace: HOUR / 6,
             blob_grace: HOUR * 24,
             sweep_interval: HOUR,
         }

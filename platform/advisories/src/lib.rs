@@ -33,5 +33,5 @@ pub use imports::Imports;
 pub use inventory::{Inventory, Package};
 pub use record::{Record, canonical_id};
 pub use upgrade::{Upgrade, next_candidate};
-pub use version::Version;
+use version::Version;
 pub use vulnerability::{Vulnerability, describe, vulnerabilities};

@@ -9,7 +9,7 @@ use crate::Ecosystem;
 
 /// Comparable with versions of the same ecosystem.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version(Form);
+pub(crate) struct Version(Form);
 
 /// PyPI's versions from before PEP 440 come before all others.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,7 +30,7 @@ struct Part(i8, usize, String);
 static END: Part = Part(0, 0, String::new());
 
 impl Version {
-    pub fn new(ecosystem: Ecosystem, text: &str) -> Self {
+    pub(crate) fn new(ecosystem: Ecosystem, text: &str) -> Self {
         let text = text.trim();
         Self(Form::Parts(Parts(match ecosystem {
             Ecosystem::Npm | Ecosystem::Go | Ecosystem::CratesIo => semantic(text),

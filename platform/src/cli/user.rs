@@ -6,7 +6,7 @@ use secrecy::SecretString;
 use serde::Serialize;
 
 use super::output::{Format, print};
-use crate::accounts::users;
+use crate::accounts::{tokens, users};
 use crate::error::{Error, Result};
 use crate::store::{self, Store};
 
@@ -46,6 +46,7 @@ struct Listed {
     /// `password` or `oidc`.
     sign_in: &'static str,
     disabled: bool,
+    created_at: i64,
 }
 
 impl Command {
@@ -56,16 +57,23 @@ impl Command {
                 let (user, team) = store::users::with_team(store, user.id).await?;
                 print(&format!("added {} to the team {}", user.name, team.name))
             }
-            Self::List { format } => {
-                format.print(&list(store).await?, ["NAME", "TEAM", "SIGN-IN"], |user| {
+            Self::List { format } => format.print(
+                &list(store).await?,
+                ["NAME", "TEAM", "SIGN-IN", "CREATED"],
+                |user| {
                     let sign_in = if user.disabled {
                         "disabled"
                     } else {
                         user.sign_in
                     };
-                    [user.name.clone(), user.team.clone(), sign_in.to_owned()]
-                })
-            }
+                    [
+                        user.name.clone(),
+                        user.team.clone(),
+                        sign_in.to_owned(),
+                        tokens::day(user.created_at),
+                    ]
+                },
+            ),
             Self::Password { name } => {
                 users::set_password(store, &name, read_password()?).await?;
                 print(&format!(
@@ -96,6 +104,7 @@ async fn list(store: &Store) -> Result<Vec<Listed>> {
             sign_in: user.oidc_identity.map_or("password", |_| "oidc"),
             name: user.name,
             disabled: user.disabled,
+            created_at: user.created_at,
         });
     }
     Ok(listed)

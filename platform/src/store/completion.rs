@@ -1,8 +1,6 @@
 //! Storing a scan's result: its findings, its stream's baseline and its project's statuses
 //! change in one transaction.
 
-use std::collections::HashMap;
-
 use goosy_protocol::{Entry, Finding, Manifest, Target};
 use sea_orm::ActiveValue::Set;
 use sea_orm::sea_query::OnConflict;
@@ -10,7 +8,7 @@ use sea_orm::{DatabaseTransaction, EntityTrait};
 
 use super::decisions::Decisions;
 use super::tables::{baseline, finding, scan};
-use super::{BATCH, Lock, Store, prune, queue, tallies, verdicts};
+use super::{BATCH, Lock, Store, catalog, prune, queue, tallies, usage, verdicts};
 use crate::config::Retention;
 use crate::error::Result;
 use crate::results::{Conclusion, Examination};
@@ -51,6 +49,7 @@ pub(crate) async fn complete(
         conclusion.report.fixed.clear();
         conclusion.report.summary.fixed = 0;
     }
+    let mut changed_scans = Vec::new();
     if !is_snippet {
         let decisions = Decisions::load(&txn, scan).await?;
         let lapsed = decisions.apply(store, manifest, &mut conclusion).await?;
@@ -58,18 +57,24 @@ pub(crate) async fn complete(
             move_baseline(&txn, scan, &conclusion).await?;
             decisions.carry(&conclusion).await?;
             if manifest.target == Target::Workspace && manifest.stream.default_branch {
-                decisions.settle(&conclusion, &lapsed).await?;
+                let branch = &manifest.stream.branch;
+                changed_scans = decisions.settle(branch, &conclusion, &lapsed).await?;
             }
         }
     }
+    let report = serde_json::to_string(&conclusion.report)?;
+    let mut bytes = report.len();
     // Dropping the transaction undoes the above.
-    if !queue::complete(&txn, scan, &conclusion.report).await? {
+    if !queue::complete(&txn, scan, report).await? {
         return Ok(false);
     }
     verdicts::carry(store, &txn, scan, manifest, &mut conclusion).await?;
-    insert_findings(&txn, scan, manifest, &conclusion.findings).await?;
-    tallies::record(&txn, scan, manifest, &conclusion.report.coverage).await?;
-    prune::trim_stream(&txn, scan, retention).await?;
+    bytes += insert_findings(&txn, scan, &conclusion.findings).await?;
+    catalog::keep(&txn, scan.id, &conclusion.findings).await?;
+    tallies::record(&txn, scan, manifest, &conclusion).await?;
+    tallies::recount(&txn, scan.project_id, &changed_scans).await?;
+    prune::trim_stream(&txn, scan.into(), retention).await?;
+    usage::add(&txn, scan, bytes).await?;
     txn.commit().await?;
     Ok(true)
 }
@@ -92,18 +97,18 @@ async fn move_baseline(
     Ok(())
 }
 
+/// Gives the bytes that they take.
 async fn insert_findings(
     txn: &DatabaseTransaction,
     scan: &scan::Model,
-    manifest: &Manifest,
     findings: &[Finding],
-) -> Result<()> {
-    let files = manifest.files.iter();
-    let hashes: HashMap<_, _> = files.map(|file| (&file.path, &file.blake3)).collect();
-    let mut positions = 0..;
+) -> Result<usize> {
+    let (mut positions, mut bytes) = (0.., 0);
     for batch in findings.chunks(BATCH) {
         let mut rows = Vec::with_capacity(batch.len());
         for (finding, position) in batch.iter().zip(&mut positions) {
+            let body = serde_json::to_string(finding)?;
+            bytes += body.len();
             rows.push(finding::ActiveModel {
                 scan_id: Set(scan.id),
                 position: Set(position),
@@ -115,13 +120,12 @@ async fn insert_findings(
                 change: Set(finding.change.to_string()),
                 status: Set(finding.status.to_string()),
                 path: Set(finding.path.to_string()),
-                blob_hash: Set(hashes.get(&finding.path).map(|hash| hash.to_string())),
                 verdict: Set(finding.triage.as_ref().map(|it| it.verdict.to_string())),
-                body: Set(serde_json::to_string(finding)?),
+                body: Set(body),
             });
         }
         let insert = finding::Entity::insert_many(rows);
         insert.exec_without_returning(txn).await?;
     }
-    Ok(())
+    Ok(bytes)
 }

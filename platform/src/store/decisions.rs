@@ -4,14 +4,15 @@ use std::collections::{HashMap, HashSet};
 
 use goosy_protocol::{Finding, Manifest, Status};
 use sea_orm::ActiveValue::Set;
-use sea_orm::sea_query::{Expr, OnConflict};
+use sea_orm::sea_query::{Expr, ExprTrait as _, OnConflict};
 use sea_orm::{
     ColumnTrait, DatabaseTransaction, EntityTrait, IntoActiveModel, Iterable as _, QueryFilter,
+    QuerySelect, QueryTrait,
 };
 
 use super::tables::decision::{Column, Entity, Model};
-use super::tables::{event, finding, scan};
-use super::{BATCH, Store, history, now};
+use super::tables::{event, finding, scan, stream};
+use super::{BATCH, Store, catalog, history, now};
 use crate::error::Result;
 use crate::results::Conclusion;
 use crate::trace::{self, Digest};
@@ -40,8 +41,14 @@ impl Shift {
     }
 }
 
-/// Makes `shifts`, which are of one project, in the decisions and in every stored scan.
-pub(super) async fn shift(txn: &DatabaseTransaction, shifts: &[Shift]) -> Result<()> {
+/// Makes `shifts`, which are of one project, in the decisions and in the stored findings that
+/// `reach` holds for. Gives the scans of those.
+pub(super) async fn shift(
+    txn: &DatabaseTransaction,
+    shifts: &[Shift],
+    reach: Option<Expr>,
+) -> Result<Vec<i64>> {
+    let mut updates = Vec::new();
     for batch in shifts.chunks(BATCH) {
         let events = batch.iter().map(|Shift { from, to }| event::ActiveModel {
             project_id: Set(to.project_id),
@@ -64,15 +71,15 @@ pub(super) async fn shift(txn: &DatabaseTransaction, shifts: &[Shift]) -> Result
 
         for alike in batch.chunk_by(|a, b| a.to.status == b.to.status) {
             let ids = alike.iter().map(|it| &it.to.finding_id);
-            finding::Entity::update_many()
+            let update = finding::Entity::update_many()
                 .col_expr(finding::Column::Status, Expr::value(&alike[0].to.status))
                 .filter(finding::Column::ProjectId.eq(alike[0].to.project_id))
                 .filter(finding::Column::FindingId.is_in(ids))
-                .exec(txn)
-                .await?;
+                .apply_if(reach.clone(), QueryFilter::filter);
+            updates.push(update);
         }
     }
-    Ok(())
+    catalog::revise(txn, updates).await
 }
 
 /// A project's decisions, as a scan that is being completed finds them.
@@ -153,14 +160,20 @@ impl<'a> Decisions<'a> {
 
     /// What a full scan of the default branch decides: what is gone is fixed, and what has come
     /// back or `lapsed` is reopened. A dismissal outlasts its finding, should the code come back.
-    pub(super) async fn settle(&self, conclusion: &Conclusion, lapsed: &[String]) -> Result<()> {
+    /// Gives the stored scans that this changes.
+    pub(super) async fn settle(
+        &self,
+        branch: &str,
+        conclusion: &Conclusion,
+        lapsed: &[String],
+    ) -> Result<Vec<i64>> {
         use Status::{FalsePositive, Fixed, New};
         let status = |id: &str| self.by_id.get(id).map_or(Ok(New), |it| it.status.parse());
-        let mut shifts = Vec::new();
+        let (mut fixes, mut shifts) = (Vec::new(), Vec::new());
         for id in conclusion.report.fixed.iter().map(|gone| gone.id.as_str()) {
             let from = status(id)?;
             if from != Fixed && !from.is_dismissed() {
-                shifts.push(Shift::by_scan(self.scan, id, [from, Fixed], "gone"));
+                fixes.push(Shift::by_scan(self.scan, id, [from, Fixed], "gone"));
             }
         }
         for finding in conclusion.findings.iter().filter(|it| it.status == New) {
@@ -177,7 +190,27 @@ impl<'a> Decisions<'a> {
         let what = "reopened: the code on its trace has changed";
         let reopen = |id: &String| Shift::by_scan(self.scan, id, [FalsePositive, New], what);
         shifts.extend(lapsed.iter().map(reopen));
-        shift(self.txn, &shifts).await
+        // Another branch that has the flaw still has it.
+        let mut changed = shift(self.txn, &fixes, Some(self.in_earlier_scans_of(branch))).await?;
+        changed.extend(shift(self.txn, &shifts, None).await?);
+        Ok(changed)
+    }
+
+    fn in_earlier_scans_of(&self, branch: &str) -> Expr {
+        let streams = stream::Entity::find()
+            .select_only()
+            .column(stream::Column::Id)
+            .filter(stream::Column::ProjectId.eq(self.scan.project_id))
+            .filter(stream::Column::Branch.eq(branch));
+        // Asked of each row that has the id, since the branch may have far more scans.
+        let own = Expr::col((finding::Entity, finding::Column::ScanId));
+        let earlier = scan::Entity::find()
+            .select_only()
+            .column(scan::Column::Id)
+            .filter(Expr::col((scan::Entity, scan::Column::Id)).eq(own))
+            .filter(scan::Column::Id.lt(self.scan.id))
+            .filter(scan::Column::StreamId.in_subquery(streams.into_query()));
+        Expr::exists(earlier.into_query())
     }
 
     /// Leaves out `fixed`, which no finding that a scan has just seen can be.

@@ -1,12 +1,12 @@
 //! Reading findings back.
 
-use goosy_protocol::{Finding, FindingsPage, FindingsQuery, Kind, RelPath, Severity};
-use sea_orm::sea_query::{Asterisk, Expr, ExprTrait as _};
+use goosy_protocol::{Finding, FindingsPage, FindingsQuery, Kind};
+use sea_orm::sea_query::ExprTrait as _;
 use sea_orm::{
     ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
-    Select,
 };
 
+use super::catalog::Catalog;
 use super::tables::finding::{Column, Entity, Model};
 use super::tables::scan;
 use super::{Store, scans};
@@ -28,39 +28,24 @@ pub(crate) async fn page(
         return Err(Error::invalid(message));
     }
     let offset = query.offset.unwrap_or_default();
-    let equalities = [
-        (Column::Kind, query.kind.map(|kind| kind.as_str())),
-        (Column::RuleId, query.rule_id.as_deref()),
-        (Column::Change, query.change.map(|change| change.as_str())),
-        (Column::Status, query.status.map(|status| status.as_str())),
-        (Column::Verdict, query.verdict.map(|it| it.as_str())),
-    ];
-    let is_filtered = equalities.iter().any(|it| it.1.is_some())
-        || query.path.is_some()
-        || query.severity.is_some();
-    let mut matching = Entity::find()
-        .filter(Column::ScanId.eq(scan.id))
-        .apply_if(query.path.as_ref(), |select, path| {
-            select.filter(within(store, path))
-        })
-        .apply_if(query.severity, |select, least| {
-            let enough = Severity::ALL.iter().filter(|severity| **severity >= least);
-            select.filter(Column::Severity.is_in(enough.map(|severity| severity.as_str())))
-        });
-    for (column, value) in equalities {
-        matching = matching.apply_if(value, |select, value| select.filter(column.eq(value)));
-    }
-    let (total, positions) = match is_filtered {
-        true => sift(store, matching, offset, limit).await?,
-        false => run(store, matching, offset, limit).await?,
+    let unfiltered = FindingsQuery {
+        offset: query.offset,
+        limit: query.limit,
+        ..FindingsQuery::default()
+    };
+    let (skipped, wanted) = (offset as usize, limit as usize);
+    let (total, positions): (_, Vec<_>) = if query == unfiltered {
+        let total = count(store, scan).await?;
+        (total, (skipped..total).take(wanted).collect())
+    } else {
+        let all = matching(&Catalog::load(&store.db, scan.id).await?, &query);
+        (
+            all.len(),
+            all.into_iter().skip(skipped).take(wanted).collect(),
+        )
     };
     let total = u32::try_from(total).unwrap_or(u32::MAX);
-    let rows = Entity::find()
-        .filter(Column::ScanId.eq(scan.id))
-        .filter(Column::Position.is_in(positions))
-        .order_by_asc(Column::Position)
-        .all(&store.db)
-        .await?;
+    let rows = at(store, scan, &positions).await?;
     Ok(FindingsPage {
         scan_id: scan.public_id.clone().into(),
         findings: rows.iter().map(Model::view).collect::<Result<_>>()?,
@@ -69,51 +54,48 @@ pub(crate) async fn page(
     })
 }
 
-/// The number of a scan's findings, and the positions of a page. They count from 0 without a gap.
-async fn run(
-    store: &Store,
-    all: Select<Entity>,
-    offset: u32,
-    limit: u32,
-) -> Result<(i64, Vec<i64>)> {
-    let last = all
+/// Positions count from 0 without a gap.
+async fn count(store: &Store, scan: &scan::Model) -> Result<usize> {
+    let last = Entity::find()
         .select_only()
         .column(Column::Position)
+        .filter(Column::ScanId.eq(scan.id))
         .order_by_desc(Column::Position);
-    let total = (last.into_tuple().one(&store.db).await?).map_or(0, |last: i64| last + 1);
-    let positions = (offset.into()..total).take(limit as usize);
-    Ok((total, positions.collect()))
+    let last = last.into_tuple::<i64>().one(&store.db).await?;
+    Ok(last.map_or(0, |last| last as usize + 1))
 }
 
-/// As [`run`], for those that match. Both are read from an index.
-async fn sift(
+fn matching(catalog: &Catalog, query: &FindingsQuery) -> Vec<usize> {
+    let has_class = catalog.by_class(|class| {
+        query.severity.is_none_or(|least| class.severity >= least)
+            && query.kind.is_none_or(|it| it == class.kind)
+            && query.rule_id.as_ref().is_none_or(|it| *it == class.rule_id)
+            && query.change.is_none_or(|it| it == class.change)
+            && query.status.is_none_or(|it| it == class.status)
+            && query.verdict.is_none_or(|it| Some(it) == class.verdict)
+    });
+    let has_path = catalog.by_path(|path| {
+        query.path.as_ref().is_none_or(|within| {
+            let rest = path.strip_prefix(within.as_str());
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        })
+    });
+    let positions = catalog.positions();
+    Vec::from_iter(positions.filter(|at| has_class(*at) && has_path(*at)))
+}
+
+/// The findings at `positions`, in that order.
+pub(super) async fn at(
     store: &Store,
-    matching: Select<Entity>,
-    offset: u32,
-    limit: u32,
-) -> Result<(i64, Vec<i64>)> {
-    let matching = matching.select_only();
-    let count = matching.clone().expr(Expr::col(Asterisk).count());
-    let positions = matching
-        .column(Column::Position)
-        .order_by_asc(Column::Position)
-        .offset(u64::from(offset))
-        .limit(u64::from(limit));
-    let (total, positions) = tokio::try_join!(
-        count.into_tuple().one(&store.db),
-        positions.into_tuple().all(&store.db)
-    )?;
-    Ok((total.unwrap_or_default(), positions))
-}
-
-/// Not `LIKE`, which in SQLite ignores case. In the order of bytes, `0` comes right after `/`.
-fn within(store: &Store, path: &RelPath) -> Expr {
-    let bytes = || match store.is_shared() {
-        true => Expr::cust(r#"(path COLLATE "C")"#),
-        false => Expr::col(Column::Path),
-    };
-    let below = (bytes().gt(format!("{path}/"))).and(bytes().lt(format!("{path}0")));
-    below.or(Column::Path.eq(path.as_str()))
+    scan: &scan::Model,
+    positions: &[usize],
+) -> Result<Vec<Model>> {
+    let query = Entity::find()
+        .filter(Column::ScanId.eq(scan.id))
+        .filter(Column::Position.is_in(positions.iter().map(|at| *at as i64)));
+    let mut rows = query.all(&store.db).await?;
+    rows.sort_by_cached_key(|row| positions.iter().position(|at| *at as i64 == row.position));
+    Ok(rows)
 }
 
 /// The newest scan that has a finding: one of `checkout` if there is any, else one of the

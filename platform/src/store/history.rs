@@ -16,7 +16,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::decisions::{Shift, shift};
-use super::tables::{decision, event, record, scan, user};
+use super::tables::{decision, event, finding, record, scan, user};
 use super::{Lock, Store, audit, findings, now, scans, tallies, time};
 use crate::error::{Error, Result};
 use crate::models::Unmasked;
@@ -219,8 +219,10 @@ impl<'a> Sighting<'a> {
             path: Some(finding.path.to_string()),
             traces: (to == Status::FalsePositive).then(|| traces.join(" ")),
         };
-        shift(txn, &[Shift { from, to }]).await?;
-        tallies::recount(txn, scan.project_id, finding.id.as_str()).await
+        // A decision on another branch leaves it fixed on the default one.
+        let unfixed = finding::Column::Status.ne(Status::Fixed.as_str());
+        let changed = shift(txn, &[Shift { from, to }], Some(unfixed)).await?;
+        tallies::recount(txn, scan.project_id, &changed).await
     }
 
     pub(super) async fn record(

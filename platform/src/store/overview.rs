@@ -2,28 +2,13 @@
 
 use std::collections::HashMap;
 
-use goosy_protocol::{Change, Kind, Severity, Status, Usd, Verdict};
-use sea_orm::sea_query::{CaseStatement, Expr, ExprTrait as _, Func, LikeExpr, SelectStatement};
-use sea_orm::{
-    ColumnTrait, Condition, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect,
-    QueryTrait, Select,
-};
+use goosy_protocol::Usd;
+use sea_orm::sea_query::{Expr, ExprTrait as _, SelectStatement};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 
-use super::tables::{charge, finding, project, scan, stream, tally, user};
+use super::tables::{charge, project, scan, stream, tally, user};
 use super::{Store, scans, tallies};
 use crate::error::{Error, Result};
-
-/// Which findings of a scan are meant.
-pub(crate) struct Criteria<'a> {
-    /// Each must be in the path, the rule or the id, or be a package's or an advisory's name.
-    pub(crate) words: &'a str,
-    pub(crate) severity: Option<Severity>,
-    pub(crate) kind: Option<Kind>,
-    pub(crate) change: Option<Change>,
-    pub(crate) verdict: Option<Verdict>,
-    pub(crate) status: Option<Status>,
-    pub(crate) only_open: bool,
-}
 
 /// What one person spent on one model in one day.
 pub(crate) struct Spending {
@@ -117,34 +102,6 @@ pub(crate) async fn branch_of(store: &Store, scan: &scan::Model) -> Result<Strin
     Ok(stream.map(|stream| stream.branch).unwrap_or_default())
 }
 
-/// How many findings match, and `limit` of them from `offset`.
-pub(crate) async fn findings(
-    store: &Store,
-    scan: &scan::Model,
-    criteria: &Criteria<'_>,
-    [offset, limit]: [u64; 2],
-) -> Result<(u64, Vec<finding::Model>)> {
-    let matching = of_scan(scan).filter(criteria.condition());
-    let total = matching.clone().count(&store.db).await?;
-    let page = gravest_first(matching).offset(offset).limit(limit);
-    Ok((total, page.all(&store.db).await?))
-}
-
-/// The ids of the findings that match, with `own` in its place even if it no longer does.
-pub(crate) async fn finding_ids(
-    store: &Store,
-    scan: &scan::Model,
-    criteria: &Criteria<'_>,
-    own: &str,
-) -> Result<Vec<String>> {
-    let wanted = Condition::any()
-        .add(criteria.condition())
-        .add(finding::Column::FindingId.eq(own));
-    let ids = of_scan(scan).filter(wanted).select_only();
-    let ids = gravest_first(ids.column(finding::Column::FindingId));
-    Ok(ids.into_tuple().all(&store.db).await?)
-}
-
 /// A request that is still out counts at its worst case.
 pub(crate) async fn spending(store: &Store, team_id: i64, since: i64) -> Result<Vec<Spending>> {
     use charge::Column::{CreatedAt, Id, Model, NanoUsd, TeamId, UserId};
@@ -178,55 +135,6 @@ pub(crate) async fn spending(store: &Store, team_id: i64, since: i64) -> Result<
             cost: Usd::from_nanos(nanos.unsigned_abs()),
         };
     Ok(rows.into_iter().map(spending).collect())
-}
-
-impl Criteria<'_> {
-    fn condition(&self) -> Condition {
-        use finding::Column;
-        let equalities = [
-            (Column::Severity, self.severity.map(Severity::as_str)),
-            (Column::Kind, self.kind.map(Kind::as_str)),
-            (Column::Change, self.change.map(Change::as_str)),
-            (Column::Verdict, self.verdict.map(Verdict::as_str)),
-            (Column::Status, self.status.map(Status::as_str)),
-        ];
-        let mut all = Condition::all().add_option(self.only_open.then(tallies::is_open));
-        for (column, value) in equalities {
-            all = all.add_option(value.map(|value| column.eq(value)));
-        }
-        for word in self.words.split_whitespace() {
-            let literal = (word.replace('!', "!!").replace('%', "!%")).replace('_', "!_");
-            // SQLite lowers only ASCII, so other letters are also tried as they were typed.
-            let has = |column: Column, before: &str| {
-                let like = |text: String| LikeExpr::new(format!("%{before}{text}%")).escape('!');
-                let lowered = Expr::from(Func::lower(Expr::col(column)));
-                (lowered.like(like(literal.to_lowercase())))
-                    .or(Expr::col(column).like(like(literal.clone())))
-            };
-            let is_dependency = Column::Kind.eq(Kind::Dependency.as_str());
-            let any = Condition::any()
-                .add(has(Column::Path, ""))
-                .add(has(Column::RuleId, ""))
-                .add(Column::FindingId.eq(word))
-                .add(is_dependency.and(has(Column::Body, "\"")));
-            all = all.add(any);
-        }
-        all
-    }
-}
-
-fn gravest_first(findings: Select<finding::Entity>) -> Select<finding::Entity> {
-    let rank = |case: CaseStatement, severity: &Severity| {
-        let is = finding::Column::Severity.eq(severity.as_str());
-        case.case(is, *severity as i32)
-    };
-    let rank = Severity::ALL.iter().fold(CaseStatement::new(), rank);
-    let findings = findings.order_by_desc(Expr::Case(Box::new(rank)));
-    findings.order_by_asc(finding::Column::Position)
-}
-
-fn of_scan(scan: &scan::Model) -> Select<finding::Entity> {
-    finding::Entity::find().filter(finding::Column::ScanId.eq(scan.id))
 }
 
 fn of_team(team_id: i64) -> Select<project::Entity> {

@@ -7,7 +7,7 @@ use goosy_protocol::Project;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use super::tables::{model_answer, project, scan};
-use super::{Lock, Store, audit, bucket, prune, scans, time};
+use super::{Lock, Store, audit, bucket, prune, scans, time, usage};
 use crate::caller::Identity;
 use crate::error::{Error, Result};
 
@@ -52,6 +52,8 @@ pub(crate) async fn delete(store: &Store, caller: &Identity, name: &str) -> Resu
     let row = scans::project_named(team_id, name).one(&txn).await?;
     let id = row.ok_or_else(unknown)?.id;
     Lock::Project(id).take(&txn).await?;
+    let scans = scan::Entity::delete_many().filter(scan::Column::ProjectId.eq(id));
+    usage::delete(&txn, scans).await?;
     project::Entity::delete_by_id(id).exec(&txn).await?;
     // They may quote its code, and are kept by a hash that does not say whose.
     let answers = model_answer::Column::TeamId.eq(team_id);

@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use sea_orm::sea_query::ExprTrait as _;
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    ColumnTrait, Condition, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
+    QueryTrait, TransactionTrait,
 };
 
 use super::audit::KEPT_SECONDS;
@@ -13,33 +15,80 @@ use super::pace::{self, Rate};
 use super::queue::PENDING;
 use super::tables::{
     attempt, audit_entry, blob, charge, device_grant, model_answer, osv_answer, project, scan,
-    stream, team, token,
+    stream, tally, team, token,
 };
-use super::{Lock, Store, blobs, bucket, now, scans, seconds};
+use super::{Lock, Store, blobs, bucket, now, scans, seconds, tallies, usage};
 use crate::config::Retention;
 use crate::error::Result;
 
-/// Keeps the newest scans of the stream of `scan`. Snippets and hooks' scans are counted apart, so
-/// that a run of them does not push out the workspace's scans.
+/// How many scans a stream may have past its limit because they are in their grace.
+const MAX_IN_GRACE: u64 = 1000;
+
+/// Scans that count against one limit. Snippets and hooks' scans are counted apart, so that a run
+/// of them does not push out the workspace's scans.
+pub(super) struct Series {
+    project_id: i64,
+    stream_id: i64,
+    aside: bool,
+}
+
+impl From<&scan::Model> for Series {
+    fn from(scan: &scan::Model) -> Self {
+        Self {
+            project_id: scan.project_id,
+            stream_id: scan.stream_id,
+            aside: scan.aside,
+        }
+    }
+}
+
+/// Keeps the newest scans, those whose clients may have yet to read them, and the one that stands
+/// for its branch. `txn` holds the lock on the project.
 pub(super) async fn trim_stream(
-    db: &impl ConnectionTrait,
-    scan: &scan::Model,
+    txn: &DatabaseTransaction,
+    series: Series,
     retention: &Retention,
 ) -> Result<()> {
-    let siblings = sea_orm::Condition::all()
-        .add(scan::Column::StreamId.eq(scan.stream_id))
-        .add(scan::Column::Aside.eq(scan.aside))
-        .add(scan::Column::State.is_not_in(PENDING));
-    let newest = ids::<scan::Entity>(scan::Column::Id)
-        .filter(siblings.clone())
-        .order_by_desc(scan::Column::Id)
-        .limit(retention.scans_per_stream);
-    scan::Entity::delete_many()
-        .filter(siblings)
-        .filter(scan::Column::Id.lt(scan.id))
-        .filter(scan::Column::Id.not_in_subquery(newest.into_query()))
-        .exec(db)
-        .await?;
+    use scan::Column::{Aside, EndedAt, Id, State, StreamId};
+    let ended = Condition::all()
+        .add(StreamId.eq(series.stream_id))
+        .add(Aside.eq(series.aside))
+        .add(State.is_not_in(PENDING));
+    let is_past = |count: u64| {
+        let newest = ids::<scan::Entity>(Id).filter(ended.clone());
+        Id.not_in_subquery(newest.order_by_desc(Id).limit(count).into_query())
+    };
+    let (kept, grace) = (retention.scans_per_stream, seconds(retention.scan_grace));
+    let tallied = tallies::newest(tally::Column::ProjectId.eq(series.project_id));
+    let tallied = tallied.select_only().column(tally::Column::ScanId);
+    let surplus = scan::Entity::delete_many()
+        .filter(ended.clone())
+        .filter(is_past(kept))
+        .filter((EndedAt.lte(now() - grace)).or(is_past(kept + MAX_IN_GRACE)))
+        .filter(Id.not_in_subquery(tallied.into_query()));
+    usage::delete(txn, surplus).await
+}
+
+/// Trims what no completed scan has followed: failures, and scans that were in their grace.
+async fn trim_streams(store: &Store, retention: &Retention) -> Result<()> {
+    use scan::Column::{Aside, Id, ProjectId, StreamId};
+    let long = scan::Entity::find()
+        .select_only()
+        .columns([ProjectId, StreamId, Aside])
+        .group_by(ProjectId)
+        .group_by(StreamId)
+        .group_by(Aside)
+        .having(ColumnTrait::count(&Id).gt(retention.scans_per_stream as i64));
+    for (project_id, stream_id, aside) in long.into_tuple().all(&store.db).await? {
+        let series = Series {
+            project_id,
+            stream_id,
+            aside,
+        };
+        let txn = store.write_under(Lock::Project(project_id)).await?;
+        trim_stream(&txn, series, retention).await?;
+        txn.commit().await?;
+    }
     Ok(())
 }
 
@@ -55,11 +104,13 @@ pub(crate) async fn take_turn(store: &Store, retention: &Retention) -> Result<bo
 
 /// Removes old scans, expired credentials, and the streams and files that nothing holds.
 pub(crate) async fn sweep(store: &Store, retention: &Retention) -> Result<()> {
-    scan::Entity::delete_many()
+    let old = scan::Entity::delete_many()
         .filter(scan::Column::CreatedAt.lte(now() - seconds(retention.scan_age)))
-        .filter(scan::Column::State.is_not_in(PENDING))
-        .exec(&store.writer)
-        .await?;
+        .filter(scan::Column::State.is_not_in(PENDING));
+    let txn = store.writer.begin().await?;
+    usage::delete(&txn, old).await?;
+    txn.commit().await?;
+    trim_streams(store, retention).await?;
     expire::<token::Entity>(store, token::Column::ExpiresAt, 0).await?;
     expire::<device_grant::Entity>(store, device_grant::Column::ExpiresAt, 0).await?;
     expire::<attempt::Entity>(store, attempt::Column::ExpiresAt, 0).await?;

@@ -9,10 +9,9 @@ use sea_orm::{
 };
 
 use super::tables::scan::{Column, Entity, Model};
-use super::{Lock, Store, audit};
+use super::{Lock, Store, audit, now};
 use crate::config::Deployment;
 use crate::error::Result;
-use crate::results::Report;
 
 /// A scan under which this many processes have vanished may be what kills them.
 const MAX_LOSSES: i64 = 3;
@@ -104,9 +103,7 @@ pub(crate) async fn backlog(store: &Store) -> Result<Backlog> {
     let mut backlog = Backlog::default();
     for (state, count, oldest) in states {
         match state.parse()? {
-            State::Queued => {
-                (backlog.queued, backlog.longest_wait) = (count, super::now() - oldest)
-            }
+            State::Queued => (backlog.queued, backlog.longest_wait) = (count, now() - oldest),
             _ => backlog.running = count,
         }
     }
@@ -125,10 +122,9 @@ pub(crate) async fn advance(store: &Store, scan: &Model, progress: Progress) -> 
 pub(super) async fn complete(
     db: &impl ConnectionTrait,
     scan: &Model,
-    report: &Report,
+    report: String,
 ) -> Result<bool> {
-    let report = Expr::value(serde_json::to_string(report)?);
-    let update = move_to(State::Completed).col_expr(Column::Report, report);
+    let update = ending(State::Completed).col_expr(Column::Report, Expr::value(report));
     changed(db, while_running(update, scan)).await
 }
 
@@ -169,7 +165,9 @@ pub(super) async fn announce(store: &Store, txn: &DatabaseTransaction, scan_id: 
 /// Queues the pending scans of a restored store again.
 #[cfg(feature = "server")]
 pub(super) async fn restart(store: &Store, txn: &DatabaseTransaction) -> Result<()> {
-    let embedded = failing(ENDED).filter(Column::Embedded.eq(true));
+    // Not `failing`: the schema is still the backup's, which may lack `ended_at`.
+    let embedded = move_to(State::Failed).col_expr(Column::Failure, Expr::value(ENDED));
+    let embedded = embedded.filter(Column::Embedded.eq(true));
     embedded.exec(txn).await?;
     requeueing().exec(txn).await?;
     let pending = Entity::find().filter(Column::State.is_in(PENDING));
@@ -232,8 +230,12 @@ fn requeueing() -> UpdateMany<Entity> {
     move_to(State::Queued).col_expr(Column::Runner, Expr::value(None::<String>))
 }
 
+fn ending(state: State) -> UpdateMany<Entity> {
+    move_to(state).col_expr(Column::EndedAt, Expr::value(now()))
+}
+
 fn failing(reason: &str) -> UpdateMany<Entity> {
-    move_to(State::Failed).col_expr(Column::Failure, Expr::value(reason.replace('\0', "")))
+    ending(State::Failed).col_expr(Column::Failure, Expr::value(reason.replace('\0', "")))
 }
 
 fn while_running(update: UpdateMany<Entity>, scan: &Model) -> UpdateMany<Entity> {

@@ -24,12 +24,14 @@ pub(crate) async fn check(
     quotas: &Quotas,
     new_bytes: u64,
 ) -> Result<Option<Turn>> {
-    if let Some(limit) = quotas.storage_bytes.filter(|_| new_bytes > 0) {
+    if let Some(limit) = quotas.storage_bytes {
         let team = team::Entity::find_by_id(team_id).one(db).await?;
-        let stored = team.map_or(0, |team| team.stored_bytes.unsigned_abs());
+        let stored = team.map_or(0, |team| {
+            (team.stored_bytes + team.scan_bytes).unsigned_abs()
+        });
         if stored.saturating_add(new_bytes) > limit {
             let message = format!(
-                "the team stores {stored} bytes of files, this scan adds {new_bytes}, and its limit is {limit}; remove a project with `goosy-mcp projects delete`, or have GOOSY_TEAM_STORAGE_BYTES raised."
+                "the team stores {stored} bytes of files and scans, this scan adds {new_bytes}, and its limit is {limit}; remove a project with `goosy-mcp projects delete`, or have GOOSY_TEAM_STORAGE_BYTES raised."
             );
             return Err(Error::limited(message, STORAGE_WAIT));
         }

@@ -9,7 +9,7 @@ use sea_orm::{
 };
 
 use super::tables::{manifest, project, scan, stream};
-use super::{Lock, Store, audit, blobs, bucket, now, queue, quotas};
+use super::{Lock, Store, audit, blobs, bucket, now, queue, quotas, usage};
 use crate::caller::Identity;
 use crate::config::Config;
 use crate::credential::random_hex;
@@ -58,8 +58,8 @@ pub(crate) async fn accept(
             .iter()
             .filter_map(|hash| Some((&**hash, &**texts.get(hash)?)));
         let new = Vec::from_iter(new);
-        let bytes = new.iter().map(|it| it.1.len() as u64).sum();
-        quotas::check(&store.db, team_id, &config.quotas, bytes).await?;
+        let bytes = data.len() + new.iter().map(|it| it.1.len()).sum::<usize>();
+        quotas::check(&store.db, team_id, &config.quotas, bytes as u64).await?;
         objects = bucket::put(store, team_id, &new).await?;
     }
 
@@ -73,8 +73,8 @@ pub(crate) async fn accept(
         let text = text.ok_or_else(|| ingest::not_uploaded(&manifest, &hash))?;
         new.insert(hash, text);
     }
-    let bytes = new.values().map(|text| text.len() as u64).sum();
-    quotas::admit(&txn, team_id, &config.quotas, bytes).await?;
+    let bytes = data.len() + new.values().map(String::len).sum::<usize>();
+    quotas::admit(&txn, team_id, &config.quotas, bytes as u64).await?;
     blobs::insert(&txn, team_id, new, objects).await?;
 
     let stream = stream_of(&txn, caller.team_id, &manifest, submission.mode).await?;
@@ -99,6 +99,7 @@ pub(crate) async fn accept(
         ..Default::default()
     };
     let scan = scan.insert(&txn).await?;
+    usage::add(&txn, &scan, data.len()).await?;
     let row = manifest::ActiveModel {
         scan_id: Set(scan.id),
         data: Set(data),

@@ -2,6 +2,7 @@
 //!
 //! The schema's version also stands for the JSON that rows hold: to change that, add a migration.
 
+mod catalogs;
 mod dashboard;
 mod fleet;
 mod history;
@@ -60,6 +61,7 @@ impl MigratorTrait for Migrator {
             Box::new(dashboard::Dashboard),
             Box::new(fleet::Fleet),
             Box::new(paths::Paths),
+            Box::new(catalogs::Catalogs),
         ]
     }
 }

@@ -27,6 +27,8 @@ table! {
         pub name: String,
         /// The sum of its blobs' sizes.
         pub stored_bytes: i64,
+        /// The sum of its scans' `stored_bytes`.
+        pub scan_bytes: i64,
     }
 }
 
@@ -171,6 +173,10 @@ table! {
         pub report: Option<String>,
         pub failure: Option<String>,
         pub created_at: i64,
+        /// 0 until it has.
+        pub ended_at: i64,
+        /// Of its manifest, report and findings. 0 for an embedded scan, which meets no limit.
+        pub stored_bytes: i64,
     }
 }
 
@@ -214,10 +220,19 @@ table! {
         pub change: String,
         pub status: String,
         pub path: String,
-        pub blob_hash: Option<String>,
         pub verdict: Option<String>,
         /// JSON.
         pub body: String,
+    }
+}
+
+table! {
+    /// What a large scan's findings are filtered and counted by.
+    catalog = "catalogs" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub scan_id: i64,
+        /// JSON in zstd.
+        pub data: Vec<u8>,
     }
 }
 

@@ -1,6 +1,6 @@
 //! How many findings are open on each branch, over time. A tally outlasts its scan.
 
-use goosy_protocol::{Coverage, Manifest, Severity, Status, Target};
+use goosy_protocol::{Kind, Manifest, Severity, Status, Target};
 use sea_orm::ActiveValue::NotSet;
 use sea_orm::sea_query::{Expr, ExprTrait as _};
 use sea_orm::{
@@ -8,15 +8,15 @@ use sea_orm::{
     QueryOrder, QuerySelect, QueryTrait, Select,
 };
 
+use super::catalog::Catalog;
 use super::now;
 use super::tables::tally::{Column, Entity, Model};
-use super::tables::{finding, project, scan};
+use super::tables::{project, scan};
 use crate::error::Result;
+use crate::results::Conclusion;
 
 const DAY: i64 = 24 * 3600;
 const KEPT_SECONDS: i64 = 400 * DAY;
-/// For so long, a scan that seeks fewer kinds does not stand for a branch in place of a wider one.
-const WIDER_SECONDS: i64 = 7 * DAY;
 
 /// Open findings by severity, least first.
 pub(crate) type Counts = [u64; Severity::ALL.len()];
@@ -26,7 +26,7 @@ pub(super) async fn record(
     db: &impl ConnectionTrait,
     scan: &scan::Model,
     manifest: &Manifest,
-    coverage: &Coverage,
+    conclusion: &Conclusion,
 ) -> Result<()> {
     if let Some(label) = &manifest.stream.label {
         let is_other = project::Column::Label.ne(label);
@@ -43,13 +43,6 @@ pub(super) async fn record(
     let kinds = Vec::from_iter(manifest.kinds.iter().map(|kind| kind.as_str()));
     let of_branch = of_branch(scan.project_id, &manifest.stream.branch);
     let last = of_branch.order_by_desc(Column::Id).one(db).await?;
-    let prevails = |last: &Model| {
-        let is_wider = last.kinds.split(' ').any(|kind| !kinds.contains(&kind));
-        last.scan_id > scan.id || (is_wider && last.scanned_at > now() - WIDER_SECONDS)
-    };
-    if last.as_ref().is_some_and(prevails) {
-        return Ok(());
-    }
     let next = Model {
         id: 0,
         project_id: scan.project_id,
@@ -58,34 +51,44 @@ pub(super) async fn record(
         scan_id: scan.id,
         kinds: kinds.join(" "),
         counts: String::new(),
-        has_gaps: !coverage.gaps.is_empty(),
+        has_gaps: !conclusion.report.coverage.gaps.is_empty(),
         scanned_at: scan.created_at,
         created_at: 0,
     };
-    follow(db, last, next).await
+    if (last.as_ref()).is_some_and(|last| last.standing() > next.standing()) {
+        return Ok(());
+    }
+    let findings = conclusion.findings.iter();
+    let counts = count_open(findings.map(|it| (it.severity, it.status)));
+    follow(db, last, next, counts).await
 }
 
-/// Counts again on the branches that have a finding whose status has just changed.
+/// Counts again on the branches whose tally is of a scan in which statuses have `changed`.
 pub(super) async fn recount(
     db: &impl ConnectionTrait,
     project_id: i64,
-    finding_id: &str,
+    changed: &[i64],
 ) -> Result<()> {
-    let having = finding::Entity::find()
-        .select_only()
-        .column(finding::Column::ScanId)
-        .filter(finding::Column::FindingId.eq(finding_id));
-    let newest = newest(Column::ProjectId.eq(project_id));
-    let affected = newest.filter(Column::ScanId.in_subquery(having.into_query()));
-    for last in affected.all(db).await? {
-        follow(db, Some(last.clone()), last).await?;
+    if changed.is_empty() {
+        return Ok(());
+    }
+    for last in newest(Column::ProjectId.eq(project_id)).all(db).await? {
+        if changed.contains(&last.scan_id) {
+            let counts = open_in(&Catalog::load(db, last.scan_id).await?);
+            follow(db, Some(last.clone()), last, counts).await?;
+        }
     }
     Ok(())
 }
 
-/// Counts the scan of `next`. A row is added only where the counts change.
-async fn follow(db: &impl ConnectionTrait, last: Option<Model>, mut next: Model) -> Result<()> {
-    next.counts = serde_json::to_string(&open_in(db, next.scan_id).await?)?;
+/// A row is added only where the counts change.
+async fn follow(
+    db: &impl ConnectionTrait,
+    last: Option<Model>,
+    mut next: Model,
+    counts: Counts,
+) -> Result<()> {
+    next.counts = serde_json::to_string(&counts)?;
     if let Some(last) = last.filter(|last| last.counts == next.counts) {
         (next.id, next.created_at) = (last.id, last.created_at);
         next.into_active_model().reset_all().update(db).await?;
@@ -103,29 +106,21 @@ async fn follow(db: &impl ConnectionTrait, last: Option<Model>, mut next: Model)
     Ok(())
 }
 
-pub(crate) async fn open_in(db: &impl ConnectionTrait, scan_id: i64) -> Result<Counts> {
-    let rows: Vec<(String, i64)> = finding::Entity::find()
-        .select_only()
-        .column(finding::Column::Severity)
-        .expr(Expr::col(finding::Column::Position).count())
-        .filter(finding::Column::ScanId.eq(scan_id))
-        .filter(is_open())
-        .group_by(finding::Column::Severity)
-        .into_tuple()
-        .all(db)
-        .await?;
-    let mut counts = Counts::default();
-    for (severity, count) in rows {
-        counts[severity.parse::<Severity>()? as usize] = count.unsigned_abs();
-    }
-    Ok(counts)
+pub(super) fn open_in(catalog: &Catalog) -> Counts {
+    let classes = catalog.positions().map(|at| catalog.class(at));
+    count_open(classes.map(|it| (it.severity, it.status)))
 }
 
-/// Holds for a finding that is neither dismissed nor fixed.
-pub(super) fn is_open() -> Expr {
-    let is_closed = |status: &&Status| status.is_dismissed() || **status == Status::Fixed;
-    let closed = Status::ALL.iter().filter(is_closed);
-    finding::Column::Status.is_not_in(closed.map(|status| status.as_str()))
+fn count_open(findings: impl Iterator<Item = (Severity, Status)>) -> Counts {
+    let mut counts = Counts::default();
+    for (severity, status) in findings {
+        counts[severity as usize] += u64::from(is_open(status));
+    }
+    counts
+}
+
+pub(super) fn is_open(status: Status) -> bool {
+    !status.is_dismissed() && status != Status::Fixed
 }
 
 /// The newest tally of each branch of some `projects`.
@@ -156,4 +151,17 @@ fn of_branch(project_id: i64, branch: &str) -> Select<Entity> {
     Entity::find()
         .filter(Column::ProjectId.eq(project_id))
         .filter(Column::Branch.eq(branch))
+}
+
+impl Model {
+    pub(crate) fn sought(&self, kind: Kind) -> bool {
+        self.kinds.split(' ').any(|it| it == kind.as_str())
+    }
+
+    /// The greater of two stands for a branch: the wider, and only then the newer. Where neither
+    /// has all of the other's kinds, code counts for most and dependencies for least.
+    fn standing(&self) -> ([bool; 3], i64) {
+        let kinds = [Kind::Code, Kind::Secret, Kind::Dependency];
+        (kinds.map(|kind| self.sought(kind)), self.scan_id)
+    }
 }

@@ -10,7 +10,7 @@ use sea_orm::{
 
 use super::history::Sighting;
 use super::tables::{finding, record, scan};
-use super::{BATCH, Lock, Store, findings};
+use super::{BATCH, Lock, Store, catalog, findings};
 use crate::error::Result;
 use crate::results::{Conclusion, rank};
 use crate::trace::{self, Digest};
@@ -39,7 +39,7 @@ pub(crate) async fn keep(
         triage: Some(Box::new(triage.clone())),
         ..(*finding).clone()
     };
-    finding::Entity::update_many()
+    let update = finding::Entity::update_many()
         .col_expr(
             finding::Column::Verdict,
             Expr::value(triage.verdict.as_str()),
@@ -49,9 +49,8 @@ pub(crate) async fn keep(
             Expr::value(serde_json::to_string(&body)?),
         )
         .filter(finding::Column::ScanId.eq(scan.id))
-        .filter(finding::Column::FindingId.eq(finding.id.as_str()))
-        .exec(&txn)
-        .await?;
+        .filter(finding::Column::FindingId.eq(finding.id.as_str()));
+    catalog::revise(&txn, vec![update]).await?;
     Ok(txn.commit().await?)
 }
 
@@ -60,18 +59,20 @@ pub(crate) async fn reorder(store: &Store, scan: &scan::Model) -> Result<()> {
     let txn = store.write_under(Lock::Project(scan.project_id)).await?;
     let rows = findings::all(&txn, scan).await?.into_iter();
     let mut rows = rows
-        .map(|row| Ok((rank(&row.view()?), row)))
+        .map(|row| Ok((row.view()?, row)))
         .collect::<Result<Vec<_>>>()?;
-    if rows.is_sorted_by_key(|(rank, _)| rank.clone()) {
+    if rows.is_sorted_by_key(|(finding, _)| rank(finding)) {
         return Ok(());
     }
-    rows.sort_by(|a, b| a.0.cmp(&b.0));
+    rows.sort_by_cached_key(|(finding, _)| rank(finding));
+    let (findings, rows): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+    catalog::keep(&txn, scan.id, &findings).await?;
     let of_scan = finding::Column::ScanId.eq(scan.id);
     finding::Entity::delete_many()
         .filter(of_scan)
         .exec(&txn)
         .await?;
-    let renumber = |((_, row), position)| finding::Model { position, ..row }.into_active_model();
+    let renumber = |(row, position)| finding::Model { position, ..row }.into_active_model();
     for batch in Vec::from_iter(rows.into_iter().zip(0..).map(renumber)).chunks(BATCH) {
         let insert = finding::Entity::insert_many(batch.to_vec());
         insert.exec_without_returning(&txn).await?;

@@ -1,6 +1,7 @@
 //! `backup` and `restore`.
 
 use goosy_protocol::{Scan, State, Status};
+use serde_json::Value;
 
 use crate::harness::{Home, INJECTION, Project, Server, Visitor};
 
@@ -129,4 +130,39 @@ async fn a_bad_backup_or_a_used_platform_is_refused_and_nothing_changes() {
     );
     run(&to, "restore", &file).unwrap();
     assert_eq!(to.output("token list"), from.output("token list"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_backup_from_before_catalogs_is_migrated() {
+    let (from, to) = (Home::new(), Home::new());
+    let (_platform, client) = from.open().await;
+    let scan = client.scan(&Project::leaking(&["a.py"])).await;
+    let file = to.path().join("backup");
+    run(&from, "backup", &file).unwrap();
+
+    let text = zstd::decode_all(&*std::fs::read(&file).unwrap()).unwrap();
+    let (mut older, mut added) = (String::new(), 0);
+    for record in serde_json::Deserializer::from_slice(&text).into_iter::<Value>() {
+        let mut record = record.unwrap();
+        match record["table"]["name"].as_str() {
+            Some("catalogs") => continue,
+            Some("teams") => added = 1,
+            Some("scans") => added = 2,
+            Some(_) => added = 0,
+            None => {}
+        }
+        for list in ["/table/columns", "/row"] {
+            if let Some(Value::Array(list)) = record.pointer_mut(list) {
+                list.truncate(list.len() - added);
+            }
+        }
+        if let Some(Value::Array(names)) = record.pointer_mut("/goosy_backup/migrations") {
+            names.truncate(5);
+        }
+        older += &format!("{record}\n");
+    }
+    std::fs::write(&file, zstd::encode_all(older.as_bytes(), 1).unwrap()).unwrap();
+    run(&to, "restore", &file).unwrap();
+    let (_platform, restored) = to.open().await;
+    assert_eq!(restored.findings(&scan).await, client.findings(&scan).await);
 }

@@ -1,6 +1,6 @@
 //! The dashboard of a served platform: who gets in, and what its pages count and say.
 
-use goosy_protocol::{DashboardLink, Exclusion, Kind, RelPath, SkippedFile, Target};
+use goosy_protocol::{DashboardLink, Exclusion, Kind, RelPath, SkippedFile, Status, Target};
 
 use crate::harness::{Client, Home, INJECTION, Project, Reply, Server, Visitor};
 
@@ -11,7 +11,7 @@ const EVERYTHING: &str = "scan:read,scan:write,patch:write,findings:write";
 pub(crate) struct Shop {
     pub(crate) ann: Client,
     server: Server,
-    home: Home,
+    pub(crate) home: Home,
 }
 
 impl Shop {
@@ -35,7 +35,7 @@ impl Shop {
         (visitor, reply)
     }
 
-    async fn guest(&self, holder: &Client) -> Visitor {
+    pub(crate) async fn guest(&self, holder: &Client) -> Visitor {
         self.follow(&self.link(holder, "").await).await.0
     }
 }
@@ -46,7 +46,7 @@ impl Visitor {
     }
 
     /// The newest bar of the chart, and how many findings are listed.
-    async fn counts(&mut self, query: &str) -> (String, usize) {
+    pub(crate) async fn counts(&mut self, query: &str) -> (String, usize) {
         let page = self.get(&format!("/projects/1{query}")).await;
         assert_eq!(page.status, 200, "{page:?}");
         let bar = page.after("role=\"img\" aria-label=\"").unwrap_or_default();
@@ -256,4 +256,51 @@ async fn a_scan_with_a_gap_or_a_failure_after_it_does_not_look_clean() {
             .text
             .contains("about the code: it died")
     );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_fix_on_the_default_branch_leaves_the_flaw_open_on_another() {
+    let shop = Shop::open().await;
+    let mut ann = shop.guest(&shop.ann).await;
+    let flawed = Project::of(&[("a.py", INJECTION)]);
+    let main = shop.ann.scan(&flawed).await;
+    let topic = flawed.but(|it| (it.stream.branch, it.stream.default_branch) = ("t".into(), false));
+    let topic = shop.ann.scan(&topic).await;
+    // Being narrower, it leaves the earlier scan to stand for the branch.
+    let fixed = Project::of(&[("a.py", "")]).but(|it| it.kinds = vec![Kind::Code]);
+    shop.ann.scan(&fixed).await;
+    for (query, open) in [("", 0), ("?branch=t", 1)] {
+        let (bar, listed) = ann.counts(query).await;
+        assert!(bar.starts_with(&format!("{open} open")), "{bar}");
+        assert_eq!(listed, open);
+    }
+    let id = shop.ann.findings(&topic).await.remove(0).id;
+    assert_eq!(
+        shop.ann.set_status(&id, "triaged", "mine").await.status,
+        200
+    );
+    for (scan, status) in [(main, Status::Fixed), (topic, Status::Triaged)] {
+        assert_eq!(shop.ann.findings(&scan).await[0].status, status);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_narrower_scan_never_stands_for_a_wider_one_and_says_what_it_lacks() {
+    use Kind::{Code, Dependency, Secret};
+    let shop = Shop::open().await;
+    let mut ann = shop.guest(&shop.ann).await;
+    for (kinds, open, caveat) in [
+        (&[Dependency][..], 0, Some("No code or secret scan")),
+        (&[Code, Secret], 1, Some("No dependency scan")),
+        (&[Dependency], 1, Some("No dependency scan")),
+        (Kind::ALL, 1, None),
+        (&[Secret], 1, None),
+    ] {
+        let project = Project::of(&[("a.py", INJECTION)]).but(|it| it.kinds = kinds.to_vec());
+        shop.ann.scan(&project).await;
+        assert_eq!(ann.counts("").await.1, open, "{kinds:?}");
+        assert_eq!(ann.get("/projects").await.after("tag caution\">"), caveat);
+        let a_month = "UPDATE tallies SET scanned_at = scanned_at - 30 * 86400";
+        shop.home.sql(a_month).await;
+    }
 }

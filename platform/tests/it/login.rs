@@ -155,7 +155,8 @@ async fn a_new_password_ends_logins_and_disabling_ends_ci_tokens_too() {
     assert_eq!(me.team, "other");
 
     home.output("user disable ann");
-    assert!(home.output("user list").contains("disabled"));
+    home.sql("UPDATE users SET created_at = 86400").await;
+    assert!(home.output("user list").contains("disabled  1970-01-02"));
     assert_eq!(
         ann.sign_in("ann", crate::harness::PASSWORD).await.status,
         403

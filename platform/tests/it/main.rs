@@ -11,6 +11,7 @@ mod access;
 mod backup;
 #[cfg(unix)]
 mod browser;
+mod catalogs;
 mod changes;
 mod cli;
 mod cluster;
@@ -29,6 +30,7 @@ mod osv;
 mod pages;
 mod projects;
 mod quotas;
+mod retention;
 mod store;
 mod triage;
 #[cfg(unix)]

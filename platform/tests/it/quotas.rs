@@ -93,22 +93,42 @@ async fn scans_come_at_the_teams_rate() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_full_store_takes_no_new_file_until_a_project_is_deleted() {
+async fn a_full_store_takes_no_more_until_a_project_is_deleted() {
     let home = Home::new();
     let quotas = Quotas {
-        storage_bytes: Some(10),
+        storage_bytes: Some(25_000),
         ..Quotas::default()
     };
     let (_servers, [first, second, rival]) = servers(&home, quotas).await;
-    for text in ["x = 1", "x = 2", "x = 1"] {
+    let [a, b, c] = ["a", "b", "c"].map(|it| it.repeat(10_000));
+    for text in [&a, &b, &a] {
         assert_eq!(upload(&first, text).await.status, 202);
     }
-    let refused = upload(&second, "x = 3").await;
+    let refused = upload(&second, &c).await;
     assert_eq!(wait_after(&refused, "GOOSY_TEAM_STORAGE_BYTES"), 3600);
-    assert_eq!(upload(&rival, "x = 3").await.status, 202);
+    assert_eq!(upload(&rival, &c).await.status, 202);
     assert_eq!(first.delete_project("shop").await.status, 200);
-    assert_eq!(upload(&second, "x = 3333333").await.status, 429);
-    assert_eq!(upload(&second, "x = 333333").await.status, 202);
+    assert_eq!(upload(&second, &c.repeat(3)).await.status, 429);
+    assert_eq!(upload(&second, &c.repeat(2)).await.status, 202);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn manifests_and_findings_fill_the_store_too() {
+    let home = Home::new();
+    let (_platform, client) = home
+        .open_with(|config| {
+            (config.deployment, config.quotas.storage_bytes) = (Deployment::Served, Some(20_000));
+        })
+        .await;
+    // Their texts are not read, and so not stored.
+    let names = Vec::from_iter((0..1000).map(|it| format!("{it}.txt")));
+    let listed = Project::of(&Vec::from_iter(names.iter().map(|it| (&**it, &**it))));
+    wait_after(&client.upload(&listed).await, "GOOSY_TEAM_STORAGE_BYTES");
+
+    client.scan(&crate::catalogs::project(20, &[])).await;
+    wait_after(&upload(&client, "").await, "GOOSY_TEAM_STORAGE_BYTES");
+    client.delete_project("shop").await;
+    assert_eq!(home.count("teams WHERE scan_bytes = 0").await, 1);
 }
 
 #[tokio::test(flavor = "multi_thread")]

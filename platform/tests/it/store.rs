@@ -1,9 +1,17 @@
-//! The data directory: its privacy, its version and its pruning.
+//! The data directory: its privacy and its version.
 
-use goosy_platform::Platform;
-use goosy_protocol::Target;
+use goosy_platform::{Config, Deployment, Platform};
 
 use crate::harness::{Home, Project};
+
+/// Gives a database the schema of the fifth migration.
+pub(crate) const UNDO_CATALOGS: &str = "
+    DELETE FROM seaql_migrations WHERE version = '0006_catalogs';
+    DROP TABLE catalogs; DROP TABLE bucket_marks; DROP INDEX findings_by_finding_id_scan_id;
+    ALTER TABLE scans DROP ended_at; ALTER TABLE scans DROP stored_bytes;
+    ALTER TABLE teams DROP scan_bytes; ALTER TABLE findings ADD blob_hash text;
+    CREATE INDEX findings_by_finding_id ON findings (finding_id);
+    CREATE INDEX findings_by_filters ON findings (scan_id)";
 
 #[cfg(unix)]
 #[tokio::test(flavor = "multi_thread")]
@@ -48,6 +56,7 @@ async fn a_store_from_before_teams_limits_has_its_files_counted() {
     let project = Project::of(&[("a.py", "é = 1"), ("b.py", "")]);
     let scan = client.scan(&project).await;
     platform.shutdown().await;
+    home.sql(UNDO_CATALOGS).await;
     home.sql(
         "DELETE FROM seaql_migrations WHERE version IN ('0004_fleet', '0005_paths');
         DROP TABLE strays; DROP TABLE paces; DROP TABLE audit_entries;
@@ -63,59 +72,18 @@ async fn a_store_from_before_teams_limits_has_its_files_counted() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_stream_keeps_its_newest_scans_and_snippets_do_not_push_them_out() {
+async fn a_store_from_before_catalogs_is_filtered_and_has_its_scans_counted() {
     let home = Home::new();
-    let (_platform, client) = home
-        .open_with(|config| config.retention.scans_per_stream = 2)
-        .await;
-    let workspace = Project::leaking(&["a.py"]);
-    let snippet = workspace
-        .clone()
-        .but(|manifest| manifest.target = Target::Snippet);
-    let mut scans = Vec::new();
-    for project in [
-        &workspace, &workspace, &workspace, &snippet, &snippet, &snippet,
-    ] {
-        scans.push(client.scan(project).await);
-    }
-    for (scan, status) in scans.iter().zip([404, 200, 200, 404, 200, 200]) {
-        assert_eq!(client.page(scan, "").await.status, status);
-    }
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn old_scans_go_and_so_do_the_files_that_only_they_held() {
-    let home = Home::new();
-    let (platform, client) = home.open().await;
-    let bulky = "# a comment\n".repeat(100_000);
-    let old = Project::of(&[("a.py", &bulky), ("shared.py", "s = 1")]);
-    let recent = Project::of(&[("shared.py", "s = 1")]);
-    let planned = Project::of(&[("planned.py", "p = 1")]);
-    let scans = [
-        client.scan(&old).await,
-        client.scan(&planned).await,
-        client.scan(&recent).await,
-    ];
-    home.sql("UPDATE scans SET created_at = 0 WHERE id < 3; UPDATE blobs SET used_at = 0")
-        .await;
-    // An upload may be relying on this answer.
-    assert!(client.plan(&planned).await.is_empty());
+    let served = |config: &mut Config| config.deployment = Deployment::Served;
+    let (platform, client) = home.open_with(served).await;
+    let scan = client.scan(&crate::catalogs::project(200, &[])).await;
+    let page = client.page(&scan, "path=b&offset=150").await.text;
     platform.shutdown().await;
-
-    // PostgreSQL's own vacuum frees its space.
-    let file = home.path().join("platform/goosy.db");
-    let size = || (!home.is_shared()).then(|| file.metadata().unwrap().len());
-    let before = size();
-    home.sweep().await;
-    assert!(size() <= before.map(|it| it - 1_000_000), "{before:?}");
-    assert!(!home.stores(&bulky[..1000]));
+    let bytes: i64 = home.value("SELECT scan_bytes FROM teams").await;
+    assert!(bytes > page.len() as i64, "{bytes}");
+    home.sql(UNDO_CATALOGS).await;
     let (_platform, client) = home.open().await;
-    for (scan, status) in scans.iter().zip([404, 404, 200]) {
-        assert_eq!(client.page(scan, "").await.status, status);
-    }
-    assert_eq!(
-        client.plan(&old).await,
-        [blake3::hash(bulky.as_bytes()).to_string()]
-    );
-    assert!(client.plan(&planned).await.is_empty());
+    assert_eq!(client.page(&scan, "path=b&offset=150").await.text, page);
+    let counted = format!("teams WHERE scan_bytes = {bytes}");
+    assert_eq!(home.count(&counted).await, 1);
 }

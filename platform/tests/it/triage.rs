@@ -2,7 +2,7 @@
 
 use goosy_platform::{ModelSettings, Network, Platform};
 use goosy_protocol::ErrorCode::{CostCapExceeded, Forbidden, NotFound, Unavailable};
-use goosy_protocol::{Scope, TriageRun, Verdict};
+use goosy_protocol::{FindingsPage, Scope, TriageRun, Verdict};
 use serde_json::{Value, json};
 use wiremock::{Mock, MockServer, ResponseTemplate, matchers};
 
@@ -98,6 +98,26 @@ async fn a_verdict_that_cannot_be_stored_comes_back_with_the_error() {
             result.bill.store_error.unwrap().contains("disk full"),
             "{table}"
         );
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_large_scan_is_filtered_by_verdict_also_in_the_next_scan() {
+    let Rig { client, .. } = &Rig::new(REAL, None).await;
+    let project = crate::catalogs::project(200, &["a.py", "b.py"]);
+    let scan = client.scan(&project).await;
+    let page = async |query| client.page(&scan, query).await.json::<FindingsPage>();
+    let id = page("path=b.py").await.findings.remove(0).id;
+    let subject = json!({ "scan": { "scan_id": scan.scan_id, "finding_id": id } });
+    triage(client, &json!({ "subject": subject, "model": "m" })).await;
+    let real = page("verdict=real").await;
+    assert_eq!((real.total, &real.findings[0].id), (1, &id));
+
+    // The next scan has the verdict from the start, and so has that finding first.
+    let next = client.scan(&project).await;
+    for query in ["verdict=real", "kind=code", "path=b.py"] {
+        let page: FindingsPage = client.page(&next, query).await.json();
+        assert_eq!(page.findings[0].id, id, "{query}");
     }
 }
 

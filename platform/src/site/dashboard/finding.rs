@@ -20,7 +20,7 @@ use crate::site::page::{Frame, Page};
 use crate::site::visitor::Posted;
 use crate::store::history::Sighting;
 use crate::store::tables::{self, scan};
-use crate::store::{findings, overview};
+use crate::store::{findings, search};
 use crate::{explain, rules};
 
 #[derive(Template)]
@@ -60,6 +60,8 @@ struct Subject {
     project: tables::project::Model,
     scan: scan::Model,
     finding: Finding,
+    /// In the scan's own order.
+    position: i64,
     filter: Filter,
 }
 
@@ -153,8 +155,10 @@ impl Subject {
                 findings::latest_scan_with(store, caller, id, name, None).await?
             }
         };
+        let row = findings::get(&store.db, &scan, id).await?;
         Ok(Self {
-            finding: findings::get(&store.db, &scan, id).await?.view()?,
+            finding: row.view()?,
+            position: row.position,
             filter: filter.pinned(&scan),
             project,
             scan,
@@ -168,19 +172,17 @@ impl Subject {
 
     async fn places(&self, reader: &Reader) -> Result<Places> {
         let (own, criteria) = (self.finding.id.as_str(), self.filter.criteria()?);
-        let ids = overview::finding_ids(&reader.app.store, &self.scan, &criteria, own).await?;
-        let index = ids.iter().position(|id| id == own).unwrap_or_default();
-        let at = |index: usize| ids.get(index).map(|id| self.href(reader, id));
-        let page = Some(index as u32 / PAGE_ROWS as u32 + 1).filter(|page| *page > 1);
+        let place = search::place(&reader.app.store, &self.scan, &criteria, self.position).await?;
+        let page = Some(place.index as u32 / PAGE_ROWS as u32 + 1).filter(|page| *page > 1);
         let list = self.filter.but(|it| it.page = page).query();
         Ok(Places {
             own: self.href(reader, own),
             fix: format!("{}&fix=true#fix", self.href(reader, own)),
             list: reader.at(&format!("{HOME}/{}{list}#{own}", self.project.id)),
-            previous: index.checked_sub(1).and_then(at),
-            next: at(index + 1),
-            position: index + 1,
-            total: ids.len(),
+            previous: place.previous.map(|id| self.href(reader, &id)),
+            next: place.next.map(|id| self.href(reader, &id)),
+            position: place.index + 1,
+            total: place.total,
         })
     }
 }

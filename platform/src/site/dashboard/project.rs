@@ -11,8 +11,9 @@ use super::{HOME, Reader};
 use crate::error::{Error, Result};
 use crate::results::counted;
 use crate::site::page::{Frame, Page};
+use crate::store::search::Found;
 use crate::store::tables::{project, scan, tally};
-use crate::store::{now, overview, scans, tallies};
+use crate::store::{now, overview, scans, search, tallies};
 
 pub(super) const PAGE_ROWS: u64 = 50;
 const RECENT_SCANS: u64 = 8;
@@ -157,13 +158,14 @@ async fn list(
     let page = filter.page.unwrap_or(1).max(1);
     let offset = u64::from(page - 1) * PAGE_ROWS;
     let window = [offset, PAGE_ROWS];
-    let (total, rows) = overview::findings(store, &row, &filter.criteria()?, window).await?;
+    let Found { rows, total, open } =
+        search::page(store, &row, &filter.criteria()?, window).await?;
     let tile = |(severity, count)| {
         let toggled = Some(severity).filter(|_| filter.severity != Some(severity));
         let query = filter.but(|it| it.severity = toggled).query();
         (severity, count, query)
     };
-    let open = words::gravest_first(tallies::open_in(&store.db, row.id).await?);
+    let open = words::gravest_first(open);
     let turned = |page: u32| filter.but(|it| it.page = Some(page)).query();
     let scan = row.clone().view()?;
     let mut caveats = Vec::new();

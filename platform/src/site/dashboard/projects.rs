@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use askama::Template;
-use goosy_protocol::{Severity, State};
+use goosy_protocol::{Kind, Severity, State};
 
 use super::words::{self, Moment};
 use super::{HOME, Reader};
@@ -28,6 +28,8 @@ struct Row<'a> {
     scanned: Moment,
     /// Why the counts are not the whole truth.
     caveat: Option<&'static str>,
+    /// The kinds that the counts say nothing of.
+    unsought: Vec<&'static str>,
 }
 
 pub(super) async fn show(reader: Reader) -> Page {
@@ -47,6 +49,8 @@ pub(super) async fn show(reader: Reader) -> Page {
         let counts = tally.map(|it| serde_json::from_str(&it.counts)).transpose();
         let has_failed = last.is_some_and(|(state, _)| state == State::Failed.as_str());
         let has_gaps = tally.is_some_and(|it| it.has_gaps);
+        let is_unsought = |kind: &&Kind| tally.is_some_and(|it| !it.sought(**kind));
+        let unsought = Kind::ALL.iter().filter(is_unsought);
         rows.push(Row {
             href: reader.at(&format!("{HOME}/{}", project.id)),
             title: words::title(project),
@@ -54,6 +58,7 @@ pub(super) async fn show(reader: Reader) -> Page {
             counts: counts.map_err(Error::from)?.map(words::gravest_first),
             scanned: Moment(scanned),
             caveat: (has_failed.then_some("Last scan failed")).or(has_gaps.then_some("Incomplete")),
+            unsought: unsought.map(|kind| kind.as_str()).collect(),
         });
     }
     rows.sort_by_cached_key(|row| (Reverse(row.counts.clone()), row.title));

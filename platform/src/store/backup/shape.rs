@@ -29,14 +29,15 @@ enum Kind {
     Bytes,
 }
 
-/// Each table comes after those that it refers to. Strays and paces mean nothing elsewhere.
+/// Each table comes after those that it refers to. Strays, paces and the bucket's mark mean nothing
+/// elsewhere.
 pub(super) fn all() -> Vec<Shape> {
     macro_rules! shapes {
         ($($table:ident)+) => { vec![$(Shape::of($table::Entity)),+] };
     }
     shapes! {
         team user token device_grant attempt project tally stream baseline scan manifest blob finding
-        decision event record osv_answer model_answer charge audit_entry
+        catalog decision event record osv_answer model_answer charge audit_entry
     }
 }
 
@@ -120,7 +121,7 @@ mod tests {
         let (folder, location) = (tempfile::tempdir().unwrap(), Location::default());
         let store = Store::open(folder.path(), &location, Deployment::Embedded);
         let columns = "SELECT t.name || '.' || c.name FROM sqlite_schema t, pragma_table_info(t.name) c
-            WHERE t.type = 'table' AND t.name NOT IN ('sqlite_sequence', 'seaql_migrations', 'strays', 'paces')";
+            WHERE t.type = 'table' AND t.name NOT IN ('sqlite_sequence', 'seaql_migrations', 'strays', 'paces', 'bucket_marks')";
         let columns = Statement::from_string(DbBackend::Sqlite, columns);
         let rows = store
             .await

@@ -138,7 +138,7 @@ impl Home {
         self.value(&format!("SELECT count(*) FROM {rows}")).await
     }
 
-    async fn value<T: TryGetable>(&self, query: &str) -> T {
+    pub(crate) async fn value<T: TryGetable>(&self, query: &str) -> T {
         let db = self.database().await;
         let query = Statement::from_string(db.get_database_backend(), query);
         let row = db.query_one_raw(query).await.unwrap().unwrap();
