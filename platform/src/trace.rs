@@ -7,36 +7,67 @@ use std::ops::RangeInclusive;
 use goosy_protocol::{FileEntry, Finding, Manifest, RelPath, StepKind};
 pub(crate) use goosy_triage::Code;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::ingest;
 use crate::store::{Store, blobs};
 
 const CONTEXT: &str = "goosy trace digest, version 1";
 /// Steps that are further apart than this are taken to be in different functions.
 const MAX_GAP_LINES: u32 = 60;
 
-/// The files that `findings` pass through.
+/// The files that `findings` pass through. It fails if one that the scan stored is gone.
 pub(crate) async fn code<'a>(
     store: &Store,
     team_id: i64,
     manifest: &Manifest,
     findings: impl IntoIterator<Item = &'a Finding>,
 ) -> Result<Code> {
+    let files = files_of(manifest, findings);
+    let code = blobs::load_files(store, team_id, files.clone()).await?;
+    // A secret is also found in files that are never uploaded.
+    if code.len() < files.len() {
+        let stored = ingest::wanted_hashes(manifest);
+        let is_lost =
+            |it: &&FileEntry| !code.contains_key(&it.path) && stored.contains(&*it.blake3);
+        if files.iter().any(is_lost) {
+            return Err(lost());
+        }
+    }
+    Ok(code)
+}
+
+/// As [`code`], for showing a finding, which is better done without some code than not at all.
+pub(crate) async fn code_at_hand(
+    store: &Store,
+    team_id: i64,
+    manifest: &Manifest,
+    finding: &Finding,
+) -> Result<Code> {
+    blobs::load_files(store, team_id, files_of(manifest, [finding])).await
+}
+
+/// The texts of `files`, all of which a scan stored.
+pub(crate) async fn texts(store: &Store, team_id: i64, files: Vec<&FileEntry>) -> Result<Code> {
+    let count = files.len();
+    let code = blobs::load_files(store, team_id, files).await?;
+    (code.len() == count).then_some(code).ok_or_else(lost)
+}
+
+fn files_of<'m, 'a>(
+    manifest: &'m Manifest,
+    findings: impl IntoIterator<Item = &'a Finding>,
+) -> Vec<&'m FileEntry> {
     let mut paths = BTreeSet::new();
     for finding in findings {
         paths.insert(&finding.path);
         paths.extend(finding.trace.iter().map(|step| &step.path));
     }
-    let files = manifest.files.iter().filter(|it| paths.contains(&it.path));
-    texts(store, team_id, files.collect()).await
+    let files = manifest.files.iter();
+    files.filter(|it| paths.contains(&it.path)).collect()
 }
 
-/// Those of `files` whose text was uploaded.
-pub(crate) async fn texts(store: &Store, team_id: i64, files: Vec<&FileEntry>) -> Result<Code> {
-    let hashes = Vec::from_iter(files.iter().map(|file| file.blake3.clone()));
-    let texts = blobs::load(store, team_id, &hashes).await?;
-    let files = files.into_iter();
-    let code = files.filter_map(|file| Some((file.path.clone(), texts.get(&file.blake3)?.clone())));
-    Ok(code.collect())
+fn lost() -> Error {
+    Error::internal("the store lost some files; scan again")
 }
 
 /// Stays the same when the code is moved, indented, commented or its file renamed.

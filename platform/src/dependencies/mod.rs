@@ -16,10 +16,10 @@ pub(crate) use source::Sources;
 use tokio::task::spawn_blocking;
 pub(crate) use upgrade::fix;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::platform::App;
 use crate::results::counted;
-use crate::store::blobs;
+use crate::trace;
 
 const MAX_UNRESOLVED: usize = 1000;
 
@@ -101,13 +101,7 @@ pub(crate) async fn audit(app: &App, team_id: i64, manifest: &Manifest) -> Resul
 
 async fn load(app: &App, team_id: i64, manifest: &Manifest) -> Result<Texts> {
     let files = wanted(manifest, &manifest.files);
-    let hashes = Vec::from_iter(files.iter().map(|file| file.blake3.clone()));
-    let stored = blobs::load(&app.store, team_id, &hashes).await?;
-    let texts = files
-        .iter()
-        .map(|file| Some((file.path.clone(), stored.get(&file.blake3)?.clone())));
-    let texts: Option<_> = texts.collect();
-    texts.ok_or_else(|| Error::internal("the store lost some files; scan again"))
+    trace::texts(&app.store, team_id, files).await
 }
 
 /// The whole workspace's packages.

@@ -1,6 +1,6 @@
 //! What a manifest must be for the rest of the platform to rely on it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use goosy_protocol::{Imported, Imports, Kind, MANIFEST_VERSION, Manifest};
 use serde::Deserialize;
@@ -32,6 +32,7 @@ pub(crate) fn parse_manifest(json: &[u8], all_source: bool, limits: &Limits) -> 
         return Err(other_version(manifest.version));
     }
     check(&manifest, limits)?;
+    check_sizes(&manifest)?;
     check_imports(&mut manifest.imports)?;
     manifest.all_source = all_source && manifest.kinds.contains(&Kind::Code);
     Ok(manifest)
@@ -134,6 +135,21 @@ fn check_files(manifest: &Manifest, limits: &Limits) -> Result<()> {
             let (size, limit) = (file.size, limits.max_file_bytes);
             return Err(Error::too_large(format!(
                 "{path:?} has {size} bytes, and this platform's limit is {limit}; set GOOSY_MAX_FILE_BYTES to the same on both sides"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// The limits count declared sizes, and only one path of each hash need be uploaded and measured.
+fn check_sizes(manifest: &Manifest) -> Result<()> {
+    let mut by_hash = HashMap::new();
+    for file in manifest.files.iter().chain(manifest.base_files()) {
+        let first = *by_hash.entry(&file.blake3).or_insert(file);
+        if first.size != file.size {
+            let (one, other) = (first.path.as_str(), file.path.as_str());
+            return Err(Error::invalid(format!(
+                "{one:?} and {other:?} have one hash and two sizes; scan again"
             )));
         }
     }

@@ -76,6 +76,18 @@ pub(crate) fn not_uploaded(manifest: &Manifest, hash: &str) -> Error {
     ))
 }
 
+/// Fails unless each file whose hash is in `sizes` is declared with that size.
+pub(crate) fn confirm_sizes(manifest: &Manifest, sizes: &HashMap<String, u64>) -> Result<()> {
+    let files = manifest.files.iter().chain(manifest.base_files());
+    let mut wrong = files.filter(|file| sizes.get(&file.blake3).is_some_and(|it| *it != file.size));
+    wrong.next().map_or(Ok(()), |file| {
+        Err(Error::invalid(format!(
+            "{:?} does not have the size that the manifest gives; scan again",
+            file.path.as_str()
+        )))
+    })
+}
+
 /// Checks `bundle` against a manifest that [`parse_manifest`] accepted.
 pub(crate) fn unpack(mut manifest: Manifest, bundle: &[u8], limits: &Limits) -> Result<Upload> {
     let sides = [

@@ -3,9 +3,10 @@
 //! Each has a row. Its text is in that row, so that thousands go in with one commit, together with
 //! their scan; or, where the platform has a bucket, in an object that the row names.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
+use goosy_protocol::{FileEntry, RelPath};
 use sea_orm::ActiveValue::Set;
 use sea_orm::sea_query::{Expr, ExprTrait as _, Query};
 use sea_orm::{
@@ -28,25 +29,22 @@ pub(crate) async fn lacking(
     mut hashes: BTreeSet<&str>,
     grace: Duration,
 ) -> Result<Vec<String>> {
-    let asked: Vec<&str> = hashes.iter().copied().collect();
+    let held = hold(db, team_id, &hashes, grace).await?;
+    hashes.retain(|hash| !held.contains_key(*hash));
+    Ok(hashes.into_iter().map(str::to_owned).collect())
+}
+
+/// The sizes of those `hashes` that the team has, which are safe from pruning for half of `grace`.
+pub(super) async fn hold(
+    db: &impl ConnectionTrait,
+    team_id: i64,
+    hashes: &BTreeSet<&str>,
+    grace: Duration,
+) -> Result<HashMap<String, u64>> {
+    let held = describe(db, team_id, hashes).await?;
     let stale_before = now() - seconds(grace) / 2;
-    let mut stale = Vec::new();
-    for batch in asked.chunks(BATCH) {
-        let held: Vec<(String, i64)> = Entity::find()
-            .select_only()
-            .columns([Column::Hash, Column::UsedAt])
-            .filter(Column::TeamId.eq(team_id))
-            .filter(Column::Hash.is_in(batch.iter().copied()))
-            .into_tuple()
-            .all(db)
-            .await?;
-        for (hash, used_at) in held {
-            hashes.remove(hash.as_str());
-            if used_at < stale_before {
-                stale.push(hash);
-            }
-        }
-    }
+    let stale = held.iter().filter(|(.., used_at)| *used_at < stale_before);
+    let stale = Vec::from_iter(stale.map(|(hash, ..)| hash.clone()));
     for batch in stale.chunks(BATCH) {
         Entity::update_many()
             .col_expr(Column::UsedAt, Expr::value(now()))
@@ -55,7 +53,30 @@ pub(crate) async fn lacking(
             .exec(db)
             .await?;
     }
-    Ok(hashes.into_iter().map(str::to_owned).collect())
+    Ok(sizes(held))
+}
+
+/// The hash, size and last use of each, which an index has without any text.
+async fn describe(
+    db: &impl ConnectionTrait,
+    team_id: i64,
+    hashes: &BTreeSet<&str>,
+) -> Result<Vec<(String, i64, i64)>> {
+    let mut held = Vec::new();
+    for batch in Vec::from_iter(hashes.iter().copied()).chunks(BATCH) {
+        let query = Entity::find()
+            .select_only()
+            .columns([Column::Hash, Column::Size, Column::UsedAt])
+            .filter(Column::TeamId.eq(team_id))
+            .filter(Column::Hash.is_in(batch.iter().copied()));
+        held.extend(query.into_tuple::<(String, i64, i64)>().all(db).await?);
+    }
+    Ok(held)
+}
+
+fn sizes(held: Vec<(String, i64, i64)>) -> HashMap<String, u64> {
+    let held = held.into_iter();
+    (held.map(|(hash, size, _)| (hash, size.unsigned_abs()))).collect()
 }
 
 /// Adds texts that the team lacks. Those that `objects` has are in the bucket already. `txn` holds
@@ -102,6 +123,22 @@ pub(crate) async fn keep(store: &Store, team_id: i64, key: String, text: String)
         insert(&txn, team_id, [(key, text)].into(), Objects::new()).await?;
     }
     Ok(txn.commit().await?)
+}
+
+/// The texts of those `files` that the team has at their declared size. Limits count that size, so
+/// no file is read or copied under a smaller one.
+pub(crate) async fn load_files(
+    store: &Store,
+    team_id: i64,
+    mut files: Vec<&FileEntry>,
+) -> Result<BTreeMap<RelPath, String>> {
+    let hashes = files.iter().map(|file| file.blake3.as_str()).collect();
+    let sizes = sizes(describe(&store.db, team_id, &hashes).await?);
+    files.retain(|file| sizes.get(&file.blake3) == Some(&file.size));
+    let hashes = BTreeSet::from_iter(files.iter().map(|file| file.blake3.clone()));
+    let texts = load(store, team_id, &Vec::from_iter(hashes)).await?;
+    let text_of = |file: &FileEntry| Some((file.path.clone(), texts.get(&file.blake3)?.clone()));
+    Ok(files.into_iter().filter_map(text_of).collect())
 }
 
 /// The texts that the team has, of those asked for.

@@ -60,7 +60,7 @@ impl<'a> Sighting<'a> {
         let Some(manifest) = scans::manifest(store, scan.id).await? else {
             return Ok((of(&trace::Code::new()), trace::Code::new()));
         };
-        let code = trace::code(store, scan.team_id, &manifest, [finding]).await?;
+        let code = trace::code_at_hand(store, scan.team_id, &manifest, finding).await?;
         let unmasked = Unmasked::of(store, scan, &manifest).await?;
         Ok((of(&code), unmasked.hide_in(code)))
     }

@@ -67,12 +67,15 @@ pub(crate) async fn accept(
     if let Some(scan) = earlier(&txn, team_id, key, &request_hash).await? {
         return Ok(scan);
     }
+    let mut sizes = blobs::hold(&txn, team_id, &wanted, grace).await?;
     let mut new = blobs::Texts::new();
-    for hash in blobs::lacking(&txn, team_id, wanted, grace).await? {
-        let text = texts.remove(&hash);
-        let text = text.ok_or_else(|| ingest::not_uploaded(&manifest, &hash))?;
-        new.insert(hash, text);
+    for hash in wanted.into_iter().filter(|hash| !sizes.contains_key(*hash)) {
+        let text = texts.remove(hash);
+        let text = text.ok_or_else(|| ingest::not_uploaded(&manifest, hash))?;
+        new.insert(hash.to_owned(), text);
     }
+    sizes.extend(new.iter().map(|it| (it.0.clone(), it.1.len() as u64)));
+    ingest::confirm_sizes(&manifest, &sizes)?;
     let bytes = data.len() + new.values().map(String::len).sum::<usize>();
     quotas::admit(&txn, team_id, &config.quotas, bytes as u64).await?;
     blobs::insert(&txn, team_id, new, objects).await?;

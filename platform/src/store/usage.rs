@@ -21,8 +21,16 @@ pub(super) async fn add(txn: &DatabaseTransaction, scan: &Model, bytes: usize) -
     }
     let sum = Expr::col(Column::StoredBytes).add(bytes as i64);
     let update = Entity::update_many().col_expr(Column::StoredBytes, sum);
-    update.filter(Column::Id.eq(scan.id)).exec(txn).await?;
-    count(txn, scan.team_id, bytes as i64).await
+    // Retention may have removed it already.
+    match update
+        .filter(Column::Id.eq(scan.id))
+        .exec(txn)
+        .await?
+        .rows_affected
+    {
+        0 => Ok(()),
+        _ => count(txn, scan.team_id, bytes as i64).await,
+    }
 }
 
 /// The one way to delete scans, since their teams' sums must follow.

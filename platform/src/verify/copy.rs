@@ -7,7 +7,8 @@ use goosy_protocol::{FileEntry, Manifest, RelPath};
 use crate::config::Limits;
 use crate::error::{Error, Result};
 use crate::platform::App;
-use crate::trace::{self, Code};
+use crate::store::blobs;
+use crate::trace::Code;
 
 /// Fails unless `files` are within the limits of a scan, and can be laid out as a tree.
 pub(crate) fn check(files: &[FileEntry], limits: &Limits) -> Result<()> {
@@ -52,7 +53,7 @@ pub(super) async fn assemble(
     check(&files, &app.config.limits)?;
     files.retain(|file| !goosy_secrets::is_credential_file(&file.path));
     let stored = files.iter().filter(|file| !sent.contains_key(&file.blake3));
-    let mut code = trace::texts(&app.store, team_id, stored.collect()).await?;
+    let mut code = blobs::load_files(&app.store, team_id, stored.collect()).await?;
     let complete = move || {
         for FileEntry { path, size, blake3 } in files {
             let text = sent.get(&blake3).or(code.get(&path));

@@ -3,7 +3,7 @@
 use std::io::Write as _;
 
 use goosy_protocol::ErrorCode::{InvalidArgument, NotFound, TooLarge};
-use goosy_protocol::{Exclusion, FindingDetail, Kind, Manifest, Scan};
+use goosy_protocol::{Exclusion, FindingDetail, Kind, Manifest, RelPath, Scan};
 use tar::EntryType::{Char, Directory, Fifo, GNULongName, Link, Regular, Symlink, XGlobalHeader};
 
 use crate::harness::{Home, INJECTION, Project, secret, tar};
@@ -152,19 +152,61 @@ async fn a_bundle_must_be_what_its_manifest_says() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_stored_file_is_never_read_under_another_size() {
+    let home = Home::new();
+    let (_platform, client) = home.open().await;
+    client.scan(&Project::of(&[("a.py", INJECTION)])).await;
+    let shrunk = |path| Project::of(&[(path, INJECTION)]).but(|m| m.files[0].size = 0);
+    let error = client
+        .upload(&shrunk("b.py"))
+        .await
+        .fails(400, InvalidArgument);
+    assert!(
+        error.message.contains("\"b.py\" does not have the size"),
+        "{error}"
+    );
+
+    // No scan reads this kind of file, but its finding would show the text.
+    let record = goosy_secrets::redact(
+        &RelPath::new("b.txt").unwrap(),
+        &format!("\nGITHUB = '{}'", secret(1)),
+    )
+    .secrets
+    .remove(0)
+    .record;
+    for (project, is_shown) in [
+        (Project::of(&[("b.txt", INJECTION)]), true),
+        (shrunk("b.txt"), false),
+    ] {
+        let scan = client
+            .scan(&project.but(|m| m.secrets.push(record.clone())))
+            .await;
+        let id = client.findings(&scan).await.remove(0).id;
+        let detail = client.get(&format!("/api/v1/findings/{id}")).await;
+        assert_eq!(detail.status, 200);
+        assert_eq!(detail.text.contains("import Flask"), is_shown, "{detail:?}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_bad_manifest_is_refused_by_plan_and_upload_alike() {
     type Change = fn(&mut Manifest);
     let home = Home::new();
     let (_platform, client) = home
         .open_with(|config| config.limits.max_total_bytes = 3 << 20)
         .await;
-    let cases: [(Change, u16, &str); 8] = [
+    let cases: [(Change, u16, &str); 9] = [
         (|m| m.version = 2, 400, "version 2"),
         (|m| m.project.clear(), 400, "empty"),
         (|m| m.kinds.clear(), 400, "no kind"),
         (|m| m.stream.branch = "b".repeat(2000), 400, "1024 bytes"),
         (|m| m.files.push(m.files[0].clone()), 400, "twice"),
         (|m| m.files[0].blake3 = "../x".into(), 400, "hexadecimal"),
+        (
+            |m| (m.files[1].blake3, m.files[1].size) = (m.files[0].blake3.clone(), 0),
+            400,
+            "one hash and two sizes",
+        ),
         (|m| m.files[0].size = 2_097_153, 413, "2097153 bytes"),
         (|m| m.files[0].size = u64::MAX, 413, "GOOSY_MAX_TOTAL_BYTES"),
     ];

@@ -1,8 +1,9 @@
-//! The data directory: its privacy and its version.
+//! The data directory: its privacy, its version and its losses.
 
 use goosy_platform::{Config, Deployment, Platform};
+use goosy_protocol::State;
 
-use crate::harness::{Home, Project};
+use crate::harness::{Home, INJECTION, Project};
 
 /// Gives a database the schema of the fifth migration.
 pub(crate) const UNDO_CATALOGS: &str = "
@@ -10,6 +11,8 @@ pub(crate) const UNDO_CATALOGS: &str = "
     DROP TABLE catalogs; DROP TABLE bucket_marks; DROP INDEX findings_by_finding_id_scan_id;
     ALTER TABLE scans DROP ended_at; ALTER TABLE scans DROP stored_bytes;
     ALTER TABLE teams DROP scan_bytes; ALTER TABLE findings ADD blob_hash text;
+    DROP INDEX blobs_by_team_id_hash_used_at_size;
+    CREATE INDEX blobs_by_team_id_hash_used_at ON blobs (team_id, hash, used_at);
     CREATE INDEX findings_by_finding_id ON findings (finding_id);
     CREATE INDEX findings_by_filters ON findings (scan_id)";
 
@@ -86,4 +89,46 @@ async fn a_store_from_before_catalogs_is_filtered_and_has_its_scans_counted() {
     assert_eq!(client.page(&scan, "path=b&offset=150").await.text, page);
     let counted = format!("teams WHERE scan_bytes = {bytes}");
     assert_eq!(home.count(&counted).await, 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_lost_file_fails_a_scan_that_needs_it_for_a_decision_or_an_import() {
+    let home = Home::new();
+    let served = |config: &mut Config| config.deployment = Deployment::Served;
+    let (platform, client) = home.open_with(served).await;
+    let dismissed = Project::of(&[("a.py", INJECTION)]);
+    let scan = client.scan(&dismissed).await;
+    let id = client.findings(&scan).await.remove(0).id;
+    client.set_status(&id, "false_positive", "ours").await;
+    let result = serde_json::json!({
+        "source": "other", "source_rule_id": "r", "message": "", "severity": "high",
+        "confidence": "high", "cwe": [], "is_secret": false, "path": "a.c", "line": 1,
+        "end_line": 1, "column": 0, "end_column": 0, "trace": [],
+    });
+    let importing = Project::of(&[("a.c", "gets(line);")])
+        .but(|it| it.imports.results = vec![serde_json::from_value(result).unwrap()]);
+    assert_eq!(client.scan(&importing).await.state, State::Completed);
+    platform.shutdown().await;
+
+    let (_api, client) = home
+        .open_with(|config| (config.deployment, config.workers) = (Deployment::Served, 0))
+        .await;
+    let queued = [
+        client.start(&dismissed).await,
+        client.start(&importing).await,
+    ];
+    home.sql("DELETE FROM blobs").await;
+    let _worker = home.open_with(served).await;
+    for scan in queued {
+        assert_eq!(client.status(&scan, 50).await.state, State::Failed);
+    }
+    let lost = "scans WHERE failure LIKE 'the store lost some files%'";
+    assert_eq!(home.count(lost).await, 2);
+    assert_eq!(
+        home.count("decisions WHERE status = 'false_positive'")
+            .await,
+        1
+    );
+    let shown = format!("/api/v1/findings/{id}?scan_id={}", scan.scan_id);
+    assert_eq!(client.get(&shown).await.status, 200);
 }

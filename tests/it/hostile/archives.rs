@@ -1,6 +1,6 @@
 //! Uploads that no honest client makes.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tar::EntryType::{self, Char, Fifo, GNULongName, GNUSparse, Link, Regular, Symlink};
 
 use super::client::{Answer, Client, bearer, json_of, refused};
@@ -54,6 +54,30 @@ impl Client {
         ] {
             let parts = [("manifest", listed.as_bytes()), ("bundle", &whole)];
             ledger.attack(name, || refused(&self.upload(&parts), &[400]));
+        }
+        for (name, first_size, bundle) in [
+            (
+                "an uploaded file, 19,999 times with no size",
+                code.len(),
+                &whole,
+            ),
+            ("a stored file, 19,999 times with no size", 0, &pack([])),
+        ] {
+            ledger.attack(name, || {
+                let honest = manifest("a.py", INJECTION);
+                let control = self.upload(&[("manifest", honest.as_bytes()), ("bundle", &whole)]);
+                presume(control.status() == 202, control.body())?;
+                let mut listed: Value = serde_json::from_str(&honest).unwrap();
+                let hash = listed["files"][0]["blake3"].clone();
+                let file =
+                    |path: String, size| json!({ "path": path, "size": size, "blake3": hash });
+                let copies = (1..19_999).map(|n| file(format!("{n}.py"), 0));
+                listed["files"] = copies.chain([file("a.py".into(), first_size)]).collect();
+                let listed = listed.to_string();
+                let answer = self.upload(&[("manifest", listed.as_bytes()), ("bundle", bundle)]);
+                let said = refused(&answer, &[400])?;
+                presume(answer.body().contains("size"), answer.body()).map(|()| said)
+            });
         }
         ledger.attack("secrets that were not masked", || {
             let line = format!("GITHUB = '{}'\n", secret(2));

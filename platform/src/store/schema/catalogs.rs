@@ -4,7 +4,7 @@
 use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::{big_integer, blob, text};
 
-use super::{create_indexes, table};
+use super::{IndexOn, create_indexes, table};
 
 pub(super) struct Catalogs;
 
@@ -37,12 +37,19 @@ impl MigrationTrait for Catalogs {
             manager.alter_table(addition).await?;
         }
         manager.get_connection().execute_unprepared(CHANGE).await?;
-        // With both columns, no planner looks for one finding among all of its scan's.
-        create_indexes(manager, &[("findings", false, &["finding_id", "scan_id"])]).await
+        create_indexes(manager, INDEXES).await
     }
 }
 
+const INDEXES: &[IndexOn] = &[
+    // With both columns, no planner looks for one finding among all of its scan's.
+    ("findings", false, &["finding_id", "scan_id"]),
+    // Lets a manifest's sizes be checked without reading any text.
+    ("blobs", false, &["team_id", "hash", "used_at", "size"]),
+];
+
 const CHANGE: &str = "
+    DROP INDEX blobs_by_team_id_hash_used_at;
     DROP INDEX findings_by_filters;
     DROP INDEX findings_by_finding_id;
     ALTER TABLE findings DROP COLUMN blob_hash;
