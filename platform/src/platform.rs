@@ -72,6 +72,7 @@ impl Platform {
     pub async fn open(config: Config) -> Result<Self, ApiError> {
         let store = Store::open(&config.data_dir, &config.location, config.deployment).await?;
         store.check_bucket().await?;
+        store::mark::claim(&store).await?;
         let presence = store.dir.announce().map_err(Error::from)?;
         let halted = CancellationToken::new();
         let app = Arc::new(App {

@@ -24,7 +24,9 @@ use tracing_subscriber::util::SubscriberInitExt as _;
 use crate::config::Deployment;
 use crate::error::{Error, Result};
 use crate::outbound::Network;
-use crate::store::{Location, Store, backup};
+use crate::results::counted;
+use crate::store::backup::{self, Written};
+use crate::store::{Location, Store};
 
 /// A team's goosy platform: checks tokens, runs scans and keeps their findings.
 #[derive(Parser)]
@@ -125,7 +127,13 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Advisories(command) => command.run(&data_dir).await,
         Command::Audit(args) => args.run(&store().await?).await,
         Command::Backup { file } => {
-            let rows = backup::write(&store().await?, &file).await?;
+            let Written { rows, lost } = backup::write(&data_dir, &located()?, &file).await?;
+            if lost > 0 {
+                eprintln!(
+                    "warning: the backup lacks {} that the bucket has lost; a scan uploads again what it needs",
+                    counted(lost, "file")
+                );
+            }
             output::print(&format!("wrote {rows} rows to {}", file.display()))
         }
         Command::Restore { file } => {

@@ -16,7 +16,7 @@ use sea_orm::{
 use super::bucket::{self, Objects};
 use super::tables::blob::{ActiveModel, Column, Entity, Model};
 use super::tables::team;
-use super::{BATCH, Lock, Store, now, seconds};
+use super::{BATCH, Lock, Store, mark, now, seconds};
 use crate::error::Result;
 
 /// Texts by their BLAKE3 hash.
@@ -177,6 +177,7 @@ async fn forget(store: Store, team_id: i64, lost: Vec<Model>) {
     let objects = Vec::from_iter(lost.iter().map(|row| row.object.clone()));
     let hashes = Vec::from_iter(lost.into_iter().map(|row| row.hash));
     let forgetting = async {
+        mark::confirm(&store).await?;
         let txn = store.write_under(Lock::Uploads(team_id)).await?;
         remove(&txn, team_id, &hashes, Column::Object.is_in(objects)).await?;
         Ok::<_, crate::error::Error>(txn.commit().await?)

@@ -2,7 +2,7 @@
 //!
 //! An object is written once, under a new name. From before it is written until it is deleted,
 //! either a blob's row names it or a row of `strays` does. So no crash leaves code behind, and
-//! nothing is ever deleted that this database did not put there.
+//! nothing is ever deleted that this database did not put there. `mark` says which bucket that is.
 
 use std::collections::HashMap;
 use std::fmt::Debug;

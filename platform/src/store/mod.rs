@@ -15,6 +15,7 @@ pub(crate) mod dispatch;
 pub(crate) mod findings;
 pub(crate) mod history;
 mod location;
+pub(crate) mod mark;
 pub(crate) mod osv;
 pub(crate) mod overview;
 pub(crate) mod pace;

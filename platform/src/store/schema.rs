@@ -18,6 +18,14 @@ use crate::error::{Error, Result};
 
 /// Applies the migrations that the database lacks. The caller holds the lock.
 pub(super) async fn migrate(db: &DatabaseConnection) -> Result<()> {
+    if applied(db).await? < Migrator::migrations().len() {
+        Migrator::up(db, None).await?;
+    }
+    Ok(())
+}
+
+/// How many migrations the database has had. It fails if one is of a newer version.
+pub(super) async fn applied(db: &DatabaseConnection) -> Result<usize> {
     let known = Migrator::migrations();
     let applied = Migrator::get_migration_models(db).await?;
     let is_known = |version: &str| known.iter().any(|migration| migration.name() == version);
@@ -28,10 +36,7 @@ pub(super) async fn migrate(db: &DatabaseConnection) -> Result<()> {
             env!("CARGO_PKG_VERSION"),
         )));
     }
-    if applied.len() < known.len() {
-        Migrator::up(db, None).await?;
-    }
-    Ok(())
+    Ok(applied.len())
 }
 
 /// The migrations of this version, in their order.

@@ -338,6 +338,14 @@ table! {
 }
 
 table! {
+    /// The object that tells this database's bucket from any other. There is one at most.
+    bucket_mark = "bucket_marks" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub object: String,
+    }
+}
+
+table! {
     /// An object in the bucket that no blob names.
     stray = "strays" {
         #[sea_orm(primary_key, auto_increment = false)]

@@ -166,3 +166,37 @@ async fn a_backup_from_before_catalogs_is_migrated() {
     let (_platform, restored) = to.open().await;
     assert_eq!(restored.findings(&scan).await, client.findings(&scan).await);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_backup_leaves_an_older_database_as_it_is() {
+    let home = Home::new();
+    home.member("ann", "acme");
+    home.sql(crate::store::UNDO_CATALOGS).await;
+    let failure = run(&home, "backup", &home.path().join("backup")).unwrap_err();
+    assert!(
+        failure.contains("back it up with that version"),
+        "{failure}"
+    );
+    assert_eq!(home.count("seaql_migrations").await, 5);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL and an S3 server"]
+async fn a_backup_goes_on_without_a_lost_object_and_says_so() {
+    let (from, to) = (Home::shared(), Home::local());
+    let (_platform, client) = from.open().await;
+    let project = Project::of(&[("a.py", "a = 1"), ("b.py", "b = 1")]);
+    client.scan(&project).await;
+    let (name, text) = from.cluster().objects().await.pop_first().unwrap();
+    from.cluster().damage(&name, None).await;
+    let file = to.path().join("backup");
+    let assert = from.command("backup").arg(&file).assert().success();
+    let stderr = String::from_utf8_lossy(&assert.get_output().stderr);
+    assert!(stderr.contains("lacks 1 file that"), "{stderr}");
+    assert_eq!(from.count("blobs").await, 2);
+
+    run(&to, "restore", &file).unwrap();
+    let (_platform, restored) = to.open().await;
+    let lost = blake3::hash(text.as_bytes()).to_string();
+    assert_eq!(restored.plan(&project).await, [lost]);
+}

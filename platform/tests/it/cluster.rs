@@ -1,6 +1,7 @@
 //! PostgreSQL and a bucket: every other test again, and what only they can get wrong.
 
 use goosy_protocol::State;
+use object_store::path::Path;
 
 use crate::harness::{Home, INJECTION, ON_CLUSTER, Project, eventually};
 
@@ -74,4 +75,51 @@ fn a_store_that_cannot_be_used_is_named_at_the_start() {
         let stderr = String::from_utf8_lossy(&assert.get_output().stderr);
         assert!(stderr.contains(expected), "{stderr}");
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL and an S3 server"]
+async fn a_bucket_without_the_databases_mark_or_files_is_refused_and_nothing_is_forgotten() {
+    let home = Home::shared();
+    let project = Project::of(&[("a.py", INJECTION)]);
+    let (_platform, client) = home.open().await;
+    let scan = client.scan(&project).await;
+    let mark = async || {
+        Path::from(
+            home.value::<String>("SELECT object FROM bucket_marks")
+                .await,
+        )
+    };
+    let cluster = home.cluster();
+
+    // A database from before marks knows its bucket by its files.
+    home.sql("DELETE FROM bucket_marks").await;
+    home.sweep().await;
+    let (file, _) = cluster.objects().await.pop_first().unwrap();
+    cluster.damage(&file, None).await;
+    home.sweep().await;
+
+    // Now it is as good as another bucket.
+    cluster.damage(&mark().await, None).await;
+    let id = client.findings(&scan).await.remove(0).id;
+    client.get(&format!("/api/v1/findings/{id}")).await;
+    let backup = format!("backup {}", home.path().join("backup").display());
+    for (line, before) in [
+        (&*backup, "SELECT 1"),
+        ("worker", "SELECT 1"),
+        ("worker", "DELETE FROM bucket_marks"),
+    ] {
+        home.sql(before).await;
+        let mut command = home.command(line);
+        let command = command.timeout(std::time::Duration::from_secs(60));
+        let assert = command.assert().code(2);
+        let stderr = String::from_utf8_lossy(&assert.get_output().stderr);
+        let remedy = format!("an empty object named {} in", mark().await);
+        assert!(stderr.contains(&remedy), "{stderr}");
+    }
+    assert_eq!(home.count("blobs").await, 1);
+    assert_eq!(home.count("strays").await, 0);
+
+    cluster.damage(&mark().await, Some("")).await;
+    home.sweep().await;
 }

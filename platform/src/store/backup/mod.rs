@@ -11,8 +11,8 @@ use std::path::Path;
 
 use sea_orm::sea_query::{Expr, Order, Query};
 use sea_orm::{
-    ConnectionTrait, DatabaseTransaction, DbBackend, EntityTrait, IsolationLevel, Statement,
-    TransactionTrait,
+    ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, EntityTrait,
+    IsolationLevel, Statement, TransactionTrait,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -20,7 +20,8 @@ use serde_json::Value as Json;
 pub(crate) use self::restore::restore;
 use self::shape::Shape;
 use super::tables::{blob, team};
-use super::{Store, audit, blobs, schema};
+use super::{Location, Store, audit, bucket, mark, schema};
+use crate::config::Deployment;
 use crate::error::{Error, Result};
 
 const VERSION: u32 = 1;
@@ -43,12 +44,31 @@ enum Record {
     },
 }
 
-/// Copies the store as it is at one moment, and gives the number of rows. `path` changes only once
-/// the copy is whole, and only its owner can read it.
-pub(crate) async fn write(store: &Store, path: &Path) -> Result<u64> {
+/// What a backup holds.
+pub(crate) struct Written {
+    pub(crate) rows: u64,
+    /// Files that the bucket has lost, and that it therefore lacks.
+    pub(crate) lost: usize,
+}
+
+/// Copies the store as it is at one moment. `path` changes only once the copy is whole, and only its
+/// owner can read it. Nothing is migrated: older servers may be running, and a backup is what one
+/// makes before an upgrade.
+pub(crate) async fn write(data_dir: &Path, location: &Location, path: &Path) -> Result<Written> {
     let unwritable =
         |error: std::io::Error| Error::invalid(format!("cannot write {}: {error}", path.display()));
-    if team::Entity::find().one(&store.db).await?.is_none() {
+    let mut applied = 0;
+    let inspect = async |db: &DatabaseConnection| {
+        applied = schema::applied(db).await?;
+        Ok(())
+    };
+    let store = &Store::open_with(data_dir, location, Deployment::Served, inspect).await?;
+    if (1..schema::names().len()).contains(&applied) {
+        return Err(Error::invalid(
+            "the database is of an older version of goosy; back it up with that version, whose backups this one restores",
+        ));
+    }
+    if applied == 0 || team::Entity::find().one(&store.db).await?.is_none() {
         return Err(Error::invalid(
             "this platform has no team, and nothing to back up; check GOOSY_DATA_DIR and GOOSY_DATABASE_URL",
         ));
@@ -72,14 +92,14 @@ pub(crate) async fn write(store: &Store, path: &Path) -> Result<u64> {
         version: VERSION,
         migrations: schema::names(),
     })?;
-    let mut rows = 0;
+    let (mut rows, mut lost) = (0, 0);
     for mut shape in shape::all() {
         shape.last_id = last_id(&snapshot, &shape).await?;
         emit(&Record::Table(shape.clone()))?;
         let mut page = read(&snapshot, &shape, None).await?;
         while let Some(last) = page.last().cloned() {
             if shape.is_of(blob::Entity) {
-                inline(store, &shape, &mut page).await?;
+                lost += inline(store, &shape, &mut page).await?;
             }
             rows += page.len() as u64;
             page.into_iter()
@@ -101,7 +121,7 @@ pub(crate) async fn write(store: &Store, path: &Path) -> Result<u64> {
     if let Err(error) = audit::record(&store.writer, None, "backup.write", detail).await {
         tracing::warn!(%error, "could not note the backup in the audit log");
     }
-    Ok(rows)
+    Ok(Written { rows, lost })
 }
 
 async fn last_id(snapshot: &DatabaseTransaction, shape: &Shape) -> Result<Option<i64>> {
@@ -147,32 +167,30 @@ async fn read(
     rows.iter().map(|row| shape.json(row)).collect()
 }
 
-/// Puts into blobs' rows the texts that the bucket holds.
-async fn inline(store: &Store, shape: &Shape, page: &mut Vec<Vec<Json>>) -> Result<()> {
+/// Puts into blobs' rows the texts that the bucket holds, and drops the rows of those that it does
+/// not. Gives how many of these are lost, rather than deleted since the snapshot was taken.
+async fn inline(store: &Store, shape: &Shape, page: &mut Vec<Vec<Json>>) -> Result<usize> {
     let [team, hash, text, object] =
         ["team_id", "hash", "text", "object"].map(|it| shape.index(it));
     let key = |row: &[Json]| row[hash].as_str().unwrap_or_default().to_owned();
+    let mut lost = 0;
     for rows in page.chunk_by_mut(|a, b| a[team] == b[team]) {
-        let outside = rows.iter().filter(|row| !row[object].is_null());
-        let hashes = Vec::from_iter(outside.map(|row| key(row)));
-        let team_id = rows[0][team].as_i64().unwrap_or_default();
-        let mut texts = blobs::load(store, team_id, &hashes).await?;
+        let named = |row: &Vec<Json>| Some((key(row), row[object].as_str()?.to_owned()));
+        let mut texts = bucket::get(store, rows.iter().filter_map(named).collect()).await?;
         for row in rows.iter_mut().filter(|row| !row[object].is_null()) {
             if let Some(found) = texts.remove(&key(row)) {
                 (row[text], row[object]) = (found.into(), Json::Null);
-            } else if blob::Entity::find_by_id((team_id, key(row)))
-                .one(&store.db)
-                .await?
-                .is_some()
-            {
-                return Err(Error::internal(format!(
-                    "the bucket has lost {}; check GOOSY_BLOB_URL",
-                    row[object]
-                )));
+                continue;
             }
+            let id = (row[team].as_i64().unwrap_or_default(), key(row));
+            let current = blob::Entity::find_by_id(id).one(&store.db).await?;
+            lost +=
+                usize::from(current.is_some_and(|it| it.object.as_deref() == row[object].as_str()));
         }
     }
-    // These were deleted after the snapshot was taken.
+    if lost > 0 {
+        mark::confirm(store).await?;
+    }
     page.retain(|row| row[object].is_null());
-    Ok(())
+    Ok(lost)
 }

@@ -15,7 +15,7 @@ use super::{PAGE, Record, VERSION};
 use crate::config::Deployment;
 use crate::error::{Error, Result};
 use crate::store::tables::{audit_entry, team};
-use crate::store::{Location, Store, audit, blobs, queue, schema};
+use crate::store::{Location, Store, audit, blobs, mark, queue, schema};
 
 /// A file that was deleted while the backup was made is not in it.
 const RECOUNT: &str = "UPDATE teams SET stored_bytes = (SELECT coalesce(sum(size), 0) FROM blobs WHERE team_id = teams.id)";
@@ -74,7 +74,11 @@ pub(crate) async fn restore(data_dir: &Path, location: &Location, path: &Path) -
         format!("{rows} rows"),
     )
     .await?;
-    blobs::offload(&store).await.map_err(|error| {
+    let offloading = async {
+        mark::claim(&store).await?;
+        blobs::offload(&store).await
+    };
+    offloading.await.map_err(|error| {
         Error::internal(format!(
             "all is restored, but some files stay in the database: {error}"
         ))

@@ -54,7 +54,7 @@ impl Cluster {
         ));
     }
 
-    /// The contents of the objects, by name.
+    /// The contents of the files' objects, by name.
     pub(crate) async fn objects(&self) -> BTreeMap<Path, String> {
         let (bucket, mut objects) = (bucket(), BTreeMap::new());
         let listed = bucket.list(Some(&self.name.as_str().into()));
@@ -63,6 +63,7 @@ impl Cluster {
             let text = String::from_utf8_lossy(&bytes.unwrap()).into_owned();
             objects.insert(object.location, text);
         }
+        objects.retain(|name, _| !name.as_ref().contains("/mark-"));
         objects
     }
 
