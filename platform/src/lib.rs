@@ -42,6 +42,7 @@ mod site;
 mod store;
 mod throttle;
 mod trace;
+mod uploads;
 mod verify;
 
 #[cfg(feature = "server")]

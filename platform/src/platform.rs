@@ -24,10 +24,9 @@ use crate::models::Models;
 use crate::store::dispatch::Dispatcher;
 use crate::store::{self, Store};
 use crate::throttle::Throttle;
+use crate::uploads::Uploads;
 use crate::{jobs, routes};
 
-/// Uploads are held in memory, so that no secret reaches the disk before it is masked.
-const CONCURRENT_UPLOADS: usize = 8;
 const LEAVING_TIME: Duration = Duration::from_secs(10);
 
 /// A platform with its workers running. Dropping it stops them.
@@ -57,7 +56,7 @@ pub(crate) struct App {
     pub(crate) queued: Notify,
     /// Wakes waiting requests when a scan ends.
     pub(crate) ended: watch::Sender<()>,
-    pub(crate) uploads: Semaphore,
+    pub(crate) uploads: Uploads,
     pub(crate) verifications: Semaphore,
     /// The embedding client's tokens. They are not stored, and so end with the process.
     pub(crate) local_tokens: RwLock<HashMap<Digest, Identity>>,
@@ -90,7 +89,7 @@ impl Platform {
             models: Models::new(config.models.clone(), store.clone()),
             queued: Notify::new(),
             ended: watch::Sender::new(()),
-            uploads: Semaphore::new(CONCURRENT_UPLOADS),
+            uploads: Uploads::new(),
             verifications: Semaphore::new(crate::verify::CONCURRENCY),
             local_tokens: RwLock::default(),
             stopping: halted.child_token(),

@@ -11,8 +11,6 @@ use axum::http::{HeaderMap, StatusCode};
 use futures_util::{Stream, StreamExt as _};
 use goosy_protocol::{Manifest, Mode, Plan, Scan};
 use serde::Deserialize;
-use tokio::sync::SemaphorePermit;
-use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::envelope::Failure;
@@ -25,7 +23,6 @@ use crate::store::{blobs, quotas, scans};
 use crate::{ingest, request_id};
 
 const MAX_KEY_BYTES: usize = 255;
-const TURN_WAIT: Duration = Duration::from_secs(30);
 /// A slow sender holds one of few places, and so may not hold it for ever.
 const UPLOAD_TIME: Duration = Duration::from_secs(600);
 
@@ -48,11 +45,12 @@ pub(super) async fn plan(
     body: Body,
 ) -> Result<Json<Plan>> {
     let (limits, all_source) = (app.config.limits, runs_semgrep(&app, query.mode));
-    let _turn = turn(&app).await?;
+    let turn = app.uploads.turn(caller.team_id).await?;
     let json = gather("manifest", body.into_data_stream(), manifest_bytes(&limits));
     let json = in_time(json).await?;
-    let manifest =
-        spawn_blocking(move || ingest::parse_manifest(&json, all_source, &limits)).await??;
+    let manifest = turn
+        .run(move || ingest::parse_manifest(&json, all_source, &limits))
+        .await??;
     let (wanted, grace) = (
         ingest::wanted_hashes(&manifest),
         app.config.retention.blob_grace,
@@ -105,10 +103,10 @@ pub(super) async fn submit(
 ) -> Result<(StatusCode, Json<Scan>)> {
     let (limits, all_source) = (app.config.limits, runs_semgrep(&app, query.mode));
     let idempotency_key = idempotency_key(&headers)?;
-    let _turn = turn(&app).await?;
+    let turn = app.uploads.turn(caller.team_id).await?;
     let Parts { manifest, bundle } = in_time(read_parts(multipart, &limits)).await?;
     let bundle = bundle.ok_or_else(|| Error::invalid("the upload has no part named `bundle`"))?;
-    let upload = spawn_blocking(move || match manifest {
+    let upload = turn.run(move || match manifest {
         Some(json) => ingest::unpack(
             ingest::parse_manifest(&json, all_source, &limits)?,
             &bundle,
@@ -126,6 +124,7 @@ pub(super) async fn submit(
     // In a task, so that a caller who hangs up cannot leave a scan stored and no worker woken.
     let shared = app.clone();
     let accepted = request_id::spawn(async move {
+        let _turn = turn;
         let scan = scans::accept(&shared.store, &caller, submission, &shared.config).await;
         shared.queued.notify_one();
         scan
@@ -196,14 +195,6 @@ fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>> {
             "an Idempotency-Key has 1 to {MAX_KEY_BYTES} ASCII characters"
         ))),
     }
-}
-
-pub(super) async fn turn(app: &App) -> Result<SemaphorePermit<'_>> {
-    let permit = timeout(TURN_WAIT, app.uploads.acquire()).await;
-    permit.ok().and_then(Result::ok).ok_or_else(|| {
-        let message = "the platform is busy with other uploads; try again shortly";
-        Error::limited(message, TURN_WAIT / 6)
-    })
 }
 
 pub(super) async fn in_time<T>(reading: impl Future<Output = Result<T>>) -> Result<T> {

@@ -27,7 +27,7 @@ pub(super) async fn plan(
     State(app): State<Arc<App>>,
     body: Body,
 ) -> Result<Json<Plan>> {
-    let _turn = upload::turn(&app).await?;
+    let _turn = app.uploads.turn(caller.team_id).await?;
     let VerifyRequest { files, .. } = read(body, 0, &app).await?;
     verify::runner(&app)?;
     verify::copy::check(&files, &app.config.limits)?;

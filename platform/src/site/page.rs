@@ -3,7 +3,7 @@
 use askama::Template;
 use axum::extract::State;
 use axum::http::header::{
-    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY,
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, RETRY_AFTER,
     STRICT_TRANSPORT_SECURITY, X_CONTENT_TYPE_OPTIONS, X_FRAME_OPTIONS,
 };
 use axum::http::{HeaderValue, StatusCode};
@@ -135,6 +135,7 @@ pub(super) async fn finish(
     mut response: Response,
 ) -> Response {
     if let Some(error) = response.extensions_mut().remove().map(Error) {
+        let wait = error.0.retry_after_seconds;
         let frame = Frame {
             prefix: site.prefix(),
             member: None,
@@ -152,6 +153,8 @@ pub(super) async fn finish(
             .show(notice)
             .map_err(|Trouble(error)| error)
             .into_response();
+        (response.headers_mut())
+            .extend(wait.map(|seconds| (RETRY_AFTER, HeaderValue::from(seconds))));
     }
     let headers = response.headers_mut();
     for (name, value) in [

@@ -1,10 +1,14 @@
 //! A team's limits. Each holds across servers, says when to come back, and spares other teams.
 
+use std::time::Duration;
+
 use goosy_platform::{Deployment, Platform, Quotas};
 use goosy_protocol::ErrorCode::RateLimited;
 use goosy_protocol::Scan;
+use tokio::io::{AsyncReadExt as _, AsyncWriteExt as _};
+use tokio::net::TcpStream;
 
-use crate::harness::{Client, Home, Project, Reply, Server};
+use crate::harness::{Client, Home, Project, Reply, Server, Visitor};
 
 /// Two servers with no worker, a client of one team at each, and one of another team.
 async fn servers(home: &Home, quotas: Quotas) -> ([Platform; 2], [Client; 3]) {
@@ -143,4 +147,44 @@ async fn requests_come_at_the_teams_rate() {
     assert!((1..=30).contains(&refused.len()), "{}", refused.len());
     assert_eq!(wait_after(refused[0], "GOOSY_TEAM_REQUESTS_PER_SECOND"), 1);
     assert_eq!(eve.get("/api/v1/whoami").await.status, 200);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_dashboards_pages_count_as_requests() {
+    let home = Home::new();
+    home.member("ann", "acme");
+    let server = Server::start(&home, &["--team-requests-per-second", "1"]).await;
+    let ann = Visitor::signed_in(server.client(), "ann").await;
+    let flood = (0..40).map(async |_| ann.clone().get("/projects").await);
+    let replies = futures_util::future::join_all(flood).await;
+    let refused = Vec::from_iter(replies.iter().filter(|reply| reply.status != 200));
+    assert!((1..=30).contains(&refused.len()), "{}", refused.len());
+    assert_eq!(
+        (refused[0].status, refused[0].header("retry-after")),
+        (429, "1")
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_teams_slow_uploads_leave_room_for_another_team() {
+    let home = Home::new();
+    let (ann, eve) = (home.member("ann", "acme"), home.member("eve", "rival"));
+    let server = Server::start(&home, &[]).await;
+    let head = format!(
+        "POST /api/v1/scans/plan HTTP/1.1\r\nHost: goosy\r\nAuthorization: Bearer {ann}\r\n\
+         Content-Length: 9\r\nExpect: 100-continue\r\n\r\n"
+    );
+    let mut stalled = Vec::new();
+    for has_turn in [[true; 4], [false; 4]].concat() {
+        let address = server.base.strip_prefix("http://").unwrap();
+        let mut stream = TcpStream::connect(address).await.unwrap();
+        stream.write_all(head.as_bytes()).await.unwrap();
+        // The server asks for a body when its turn has come.
+        let patience = Duration::from_millis(if has_turn { 20_000 } else { 200 });
+        let asked = tokio::time::timeout(patience, stream.read_u8()).await;
+        assert_eq!(asked.is_ok(), has_turn);
+        stalled.push(stream);
+    }
+    let rival = server.client().with_token(&eve);
+    assert_eq!(upload(&rival, "x = 1").await.status, 202);
 }

@@ -136,7 +136,6 @@ async fn page(reader: &Reader, subject: &Subject, refused: Option<(StatusRequest
 
 async fn fix(reader: &Reader, Subject { scan, finding, .. }: &Subject) -> Result<Fix> {
     reader.member.identity.require(&[Scope::PatchWrite])?;
-    reader.app.throttle.admit(reader.team_id()).await?;
     let as_scanned = FixRequest::default();
     crate::fix::fix(&reader.app, scan, finding.clone(), as_scanned, None).await
 }

@@ -67,14 +67,16 @@ struct Reader {
 impl Reader {
     /// Anyone else gets the way in, which leads on to `next`.
     async fn admit(visitor: Visitor, app: Arc<App>, next: &str) -> Result<Self, Box<Page>> {
-        match visitor.reader().cloned() {
-            Some(member) => Ok(Self {
-                visitor,
-                member,
-                app,
-            }),
-            None => Err(Box::new(way_in(&visitor, &app, next).await)),
-        }
+        let Some(member) = visitor.reader().cloned() else {
+            return Err(Box::new(way_in(&visitor, &app, next).await));
+        };
+        let admitted = app.throttle.admit(member.identity.team_id).await;
+        admitted.map_err(|error| Box::new(Err(error.into())))?;
+        Ok(Self {
+            visitor,
+            member,
+            app,
+        })
     }
 
     fn team_id(&self) -> i64 {
