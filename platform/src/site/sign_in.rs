@@ -129,8 +129,6 @@ pub(super) async fn sign_out(Posted(visitor, Destination { next }): Posted<Desti
 
 async fn enter(visitor: &Visitor, user: &user::Model, next: &str) -> Page {
     tracing::info!(user = user.name, "signed in");
-    crate::store::audit::record(&visitor.shared.store.db, Some(user.id), "session.start", "")
-        .await?;
     Ok((
         [visitor.sign_in(user.id).await?],
         visitor.redirect(local(next)),

@@ -12,6 +12,7 @@ use axum::http::header::{COOKIE, HeaderName, SET_COOKIE};
 use axum::http::request::Parts;
 use cookie::{Cookie, SameSite};
 use goosy_protocol::{ErrorCode, Scope};
+use sea_orm::DatabaseTransaction;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -22,7 +23,7 @@ use crate::caller::Identity;
 use crate::credential::{Credential, random_hex};
 use crate::error::{Error, Result};
 use crate::store::tokens::{TokenKind, live, split_scopes};
-use crate::store::{seconds, users};
+use crate::store::{audit, seconds, users};
 
 const SESSION: &str = "goosy_session";
 const SESSION_LIFETIME: Duration = Duration::from_secs(12 * 3600);
@@ -83,24 +84,44 @@ impl Visitor {
             .await
     }
 
+    /// Starts a session of `family`, in place of any that the browser has.
     pub(super) async fn admit(
         &self,
         family: &Family,
         kind: TokenKind,
         stay: Duration,
     ) -> Result<SetCookie> {
-        self.sign_out().await?;
         let Shared { site, store } = &self.shared;
-        let cookie = family.issue(&store.db, kind, stay).await?;
+        let action = match kind {
+            TokenKind::Guest => "session.link",
+            _ => "session.start",
+        };
+        let txn = store.write().await?;
+        self.end_session(&txn).await?;
+        let cookie = family.issue(&txn, kind, stay).await?;
+        audit::record(&txn, Some(family.user_id), action, &family.id).await?;
+        txn.commit().await?;
         Ok(site.set_cookie(SESSION, cookie.expose(), stay))
     }
 
-    /// Ends the cookie alone: a guest's family is that of a login, which goes on.
     pub(super) async fn sign_out(&self) -> Result<SetCookie> {
-        for kind in BROWSERS {
-            tokens::take(&self.shared.store.db, self.cookie.digest(), kind).await?;
+        // A stranger has no session, and gets no lock.
+        if self.reader().is_some() {
+            let txn = self.shared.store.write().await?;
+            self.end_session(&txn).await?;
+            txn.commit().await?;
         }
         Ok(self.shared.site.set_cookie(SESSION, "", Duration::ZERO))
+    }
+
+    /// Ends the cookie alone: a guest's family is that of a login, which goes on.
+    async fn end_session(&self, txn: &DatabaseTransaction) -> Result<()> {
+        for kind in BROWSERS {
+            if let Some(ended) = tokens::take(txn, self.cookie.digest(), kind).await? {
+                audit::record(txn, Some(ended.user_id), "session.end", ended.family).await?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -112,6 +112,23 @@ async fn a_link_gives_no_more_than_its_token_has_and_ends_with_it() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn another_users_link_does_not_replace_a_session() {
+    let shop = Shop::open().await;
+    let eve = shop.ann.with_token(&shop.home.member("eve", "rival"));
+    let member = Visitor::signed_in(shop.server.client(), "ann").await;
+    for mut ann in [member, shop.guest(&shop.ann).await] {
+        let (link, cookies) = (shop.link(&eve, "").await, ann.cookies.clone());
+        let path = link.strip_prefix(&shop.server.base).unwrap();
+        assert_eq!(ann.get(path).await.status, 403);
+        assert!(ann.cookies == cookies && ann.may_read().await);
+        ann.post("/sign-out", &[]).await;
+        assert_eq!(ann.get(path).await.status, 303);
+    }
+    let ended = "audit_entries WHERE action = 'session.end' AND user_name = 'ann'";
+    assert_eq!(shop.home.count(ended).await, 2);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn another_team_sees_no_project_scan_finding_or_spend() {
     let shop = Shop::open().await;
     let scan = shop.ann.scan(&Project::leaking(&["private.py"])).await;

@@ -85,6 +85,8 @@ async fn the_audit_log_says_who_did_what_and_outlasts_the_project() {
     visitor.sign_in(PASSWORD, PASSWORD).await;
     visitor.sign_in("ann", "not the password").await;
     visitor.sign_in("ann", PASSWORD).await;
+    visitor.get("/tokens").await;
+    visitor.post("/sign-out", &[]).await;
     home.output("user disable ann");
 
     let entries = home.output("audit --team acme --format json");
@@ -93,12 +95,35 @@ async fn the_audit_log_says_who_did_what_and_outlasts_the_project() {
         |name: &str| Vec::from_iter(entries.iter().map(|it| it[name].as_str().unwrap_or("-")));
     assert_eq!(
         field("action").join(" "),
-        "user.add token.create scan.start finding.status project.delete session.refuse session.start user.disable"
+        "user.add token.create scan.start finding.status project.delete session.refuse session.start session.end user.disable"
     );
-    assert_eq!(field("user"), ["ann"; 8]);
+    assert_eq!(field("user"), ["ann"; 9]);
     assert_eq!(field("request_id")[..5], ["-", "-", "r-1", "r-1", "r-1"]);
     assert_eq!(field("detail")[3], format!("{id} from new to suppressed"));
+    assert_eq!(field("detail")[6], field("detail")[7]);
     let table = home.output("audit --since 1h");
-    assert_eq!(table.lines().count(), 1 + 8 + 3, "{table}");
+    assert_eq!(table.lines().count(), 1 + 9 + 3, "{table}");
     assert!(!table.contains('\x1b') && !table.contains(&token) && !table.contains(PASSWORD));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_session_and_its_entry_are_stored_together_or_not_at_all() {
+    let home = Home::new();
+    home.member("ann", "acme");
+    let server = Server::start(&home, &[]).await;
+    let mut ann = Visitor::signed_in(server.client(), "ann").await;
+    home.sql("ALTER TABLE audit_entries RENAME TO hidden").await;
+    assert_eq!(ann.post("/sign-out", &[]).await.status, 503);
+    home.sql("ALTER TABLE hidden RENAME TO audit_entries").await;
+    assert!(ann.is_signed_in().await);
+
+    home.sql("CREATE UNIQUE INDEX one_session ON tokens (kind)")
+        .await;
+    let second = Visitor::new(server.client()).sign_in("ann", PASSWORD).await;
+    assert_eq!(second.status, 503);
+    assert_eq!(
+        home.count("audit_entries WHERE action = 'session.start'")
+            .await,
+        1
+    );
 }

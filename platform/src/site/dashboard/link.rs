@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{FromRequestParts as _, Query, State};
+use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
@@ -21,11 +22,11 @@ use crate::credential::Credential;
 use crate::error::{Error, Result};
 use crate::platform::App;
 use crate::routes::envelope::Failure;
-use crate::site::page::Page;
+use crate::site::page::{Notice, Page};
 use crate::site::visitor::Visitor;
 use crate::site::{Shared, Site};
 use crate::store::tokens::{TokenKind, live};
-use crate::store::{Store, audit, now, overview};
+use crate::store::{Store, now, overview};
 
 pub(super) const PATH: &str = "/enter";
 const LIFETIME: Duration = Duration::from_secs(5 * 60);
@@ -100,6 +101,18 @@ pub(super) async fn enter(
     }
     let onward = visitor.redirect(&page);
     let (store, code) = (&app.store, Credential::from(entry.code));
+    // Any site can send a browser here, and so would choose whose name its user acts under.
+    let offered = live(&store.db, code.digest(), &[TokenKind::Link]).await?;
+    if (visitor.reader().zip(offered)).is_some_and(|(reader, link)| reader.id != link.user_id) {
+        let frame = &visitor.frame(None);
+        let notice = frame.show(Notice {
+            frame,
+            is_good: false,
+            title: "This link is another user's",
+            text: "To use it, sign out and open it again.",
+        });
+        return Ok((StatusCode::FORBIDDEN, notice?).into_response());
+    }
     let Some(link) = tokens::take(&store.db, code.digest(), TokenKind::Link).await? else {
         if visitor.reader().is_some() {
             return Ok(onward.into_response());
@@ -108,10 +121,9 @@ pub(super) async fn enter(
         return Err(Error::new(ErrorCode::Forbidden, message).into());
     };
     // Someone who is signed in has more than the link gives.
-    if (visitor.member.as_ref()).is_some_and(|member| member.id == link.user_id) {
+    if visitor.member.is_some() {
         return Ok(onward.into_response());
     }
-    audit::record(&store.db, Some(link.user_id), "session.link", &link.family).await?;
     let ends = tokens::end_of_family(&store.db, &link.family).await?;
     let left = ends.map(|at| Duration::from_secs((at - now()).try_into().unwrap_or_default()));
     let stay = left.map_or(STAY, |left| left.min(STAY));
