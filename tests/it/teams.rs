@@ -28,12 +28,12 @@ fn a_project_is_deleted_only_when_that_is_confirmed() {
 
 #[test]
 fn a_full_store_is_named_at_once_and_freed_by_one_who_may_decide() {
-    let limit = INJECTION.len().to_string();
-    let platform = Platform::start(&["--team-storage-bytes", &limit]);
+    let platform = Platform::start(&["--team-storage-bytes", "20000"]);
+    let large = |name: &str| format!("{name} = 1\n").repeat(2000);
     let first = platform.client().with_env("GOOSY_PROJECT", "first");
-    first.finding_in(INJECTION);
+    first.write("a.py", large("x")).finding_in(INJECTION);
     let second = platform.client();
-    let refused = second.write("a.py", "x = 1\n").run(&["scan"]).exits(2);
+    let refused = second.write("a.py", large("y")).run(&["scan"]).exits(2);
     for part in ["RATE_LIMITED", "projects delete", "3600 s"] {
         assert!(refused.stderr.contains(part), "{refused}");
     }

@@ -72,12 +72,20 @@ async fn a_findings_page_knows_its_place_among_the_gravest_first() {
     for keys in [20, 200] {
         let shop = Shop::open().await;
         let mut ann = shop.guest(&shop.ann).await;
-        shop.ann.scan(&project(keys - 1, &["app.py"])).await;
-        let scan = shop.ann.scan(&project(keys, &["app.py", "new.py"])).await;
+        // A new finding is stored before an unchanged one that is graver.
+        let leaks = format!("key = '{}'\n", secret(1)).repeat(3 * keys);
+        let lesser = "import requests\nrequests.get(url, verify=False)\n";
+        let files = [
+            ("app.py", INJECTION),
+            ("keys.py", &leaks),
+            ("new.py", lesser),
+        ];
+        shop.ann.scan(&Project::of(&files[..2])).await;
+        let scan = shop.ann.scan(&Project::of(&files)).await;
         let mut all = all(&shop.ann, &scan).await;
         let stored = all.clone();
         all.sort_by_key(|it| std::cmp::Reverse(it.severity));
-        assert_ne!(all, stored);
+        assert_ne!(all[0].id, stored[0].id);
 
         let list = ann.get("/projects/1").await.text;
         assert!(list.contains(&format!("1 to 50 of {}<", all.len())));
