@@ -295,9 +295,14 @@ impl<'p> Run<'p> {
 }
 
 /// Whether data is from a remote source, and came here without a guess.
-fn is_remote(taint: &Taint) -> bool {
+pub(super) fn is_remote(taint: &Taint) -> bool {
     let source = &taint.trail.source;
     taint.doubt == 0 && !source.local && !source.is_unknown_caller()
+}
+
+/// Whether such data is text that nothing has made safe in any way.
+pub(super) fn could_do_any_harm(taint: &Taint) -> bool {
+    is_remote(taint) && (Classes::ALL - Classes::NOSQL - taint.classes).is_empty()
 }
 
 /// Whether such data could do one of these harms, if need be once it is decoded.

@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::follow::{could_do_any_harm, is_remote};
 use super::run::Run;
 use super::taint::Taint;
 use super::value::{Ctx, Obj, ObjKind, Value};
@@ -11,8 +12,15 @@ use crate::ir::Sym;
 
 /// How many fields one search reads beyond those of the value itself, nearest first.
 const MAX_FIELDS: usize = 64;
-/// The same for a guess, in a long run.
+/// How many a sample reads, once it has data that can do any harm.
 const FEW_FIELDS: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    Whole,
+    /// Of a bounded cost, however large the value.
+    Sample,
+}
 
 /// A field stays listed once it is overwritten, so the lists are upper bounds.
 #[derive(Default)]
@@ -63,7 +71,7 @@ impl Run<'_> {
 
     /// The taints of a value and of everything in it.
     pub(super) fn deep_taints(&mut self, value: &Value) -> Vec<Taint> {
-        self.taints_within(value, true, MAX_FIELDS)
+        self.taints_within(value, true, Extent::Whole)
     }
 
     /// The same, leaving out the objects that were `seen` and what other runs have stored.
@@ -72,27 +80,26 @@ impl Run<'_> {
             .objects()
             .filter(|&object| seen.insert(object))
             .collect();
-        self.search(value, unseen, seen, false, MAX_FIELDS)
+        self.search(value, unseen, seen, false, Extent::Whole)
     }
 
     /// The taints that a call which is not followed is taken to give back. A long function may
     /// pass one large object to hundreds of calls.
     pub(super) fn guessed_taints(&mut self, value: &Value, by_others: bool) -> Vec<Taint> {
-        let most = if self.is_long() {
-            FEW_FIELDS
-        } else {
-            MAX_FIELDS
+        let extent = match self.is_long() {
+            true => Extent::Sample,
+            false => Extent::Whole,
         };
-        self.taints_within(value, by_others, most)
+        self.taints_within(value, by_others, extent)
     }
 
-    fn taints_within(&mut self, value: &Value, by_others: bool, most: usize) -> Vec<Taint> {
+    fn taints_within(&mut self, value: &Value, by_others: bool, extent: Extent) -> Vec<Taint> {
         self.search(
             value,
             value.objects().collect(),
             &mut FxHashSet::default(),
             by_others,
-            most,
+            extent,
         )
     }
 
@@ -102,7 +109,7 @@ impl Run<'_> {
         objects: SmallVec<[Obj; 4]>,
         seen: &mut FxHashSet<Obj>,
         by_others: bool,
-        most: usize,
+        extent: Extent,
     ) -> Vec<Taint> {
         let mut fields = Vec::new();
         for &object in &objects {
@@ -113,16 +120,20 @@ impl Run<'_> {
             return value.taints().to_vec();
         }
         seen.extend(objects);
-        let most = if most == FEW_FIELDS {
-            most
-        } else {
-            most + fields.len()
-        };
+        let is_sample = extent == Extent::Sample;
+        let most = MAX_FIELDS + if is_sample { 0 } else { fields.len() };
         let mut all = value.data();
-        for next in 0..most {
+        for next in 0.. {
             let Some(&(object, name)) = fields.get(next) else {
                 break;
             };
+            if is_sample && next >= FEW_FIELDS && all.taints().iter().any(could_do_any_harm) {
+                break;
+            }
+            if next == most {
+                self.out.is_abridged |= is_sample && all.taints().iter().any(is_remote);
+                break;
+            }
             let part = self.load_field(object, name).unwrap_or_default();
             (part.taints().iter()).for_each(|taint| _ = all.add_taint(taint.clone()));
             for object in part

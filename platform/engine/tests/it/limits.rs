@@ -205,6 +205,19 @@ fn no_length_of_handler_hides_a_flaw() {
             ),
             "page(html.escape(q))".into(),
         ),
+        (
+            format!("def last(all):\n{large}    return all['e']"),
+            "d = {'a': q, 'b': q, 'c': q, 'e': q}; d['a'] = d['b'] = d['c'] = 'ls'; os.system(last(d))"
+                .into(),
+        ),
+        (
+            "import shlex".into(),
+            "s = shlex.quote(q); os.system(unknown({'a': s, 'b': s, 'c': s, 'e': q}))".into(),
+        ),
+        (
+            String::new(),
+            "os.system(unknown({'a': {'b': {'c': {'d': {'e': q}}}}}))".into(),
+        ),
     ];
     for (definitions, ending) in &cases {
         for lines in [0, 700, 2000] {
