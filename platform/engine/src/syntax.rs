@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ops::ControlFlow;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use crate::files::Dialect;
 use crate::ir::Span;
@@ -12,6 +12,11 @@ use crate::ir::Span;
 /// a byte; only error recovery gone astray comes near this many.
 const MAX_OPERATIONS_PER_BYTE: usize = 50;
 const NONE: u32 = u32::MAX;
+
+/// A call of Go's `new` whose argument reads as a type.
+static NEW_TYPE: LazyLock<regex::Regex> = LazyLock::new(|| {
+    compiled(r"^new\(\s*(?:[\[*<]|(?:map|chan|struct|func|interface)\b|[\pL_]\w*(?:\.\w+)?\s*\))")
+});
 
 /// A file's syntax, without its comments and punctuation.
 pub(crate) struct Tree<'a> {
@@ -37,6 +42,32 @@ struct Entry {
 impl<'a> Tree<'a> {
     /// Gives `None` where parsing exceeds its budget.
     pub(crate) fn parse(dialect: Dialect, source: &'a str) -> Option<Self> {
+        // A lone carriage return ends a line, and so a comment; some grammars would read on past it.
+        let mut bytes = Cow::Borrowed(source.as_bytes());
+        for (at, _) in source.match_indices('\r') {
+            if bytes.get(at + 1) != Some(&b'\n') {
+                bytes.to_mut()[at] = b'\n';
+            }
+        }
+        let tree = Self::read(dialect, source, &bytes)?;
+        if dialect != Dialect::Go || tree.errors.is_empty() {
+            return Some(tree);
+        }
+        // Go's `new` takes a value since 1.26, and the grammar only a type. Under another name it
+        // is an ordinary call.
+        for (at, _) in source.match_indices("new(") {
+            if !NEW_TYPE.is_match(&source[at..source.floor_char_boundary(at + 200)]) {
+                bytes.to_mut()[at] = b'_';
+            }
+        }
+        match bytes == source.as_bytes() {
+            true => Some(tree),
+            false => Self::read(dialect, source, &bytes),
+        }
+    }
+
+    /// `bytes` are what the grammar sees, each in the place of one of `source`.
+    fn read(dialect: Dialect, source: &'a str, bytes: &[u8]) -> Option<Self> {
         thread_local!(static PARSER: RefCell<tree_sitter::Parser> = RefCell::default());
         let grammar = Grammar::of(dialect);
         let mut budget = 1000 + source.len() * MAX_OPERATIONS_PER_BYTE / 100;
@@ -48,13 +79,6 @@ impl<'a> Tree<'a> {
                 ControlFlow::Continue(())
             }
         };
-        // A lone carriage return ends a line, and so a comment; some grammars would read on past it.
-        let mut bytes = Cow::Borrowed(source.as_bytes());
-        for (at, _) in source.match_indices('\r') {
-            if bytes.get(at + 1) != Some(&b'\n') {
-                bytes.to_mut()[at] = b'\n';
-            }
-        }
         let parsed = PARSER.with_borrow_mut(|parser| {
             parser.set_language(&grammar.language).ok()?;
             parser.parse_with_options(

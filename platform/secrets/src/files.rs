@@ -86,6 +86,14 @@ const SAMPLE_FOLDERS: &[&str] = &[
     "tutorial",
     "tutorials",
 ];
+const PIPELINES: &[&str] = &[
+    ".circleci/",
+    ".github/workflows/",
+    ".gitlab-ci.yml",
+    ".travis.yml",
+    "azure-pipelines.yml",
+    "bitbucket-pipelines.yml",
+];
 const TRANSLATION_FOLDERS: &[&str] = &["i18n", "l10n", "lang", "locale", "locales", "translations"];
 
 /// Whether a file exists to hold credentials, and so is never uploaded.
@@ -119,6 +127,8 @@ pub(crate) struct Traits {
     pub(crate) sample: bool,
     /// Holds the text of a user interface.
     pub(crate) translation: bool,
+    /// Defines CI jobs, whose services last for one run.
+    pub(crate) pipeline: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -163,6 +173,7 @@ impl Traits {
             syntax,
             sample: is_in(SAMPLE_FOLDERS) || is_test || is_document || is_template(name),
             translation: is_in(TRANSLATION_FOLDERS) || matches!(extension, "po" | "pot" | "arb"),
+            pipeline: PIPELINES.iter().any(|start| lower.starts_with(start)),
         }
     }
 }

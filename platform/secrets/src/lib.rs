@@ -57,7 +57,10 @@ pub fn redact<'a>(path: &RelPath, text: &'a str) -> Redacted<'a> {
             let (end_line, end_column) = lines.advance(hit.range.end);
             let name = hit.name.or_else(|| name::bound_at(text, hit.range.start));
             let record = SecretRecord {
-                rule_id: hit.rule.to_owned(),
+                rule_id: match hit.rule {
+                    rules::WEAK_PASSWORD if file.pipeline => rules::SAMPLE.to_owned(),
+                    rule => rule.to_owned(),
+                },
                 path: path.clone(),
                 line,
                 end_line,

@@ -59,6 +59,21 @@ fn passwords() {
 }
 
 #[test]
+fn only_a_default_password_is_a_sample_in_a_ci_job() {
+    check(
+        &["sample-credential"],
+        "
+        .github/workflows/test.yml | POSTGRES_PASSWORD: postgres
+        .gitlab-ci.yml | DATABASE_URL: postgres://app:Tr«a4»9@postgres/app
+    ",
+    );
+    check(
+        &["hardcoded-password"],
+        ".github/workflows/deploy.yml | DB_PASSWORD: Tr«a6»9",
+    );
+}
+
+#[test]
 fn signing_keys() {
     check(
         &["hardcoded-signing-key"],

@@ -92,6 +92,21 @@ impl Go<'_> {
         Expr::new(span, kind)
     }
 
+    /// What `new` points to: a type's zero, or a copy of a value. The grammar takes `a` and `a.b`
+    /// for types, whatever they are.
+    fn allocated(&mut self, argument: Node<'_>) -> Expr {
+        let (span, mut path) = (argument.span(), argument.text().split('.'));
+        let root = path.next().unwrap_or_default();
+        match argument.kind() {
+            "type_identifier" | "qualified_type" if self.b.is_local(root) => {
+                let value = self.b.read(span, root).path(span, path);
+                Expr::op(span, Op::Union, [value, self.zero(argument)])
+            }
+            kind if kind.ends_with("_type") || kind == "type_identifier" => self.zero(argument),
+            _ => self.expr(argument),
+        }
+    }
+
     fn call(&mut self, node: Node<'_>) -> Expr {
         let span = node.span();
         let nodes: Vec<_> = node
@@ -102,9 +117,7 @@ impl Go<'_> {
         let name = Some(node.field_text("function"))
             .filter(|name| name.len() < 8 && !self.b.is_local(name));
         match (name, &nodes[..]) {
-            (Some("new"), [declared]) if declared.kind() != "identifier" => {
-                return self.zero(*declared);
-            }
+            (Some("new"), [argument]) => return self.allocated(*argument),
             (Some("make"), [declared, rest @ ..]) => {
                 let is_filled = declared.kind() == "slice_type"
                     && rest.first().is_some_and(|length| length.text() != "0");
