@@ -35,6 +35,7 @@ const BUILT: &[&str] = &[
 const MAYBE_VENDORED: &[&str] = &["third-party", "third_party", "vendor", "vendored"];
 const MAYBE_BUILT: &[&str] = &["_build", "build", "coverage", "dist", "out", "target"];
 const ASSET_FOLDERS: &[&str] = &["assets", "public", "static", "wwwroot"];
+const SCRIPT_FOLDERS: &[&str] = &["js", "lib", "libs", "scripts"];
 const PACKAGE_FILES: &[&str] = &[
     "Cargo.toml",
     "Gemfile",
@@ -145,6 +146,19 @@ pub(super) fn of_folder(folder: &str, exists: impl Fn(String) -> bool) -> Option
 
 pub(super) fn is_built(path: &RelPath) -> bool {
     BUILT_ENDINGS.iter().any(|end| path.as_str().ends_with(end))
+}
+
+/// Whether this is a release of jQuery or jQuery UI, which sites copy in among their own scripts.
+pub(super) fn is_copied_library(path: &RelPath) -> bool {
+    let rest = path.file_name().strip_prefix("jquery");
+    let Some(rest) = rest.and_then(|rest| rest.strip_suffix(".js")) else {
+        return false;
+    };
+    let is_version = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    let mut parts = rest.split(['-', '.']);
+    parts.all(|part| matches!(part, "ui" | "slim") || is_version(part))
+        && (path.as_str().split('/'))
+            .any(|it| ASSET_FOLDERS.contains(&it) || SCRIPT_FOLDERS.contains(&it))
 }
 
 pub(super) fn is_binary(path: &RelPath) -> bool {

@@ -143,6 +143,8 @@ impl<'a> Rules<'a> {
             Exclusion::Configured
         } else if conventions::is_built(path) && named != Some(path) {
             Exclusion::Built
+        } else if conventions::is_copied_library(path) && named != Some(path) {
+            Exclusion::Vendored
         } else if conventions::is_binary(path) {
             Exclusion::Binary
         } else {

@@ -183,6 +183,27 @@ fn however_a_file_is_saved_its_findings_are_on_the_same_lines() {
 }
 
 #[test]
+fn a_copy_of_jquery_is_vendored_and_a_plugin_for_it_is_not() {
+    let sandbox = Sandbox::new();
+    for name in [
+        "js/jquery.js",
+        "static/jquery-3.7.1.slim.js",
+        "static/jquery-ui.js",
+        "js/jquery.cart.js",
+        "js/jquery-helpers.js",
+        "src/jquery.js",
+    ] {
+        sandbox.write(name, "f()\n");
+    }
+    let listing = sandbox.run(&["bundle", "--format", "json"]).exits(0).json();
+    assert_eq!(
+        left_out(&listing),
+        json!({ "js/jquery.js": "vendored", "static/jquery-3.7.1.slim.js": "vendored",
+                "static/jquery-ui.js": "vendored" })
+    );
+}
+
+#[test]
 fn the_archive_holds_what_is_listed_and_no_secret() {
     let sandbox = Sandbox::new();
     for name in [
