@@ -29,16 +29,15 @@ pub(crate) fn block(text: &str) -> String {
 /// JSON text with the same meaning, in which whatever is invisible is an escape.
 pub(crate) fn json(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c == '\n' || visible(c) == c {
-            escaped.push(c);
-        } else {
-            for unit in c.encode_utf16(&mut [0; 2]) {
-                let _ = write!(escaped, "\\u{unit:04x}");
-            }
+    let mut copied = 0;
+    for (at, hidden) in text.match_indices(|c| !matches!(c, '\n' | ' '..='~') && visible(c) != c) {
+        escaped.push_str(&text[copied..at]);
+        copied = at + hidden.len();
+        for unit in hidden.encode_utf16() {
+            let _ = write!(escaped, "\\u{unit:04x}");
         }
     }
-    escaped
+    escaped + &text[copied..]
 }
 
 /// At most `chars` characters of `text`, from its two ends: a path ends in its file's name, and a

@@ -151,12 +151,14 @@ impl Platform {
         let app = &self.app;
         let leaving = async {
             self.workers.wait().await;
-            app.engines.stop().await;
-            if let Err(error) = jobs::leave(app).await {
-                tracing::warn!(%error, "could not release this process's scans");
-            }
-            self.tasks.wait().await;
-            app.store.close().await;
+            let closing = async {
+                if let Err(error) = jobs::leave(app).await {
+                    tracing::warn!(%error, "could not release this process's scans");
+                }
+                self.tasks.wait().await;
+                app.store.close().await;
+            };
+            tokio::join!(app.engines.stop(), closing);
         };
         // A database on another machine may never answer; the scans are then taken over.
         if !app.store.is_shared() {

@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use cap_std::fs::Dir;
 use goosy_protocol::{ApiError, BASE_FOLDER, ErrorCode, FileEntry, RelPath};
 
+use super::disk::Descent;
 use super::inspect::{self, Content};
 use super::{Bundle, Source, Workspace};
 
@@ -98,7 +99,7 @@ pub(super) fn text_of<'a>(
         Source::Unread(origin) => {
             // A mask of one byte may stand for a character of four, after a byte order mark.
             let limit = file.size.saturating_mul(4).saturating_add(4);
-            let content = origin.read(root?, limit).ok()?;
+            let content = origin.read(&mut Descent::new(root?), limit).ok()?;
             let (inspection, text) = inspect::bytes(&file.path, &content, limit, None);
             let blake3 = file.blake3.clone();
             text.filter(|_| inspection.content == Content::Text { blake3 })

@@ -91,27 +91,30 @@ impl<'a> Descent<'a> {
         Ok(self.innermost())
     }
 
+    /// At most `limit` bytes of the regular file at `path`.
+    pub(super) fn read(&mut self, path: &'a Path, limit: u64) -> io::Result<Vec<u8>> {
+        let name = path.file_name().ok_or(ErrorKind::InvalidInput)?;
+        let mut options = OpenOptions::new();
+        // Opening a FIFO would otherwise wait for a writer.
+        options.read(true).follow(FollowSymlinks::No).nonblock(true);
+        let file = self.parent_of(path)?.open_with(name, &options)?;
+        let metadata = file.metadata()?;
+        if !metadata.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        let mut bytes = Vec::with_capacity(metadata.len().min(limit).try_into().unwrap_or(0));
+        file.take(limit).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
     fn innermost(&self) -> &Dir {
         self.open.last().map_or(self.root, |(_, folder)| folder)
     }
 }
 
-/// At most `limit` bytes of the regular file at `path`.
+/// As [`Descent::read`], for a single file.
 pub(super) fn read(root: &Dir, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let name = path.file_name().ok_or(ErrorKind::InvalidInput)?;
-    let mut options = OpenOptions::new();
-    // Opening a FIFO would otherwise wait for a writer.
-    options.read(true).follow(FollowSymlinks::No).nonblock(true);
-    let file = Descent::new(root)
-        .parent_of(path)?
-        .open_with(name, &options)?;
-    let metadata = file.metadata()?;
-    if !metadata.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    let mut bytes = Vec::with_capacity(metadata.len().min(limit).try_into().unwrap_or(0));
-    file.take(limit).read_to_end(&mut bytes)?;
-    Ok(bytes)
+    Descent::new(root).read(path, limit)
 }
 
 /// Why a file that failed with `error` is left out.

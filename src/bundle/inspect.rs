@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::StatCache;
 use super::digest::DigestKey;
+use super::disk::Descent;
 use super::selection::{MAX_SEARCHED_BYTES, Selected};
 use super::{BundleOptions, Workspace, check_cancelled, disk};
 
@@ -33,10 +34,10 @@ pub(super) enum Content {
 
 /// Inspects each of `files`, and gives its masked text where that is at hand. Each `side` of a
 /// workspace, such as its work tree, has a cache of its own.
-pub(super) fn all(
+pub(super) fn all<'a>(
     workspace: &Workspace,
-    root: &Dir,
-    files: &[Selected],
+    root: &'a Dir,
+    files: &'a [Selected],
     side: &str,
     options: &BundleOptions,
 ) -> Result<Vec<(Inspection, Option<String>)>, ApiError> {
@@ -47,9 +48,9 @@ pub(super) fn all(
     let (done, kept) = (AtomicU32::new(0), AtomicU64::new(0));
     let total = files.len().try_into().unwrap_or(u32::MAX);
 
-    let read = |file: &Selected| {
+    let read = |descent: &mut Descent<'a>, file: &'a Selected| {
         let limit = max_bytes.saturating_add(1).max(MAX_SEARCHED_BYTES);
-        match file.origin.read(root, limit) {
+        match file.origin.read(descent, limit) {
             Ok(content) => bytes(&file.path, &content, max_bytes, key.as_ref()),
             Err(error) => (
                 left_out(disk::exclusion(&error), file.origin.size(), Vec::new()),
@@ -57,23 +58,26 @@ pub(super) fn all(
             ),
         }
     };
-    let inspections = files.par_iter().map(|file| {
-        check_cancelled(&options.cancel)?;
-        let cached = cache.get(file).map(|inspection| (inspection.clone(), None));
-        let (inspection, text) = cached.unwrap_or_else(|| read(file));
-        // A file that is being edited may differ by the time that it is asked for.
-        let text = text.filter(|text| {
-            kept.fetch_add(text.len() as u64, Relaxed) < KEPT_BYTES
-                || !file.origin.is_settled(started)
-        });
-        if let Some(report) = &options.progress {
-            report(Progress {
-                done: done.fetch_add(1, Relaxed) + 1,
-                total,
+    let inspections = files.par_iter().map_init(
+        || Descent::new(root),
+        |descent, file| {
+            check_cancelled(&options.cancel)?;
+            let cached = cache.get(file).map(|inspection| (inspection.clone(), None));
+            let (inspection, text) = cached.unwrap_or_else(|| read(descent, file));
+            // A file that is being edited may differ by the time that it is asked for.
+            let text = text.filter(|text| {
+                kept.fetch_add(text.len() as u64, Relaxed) < KEPT_BYTES
+                    || !file.origin.is_settled(started)
             });
-        }
-        Ok((inspection, text))
-    });
+            if let Some(report) = &options.progress {
+                report(Progress {
+                    done: done.fetch_add(1, Relaxed) + 1,
+                    total,
+                });
+            }
+            Ok((inspection, text))
+        },
+    );
     let inspections = inspections.collect::<Result<Vec<_>, ApiError>>()?;
 
     let results = files

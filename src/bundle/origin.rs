@@ -5,10 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use cap_std::fs::Dir;
 use serde::{Deserialize, Serialize};
 
-use super::disk::{self, Stamp};
+use super::disk::{Descent, Stamp};
 use super::objects::Objects;
 
 #[derive(Clone)]
@@ -56,9 +55,9 @@ impl Origin {
     }
 
     /// At most `limit` bytes.
-    pub(super) fn read(&self, root: &Dir, limit: u64) -> io::Result<Vec<u8>> {
+    pub(super) fn read<'a>(&'a self, from: &mut Descent<'a>, limit: u64) -> io::Result<Vec<u8>> {
         match self {
-            Self::Disk { path, .. } => disk::read(root, path, limit),
+            Self::Disk { path, .. } => from.read(path, limit),
             Self::Blob { objects, id, .. } => objects.read(id, limit),
         }
     }

@@ -69,7 +69,7 @@ impl RepoConfig {
                 .ok()
                 .and_then(|path| listing.files.get(&path))
             {
-                Some(Ok(origin)) => origin.read(root, MAX_BYTES + 1),
+                Some(Ok(origin)) => origin.read(&mut disk::Descent::new(root), MAX_BYTES + 1),
                 Some(Err(Exclusion::Symlink)) => Err(io::Error::other(LINK)),
                 _ => Err(ErrorKind::NotFound.into()),
             },

@@ -112,17 +112,32 @@ pub(super) async fn run(
     }
     // Before all else, so that no way of failing leaves an earlier report standing for this scan.
     let file = args.output.as_deref().map(ReportFile::claim).transpose()?;
+    let prints_json = file.is_none() && args.format == Format::Json;
     let scanned = async {
         let settings = settings?.requiring_scope(args.require_scope);
-        with_api(&settings, async |api| scan(args, &settings, api).await).await
+        // The report is shown while the engine still writes its cache.
+        let work = async |api: &Api| {
+            let (report, configured) = scan(args, &settings, api).await?;
+            Ok(present(args, &report, configured, file))
+        };
+        with_api(&settings, work).await
     };
-    let (report, configured) = match scanned.await {
-        Err(error) if file.is_none() && args.format == Format::Json => {
+    match scanned.await {
+        Err(error) if prints_json => {
             output::print(&report::failure(&error)?)?;
-            return Err(error);
+            Err(error)
         }
         scanned => scanned?,
-    };
+    }
+}
+
+/// Writes the report, and judges it. `configured` is the workspace's own `fail_on`.
+fn present(
+    args: &Args,
+    report: &Report,
+    configured: Option<FailOn>,
+    file: Option<ReportFile>,
+) -> Result<Exit, ApiError> {
     let gate = Gate {
         fail_on: args.fail_on.or(configured).unwrap_or_default(),
         min_confidence: args.min_confidence,
@@ -135,14 +150,15 @@ pub(super) async fn run(
         args.fail_on.is_none() && configured.is_some(),
     );
     let rendered = report.render(args.format)?;
-    output::print(&match (file, args.format) {
+    match (file, args.format) {
         (Some(file), _) => {
             let written = file.write(&rendered)?;
-            report::text::summary(&report) + &closing + &written
+            output::print(&(report::text::summary(report) + &closing + &written))
         }
-        (None, Format::Text) => rendered + &closing,
-        (None, _) => rendered,
-    })?;
+        (None, Format::Text) => output::print(&(rendered + &closing)),
+        (None, Format::Markdown) => output::print(&rendered),
+        (None, Format::Json | Format::Sarif) => output::print_exactly(&rendered),
+    }?;
     Ok(match verdict {
         Verdict::Passed => Exit::Success,
         Verdict::Failed(_) => Exit::Findings,

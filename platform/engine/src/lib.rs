@@ -181,6 +181,8 @@ impl Engine {
         let lower = |(file, form): (&'f SourceFile, Form)| {
             let key = (form, *blake3::hash(file.text.as_bytes()).as_bytes());
             let lowered = self.memory.module(key).unwrap_or_else(|| {
+                // Only a grammar can crash or hang.
+                let observe = |event| form.dialect().map(|_| observe(event));
                 observe(Event::Started(&file.path));
                 let lowered = lower::lower(form, &file.text).map(Arc::new);
                 observe(Event::Finished(&file.path));
@@ -189,15 +191,14 @@ impl Engine {
             (file, key, lowered)
         };
         let is_worth_reading = |&(file, form): &(&SourceFile, Form)| {
-            form != Form::Embedded(files::Page::Html) || file.text.contains("</script")
+            form != Form::Embedded(files::Page::Html) || lower::has_script(&file.text)
         };
-        let forms = files.iter().flat_map(|&file| {
+        let forms = files.par_iter().with_max_len(1).flat_map_iter(|&file| {
             Form::of(&file.path)
                 .into_iter()
                 .map(move |form| (file, form))
         });
-        let forms: Vec<_> = forms.filter(is_worth_reading).collect();
-        let lowered: Vec<_> = forms.into_par_iter().with_max_len(1).map(lower).collect();
+        let lowered: Vec<_> = forms.filter(is_worth_reading).map(lower).collect();
         let modules = lowered.iter().map(|(_, key, it)| (*key, it.clone()));
         self.memory.begin(modules.collect());
         lowered

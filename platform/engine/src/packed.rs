@@ -1,5 +1,6 @@
 //! Lists by number, kept as bytes, so that loading them all costs a copy and reading one costs little.
 
+use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -14,14 +15,25 @@ pub(crate) struct Packed {
 
 impl Packed {
     /// From items that are sorted by the numbers of their lists.
-    pub(crate) fn new<T: Serialize>(sorted: &[(u64, T)]) -> Self {
+    pub(crate) fn new<T: Serialize + Sync>(sorted: &[(u64, T)]) -> Self {
+        let lists = sorted.par_chunk_by(|a, b| a.0 == b.0);
+        let stretches = lists.fold(
+            <(Vec<_>, Vec<_>)>::default,
+            |(mut ends, mut items), list| {
+                for (_, item) in list {
+                    items = postcard::to_extend(item, items).expect("a vector takes any bytes");
+                }
+                ends.push((list[0].0, items.len()));
+                (ends, items)
+            },
+        );
         let (mut index, mut items) = (Vec::new(), Vec::new());
-        for list in sorted.chunk_by(|a, b| a.0 == b.0) {
-            for (_, item) in list {
-                items = postcard::to_extend(item, items).expect("a vector takes any bytes");
+        for (ends, more) in stretches.collect::<Vec<_>>() {
+            for (number, end) in ends {
+                index.extend(number.to_le_bytes());
+                index.extend(((items.len() + end) as u64).to_le_bytes());
             }
-            index.extend(list[0].0.to_le_bytes());
-            index.extend((items.len() as u64).to_le_bytes());
+            items.extend(more);
         }
         Self { index, items }
     }

@@ -3,7 +3,7 @@
 use goosy_engine::Analysis;
 use goosy_protocol::FileEntry;
 
-use super::{Engines, Job};
+use super::{Engines, Job, wire};
 use crate::error::Result;
 use crate::store::blobs;
 
@@ -17,15 +17,9 @@ impl Engines {
         job: &Job<'_>,
         files: Vec<&FileEntry>,
     ) -> Result<Analysis> {
-        // Another build may find other flaws, whatever its version number.
-        let Ok(program) = std::fs::metadata(&self.command.program) else {
+        let Ok(build) = wire::build_of(&self.command.program) else {
             return self.analyze(job, files).await;
         };
-        let build = (
-            env!("CARGO_PKG_VERSION"),
-            program.len(),
-            program.modified().ok(),
-        );
         let inputs = serde_json::to_vec(&(build, &job.options, &files))?;
         let key = format!("{PREFIX}{}", blake3::hash(&inputs));
         let kept = blobs::load(job.store, job.team_id, std::slice::from_ref(&key)).await?;

@@ -7,8 +7,7 @@ use std::collections::HashMap;
 use std::io::{self, BufWriter, Write as _};
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
-use std::time::SystemTime;
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use goosy_engine::Engine;
 use tempfile::NamedTempFile;
@@ -64,11 +63,16 @@ pub(super) fn save(
         out.write_all(&(length as u64).to_le_bytes())?;
         pieces.iter().try_for_each(|piece| out.write_all(piece))
     };
-    for (hash, text) in texts {
-        write(&[hash.as_bytes(), b" ", text.as_bytes()])?;
-    }
+    let (written, parts) = thread::scope(|scope| {
+        let parts = scope.spawn(|| engine.save());
+        let text =
+            |(hash, text): &(&String, &Arc<str>)| write(&[hash.as_bytes(), b" ", text.as_bytes()]);
+        (texts.iter().try_for_each(text), parts.join())
+    });
+    written?;
     write(&[])?;
-    engine.save().iter().try_for_each(|part| write(&[part]))?;
+    let parts = parts.map_err(|_| io::Error::other("the engine could not save"))?;
+    parts.iter().try_for_each(|part| write(&[part]))?;
     out.flush()?;
     drop(out);
     file.write_all(hasher.finalize().as_bytes())?;
@@ -89,15 +93,13 @@ impl io::Write for Summed<'_> {
     }
 }
 
-/// The checksum covers the program too: another build may solve otherwise, whatever its version.
+/// The checksum covers the build too.
 fn hasher() -> io::Result<blake3::Hasher> {
     // Asked once, at the first load, since the program may be replaced while it runs.
-    static BUILD: LazyLock<Option<(u64, SystemTime)>> = LazyLock::new(|| {
-        let program = env::current_exe().and_then(fs::metadata).ok()?;
-        Some((program.len(), program.modified().ok()?))
-    });
-    let build = (super::wire::VERSION, BUILD.ok_or(io::ErrorKind::NotFound)?);
-    let mut hasher = blake3::Hasher::new();
-    hasher.update(blake3::hash(format!("{build:?}").as_bytes()).as_bytes());
-    Ok(hasher)
+    static BUILD: LazyLock<Option<String>> =
+        LazyLock::new(|| super::wire::build_of(&env::current_exe().ok()?).ok());
+    let build = BUILD.as_ref().ok_or(io::ErrorKind::NotFound)?;
+    Ok(blake3::Hasher::new_keyed(
+        blake3::hash(build.as_bytes()).as_bytes(),
+    ))
 }

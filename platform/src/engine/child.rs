@@ -1,7 +1,7 @@
 //! The inside of an engine process. It opens no socket, and no file but its [`cache`].
 
-use std::collections::{BTreeSet, HashSet};
-use std::io::{self, BufRead as _, Write as _};
+use std::collections::HashSet;
+use std::io::{self, BufRead, BufReader, Write as _};
 use std::process::ExitCode;
 use std::sync::{Mutex, mpsc};
 use std::time::Duration;
@@ -9,7 +9,7 @@ use std::time::Duration;
 use goosy_engine::{Engine, Event, SourceFile};
 
 use super::cache::{self, Texts};
-use super::wire::{self, FixOrder, Order, Outcome, Reply, Request};
+use super::wire::{self, FixOrder, Order, Outcome, PIPE_BYTES, Reply, Request};
 
 /// Projects that are remembered; the one that was scanned longest ago makes room.
 const WARM_PROJECTS: usize = 8;
@@ -37,16 +37,17 @@ struct Warm {
 
 /// Serves a platform on standard input and output, until that platform closes them or dies.
 pub fn run_engine() -> ExitCode {
-    let (sender, orders) = mpsc::channel();
+    let (sender, inbox) = mpsc::channel();
     // This thread always waits on the pipe, and so notices its end even while a parser hangs.
     std::thread::spawn(move || {
-        for line in io::stdin().lock().lines().map_while(Result::ok) {
-            sender.send(serde_json::from_str(&line)).ok();
+        let mut pipe = BufReader::with_capacity(PIPE_BYTES, io::stdin());
+        while pipe.fill_buf().is_ok_and(|bytes| !bytes.is_empty()) {
+            sender.send(receive(&mut pipe)).ok();
         }
         let _saved = SAVING.lock();
         std::process::exit(0);
     });
-    match serve(&orders) {
+    match serve(&inbox) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("engine: {error}");
@@ -55,12 +56,36 @@ pub fn run_engine() -> ExitCode {
     }
 }
 
-type Orders = mpsc::Receiver<serde_json::Result<Order>>;
+enum Received {
+    Request(Box<Request>),
+    Texts(Texts),
+}
 
-fn serve(orders: &Orders) -> io::Result<()> {
+type Inbox = mpsc::Receiver<io::Result<Received>>;
+
+fn receive(pipe: &mut impl BufRead) -> io::Result<Received> {
+    let mut line = String::new();
+    pipe.read_line(&mut line)?;
+    let lengths = match serde_json::from_str(&line)? {
+        Order::Analyze(request) => return Ok(Received::Request(request)),
+        Order::Texts(lengths) => lengths,
+    };
+    let (mut texts, mut bytes) = (Texts::new(), Vec::new());
+    for (hash, length) in lengths {
+        bytes.resize(length, 0);
+        pipe.read_exact(&mut bytes)?;
+        texts.insert(
+            hash,
+            str::from_utf8(&bytes).map_err(io::Error::other)?.into(),
+        );
+    }
+    Ok(Received::Texts(texts))
+}
+
+fn serve(inbox: &Inbox) -> io::Result<()> {
     let mut projects: Vec<Warm> = Vec::new();
-    while let Ok(order) = orders.recv_timeout(IDLE) {
-        let Order::Analyze(request) = order? else {
+    while let Ok(order) = inbox.recv_timeout(IDLE) {
+        let Received::Request(request) = order? else {
             return Err(io::Error::other("texts came without a request"));
         };
         if request.version != wire::VERSION {
@@ -77,17 +102,16 @@ fn serve(orders: &Orders) -> io::Result<()> {
             },
         };
         projects.truncate(WARM_PROJECTS - 1);
-        warm.analyze(*request, orders)?;
+        warm.serve(*request, inbox)?;
         projects.insert(0, warm);
     }
     Ok(())
 }
 
 impl Warm {
-    fn analyze(&mut self, request: Request, orders: &Orders) -> io::Result<()> {
-        let cache = request
-            .cache
-            .filter(|_| request.files.len() >= CACHED_FILES);
+    fn serve(&mut self, mut request: Request, inbox: &Inbox) -> io::Result<()> {
+        let is_large = request.files.len() >= CACHED_FILES;
+        let cache = request.cache.take().filter(|_| is_large);
         if let Some(path) = &cache
             && !std::mem::replace(&mut self.has_tried_cache, true)
             && let Some(loaded) = cache::load(path)
@@ -95,8 +119,21 @@ impl Warm {
             (self.engine, self.texts) = loaded;
         }
         let draft = cache.as_deref().and_then(|path| cache::draft(path).ok());
-        let hashes = || request.files.iter().map(|(_, hash)| hash);
-        let current: HashSet<_> = hashes().collect();
+        let hashes = request.files.iter().map(|(_, hash)| hash).collect();
+        self.fetch(&hashes, inbox)?;
+        let outcome = self.analyze(&request)?;
+        let _saving = SAVING.lock();
+        send(&Reply::Done(outcome))?;
+        if let (true, Some(path), Some(draft)) = (self.engine.tidy(), cache, draft) {
+            let texts = self.texts.iter().filter(|(hash, _)| hashes.contains(hash));
+            // The scan has its result; on a full disk the next one only takes longer.
+            cache::save(&path, draft, &self.engine, &Vec::from_iter(texts)).ok();
+        }
+        Ok(())
+    }
+
+    /// Asks for those of the `current` texts that it lacks, and lets go of others.
+    fn fetch(&mut self, current: &HashSet<&String>, inbox: &Inbox) -> io::Result<()> {
         let spare = self
             .texts
             .iter()
@@ -110,15 +147,16 @@ impl Warm {
         if spare.map(|(_, text)| text.len()).sum::<usize>() > most {
             self.texts.retain(|hash, _| current.contains(hash));
         }
-        let lacking = hashes().filter(|hash| !self.texts.contains_key(*hash));
-        let lacking: BTreeSet<_> = lacking.cloned().collect();
-        send(&Reply::Need(lacking.into_iter().collect()))?;
-        let Order::Texts(texts) = orders.recv().map_err(io::Error::other)?? else {
+        let lacking = current.iter().filter(|it| !self.texts.contains_key(**it));
+        send(&Reply::Need(lacking.map(|&it| it.clone()).collect()))?;
+        let Received::Texts(texts) = inbox.recv().map_err(io::Error::other)?? else {
             return Err(io::Error::other("a request came in place of texts"));
         };
-        let texts = texts.into_iter().map(|(hash, text)| (hash, text.into()));
         self.texts.extend(texts);
+        Ok(())
+    }
 
+    fn analyze(&mut self, request: &Request) -> io::Result<Outcome> {
         let mut files = Vec::with_capacity(request.files.len());
         for (path, hash) in &request.files {
             let own = request.fix.as_ref().filter(|fix| fix.finding.path == *path);
@@ -150,17 +188,8 @@ impl Warm {
                 &observe,
             )
         };
-        let proposal = request.fix.map(fix);
-        let _saving = SAVING.lock();
-        send(&Reply::Done(Outcome { analysis, proposal }))?;
-        if let (true, Some(path), Some(draft)) = (self.engine.tidy(), cache, draft) {
-            let texts: Vec<_> = hashes()
-                .filter_map(|it| self.texts.get_key_value(it))
-                .collect();
-            // The scan has its result; on a full disk the next one only takes longer.
-            cache::save(&path, draft, &self.engine, &texts).ok();
-        }
-        Ok(())
+        let proposal = request.fix.clone().map(fix);
+        Ok(Outcome { analysis, proposal })
     }
 }
 

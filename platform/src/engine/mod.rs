@@ -25,6 +25,7 @@ use crate::config::{Deployment, EngineCommand, EngineLimits};
 use crate::error::{Error, Result};
 use crate::platform::App;
 use crate::store::Store;
+use crate::store::blobs::{self, Texts};
 use crate::store::tables::scan;
 
 /// A scan in which more files than this newly bring the engine down fails.
@@ -74,6 +75,27 @@ impl<'a> Job<'a> {
             progress: watch::Sender::default(),
             fix: None,
         })
+    }
+
+    /// The texts of all `hashes`.
+    async fn texts(&self, mut hashes: Vec<String>) -> Result<Texts> {
+        let count = hashes.len();
+        let mut fresh = self.store.fresh.take(self.team_id);
+        let mut texts = Texts::with_capacity(count);
+        hashes.retain(|hash| {
+            texts.extend(fresh.remove_entry(hash));
+            !texts.contains_key(hash)
+        });
+        texts.extend(blobs::load(self.store, self.team_id, &hashes).await?);
+        match texts.len() == count {
+            true => Ok(texts),
+            false => Err(Error::internal("the store lost some files; scan again")),
+        }
+    }
+
+    /// False if there was none.
+    fn discard_cache(&self) -> bool {
+        (self.cache.as_ref()).is_some_and(|it| std::fs::remove_file(it).is_ok())
     }
 
     fn key(&self, file: &FileEntry) -> CulpritKey {
@@ -162,7 +184,7 @@ impl Engines {
     }
 
     /// One analysis. A warm process may have idled out or be full of other scans, so its crash
-    /// counts only if a fresh one crashes too.
+    /// counts only if a fresh one without a cache crashes too.
     async fn attempt(
         &self,
         job: &Job<'_>,
@@ -182,15 +204,7 @@ impl Engines {
                 Err(Breakdown {
                     cause: Cause::Crashed(_) | Cause::OutOfMemory,
                     ..
-                }) if was_warm => {}
-                // No file is blamed for what the cache may have done.
-                Err(Breakdown {
-                    cause: Cause::Crashed(_) | Cause::OutOfMemory,
-                    ..
-                }) if job
-                    .cache
-                    .as_ref()
-                    .is_some_and(|it| std::fs::remove_file(it).is_ok()) => {}
+                }) if was_warm || job.discard_cache() => {}
                 Err(breakdown) => return Ok(Err(breakdown)),
             }
         }

@@ -6,16 +6,18 @@ use std::time::Duration;
 
 use goosy_engine::{FileKind, classify};
 use goosy_protocol::{FileEntry, Progress, RelPath};
-use tokio::io::{AsyncBufReadExt as _, AsyncReadExt as _, AsyncWriteExt as _, BufReader, Lines};
+use tokio::io::{
+    AsyncBufReadExt as _, AsyncReadExt as _, AsyncWriteExt as _, BufReader, BufWriter, Lines,
+};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::Job;
-use super::wire::{self, Order, Outcome, Reply, Request};
+use super::wire::{self, Order, Outcome, PIPE_BYTES, Reply, Request};
 use crate::config::{EngineCommand, EngineLimits};
 use crate::error::{Error, Result};
-use crate::store::blobs;
+use crate::store::blobs::Texts;
 
 /// The engine needs none of the platform's settings, some of which are secrets.
 const INHERITED: [&str; 4] = ["PATH", "SYSTEMROOT", "RAYON_NUM_THREADS", "RUST_BACKTRACE"];
@@ -158,13 +160,8 @@ impl Process {
                 Reply::Need(hashes) => {
                     let done = total.saturating_sub(hashes.len() as u32);
                     job.progress.send_replace(Progress { done, total });
-                    let texts = blobs::load(job.store, job.team_id, &hashes).await;
-                    let texts = texts.map_err(Interruption::Store)?;
-                    if texts.len() < hashes.len() {
-                        let error = Error::internal("the store lost some files; scan again");
-                        return Err(Interruption::Store(error));
-                    }
-                    self.send(&Order::Texts(texts)).await?;
+                    let texts = job.texts(hashes).await.map_err(Interruption::Store)?;
+                    self.send_texts(texts).await?;
                 }
                 Reply::Started(path) => {
                     reading.insert(path, Instant::now());
@@ -183,6 +180,18 @@ impl Process {
         let line = wire::line(order).map_err(|error| Interruption::Store(error.into()))?;
         let written = self.stdin.write_all(&line).await;
         written.map_err(|_| Interruption::Closed)
+    }
+
+    async fn send_texts(&mut self, texts: Texts) -> Result<(), Interruption> {
+        let texts = Vec::from_iter(texts);
+        let lengths = texts.iter().map(|(hash, text)| (hash.clone(), text.len()));
+        self.send(&Order::Texts(lengths.collect())).await?;
+        let mut pipe = BufWriter::with_capacity(PIPE_BYTES, &mut self.stdin);
+        for (_, text) in texts {
+            let written = pipe.write_all(text.as_bytes()).await;
+            written.map_err(|_| Interruption::Closed)?;
+        }
+        pipe.flush().await.map_err(|_| Interruption::Closed)
     }
 
     /// Ends an idle process, which may still be writing its cache.

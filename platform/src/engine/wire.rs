@@ -1,10 +1,10 @@
 //! What the platform and an engine process say to each other: one JSON value to a line.
 //!
 //! The platform sends [`Order::Analyze`]. The engine answers [`Reply::Need`], gets an
-//! [`Order::Texts`], reports on each source file that it has to parse, and ends with [`Reply::Done`].
+//! [`Order::Texts`] with those texts after it, reports on each source file that it has to parse, and ends with [`Reply::Done`].
 
-use std::collections::HashMap;
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use goosy_engine::{Analysis, Options, Proposal};
 use goosy_protocol::{Edit, Finding, RelPath};
@@ -13,12 +13,15 @@ use serde::{Deserialize, Serialize};
 /// Both ends are one executable, unless that was replaced while the platform ran.
 pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+/// What a pipe holds, on Linux.
+pub(super) const PIPE_BYTES: usize = 64 << 10;
+
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Order {
     Analyze(Box<Request>),
-    /// By hash.
-    Texts(HashMap<String, String>),
+    /// The hash and length of each text. Their bytes follow the line as they are.
+    Texts(Vec<(String, usize)>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,6 +62,12 @@ pub(super) enum Reply {
     Started(RelPath),
     Finished(RelPath),
     Done(Outcome),
+}
+
+/// Tells a program from other builds, which may solve otherwise whatever their version.
+pub(super) fn build_of(program: &Path) -> io::Result<String> {
+    let file = std::fs::metadata(program)?;
+    Ok(format!("{VERSION} {} {:?}", file.len(), file.modified()?))
 }
 
 pub(super) fn line(message: &impl Serialize) -> serde_json::Result<Vec<u8>> {

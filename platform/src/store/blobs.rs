@@ -4,6 +4,7 @@
 //! their scan; or, where the platform has a bucket, in an object that the row names.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use goosy_protocol::{FileEntry, RelPath};
@@ -21,6 +22,25 @@ use crate::error::Result;
 
 /// Texts by their BLAKE3 hash.
 pub(crate) type Texts = HashMap<String, String>;
+
+/// The new texts of the latest upload that this process is to scan itself, with their team. They
+/// spare reading back what was just written.
+#[derive(Clone, Default)]
+pub(crate) struct Fresh(Arc<Mutex<(i64, Texts)>>);
+
+impl Fresh {
+    pub(super) fn put(&self, team_id: i64, texts: Texts) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = (team_id, texts);
+    }
+
+    pub(crate) fn take(&self, team_id: i64) -> Texts {
+        let mut fresh = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        match fresh.0 == team_id {
+            true => std::mem::take(&mut fresh.1),
+            false => Texts::new(),
+        }
+    }
+}
 
 /// Those of `hashes` that the team lacks. The others are safe from pruning for half of `grace`.
 pub(crate) async fn lacking(
@@ -84,26 +104,26 @@ fn sizes(held: Vec<(String, i64, i64)>) -> HashMap<String, u64> {
 pub(super) async fn insert(
     txn: &DatabaseTransaction,
     team_id: i64,
-    texts: Texts,
+    texts: &Texts,
     mut objects: Objects,
 ) -> Result<()> {
     objects.retain(|hash, _| texts.contains_key(hash));
     bucket::adopt(txn, &Vec::from_iter(objects.values().cloned())).await?;
     count(txn, team_id, texts.values().map(|it| it.len() as i64).sum()).await?;
     let used_at = now();
-    let mut rows = texts.into_iter().peekable();
+    let mut rows = texts.iter().peekable();
     while rows.peek().is_some() {
         let batch = rows.by_ref().take(BATCH).map(|(hash, text)| {
-            let object = objects.remove(&hash);
+            let object = objects.remove(hash);
             ActiveModel {
                 team_id: Set(team_id),
-                hash: Set(hash),
+                hash: Set(hash.clone()),
                 used_at: Set(used_at),
                 size: Set(text.len() as i64),
                 text: Set(if object.is_some() {
                     String::new()
                 } else {
-                    text
+                    text.clone()
                 }),
                 object: Set(object),
             }
@@ -120,7 +140,7 @@ pub(crate) async fn keep(store: &Store, team_id: i64, key: String, text: String)
     let txn = store.write_under(Lock::Uploads(team_id)).await?;
     let known = Entity::find_by_id((team_id, key.clone())).one(&txn).await?;
     if known.is_none() {
-        insert(&txn, team_id, [(key, text)].into(), Objects::new()).await?;
+        insert(&txn, team_id, &[(key, text)].into(), Objects::new()).await?;
     }
     Ok(txn.commit().await?)
 }

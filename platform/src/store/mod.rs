@@ -64,6 +64,7 @@ pub(crate) struct Store {
     /// Those who wait for a lock hold these connections, and so keep no one from reading.
     writer: DatabaseConnection,
     pub(crate) dir: DataDir,
+    pub(crate) fresh: blobs::Fresh,
     bucket: Option<Arc<dyn Bucket>>,
     /// How long a process on another machine may be silent before it is taken for dead.
     #[cfg(feature = "postgres")]
@@ -128,6 +129,7 @@ impl Store {
             db,
             writer,
             dir,
+            fresh: blobs::Fresh::default(),
             bucket: location.bucket.clone(),
             #[cfg(feature = "postgres")]
             lease: location.lease,
@@ -167,6 +169,13 @@ impl Store {
             return dispatch::is_silent(self, runner).await;
         }
         Ok(self.dir.is_gone(runner))
+    }
+
+    /// Has SQLite's journal copied into the database while a large upload of `bytes` is scanned.
+    fn checkpoint_later(&self, bytes: usize) {
+        if bytes > 1 << 20 && !self.is_shared() {
+            tokio::spawn(sqlite::checkpoint(self.db.clone()));
+        }
     }
 
     /// Gives the space of deleted rows back to the file system. PostgreSQL sees to that itself.

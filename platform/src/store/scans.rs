@@ -78,7 +78,7 @@ pub(crate) async fn accept(
     ingest::confirm_sizes(&manifest, &sizes)?;
     let bytes = data.len() + new.values().map(String::len).sum::<usize>();
     quotas::admit(&txn, team_id, &config.quotas, bytes as u64).await?;
-    blobs::insert(&txn, team_id, new, objects).await?;
+    blobs::insert(&txn, team_id, &new, objects).await?;
 
     let stream = stream_of(&txn, caller.team_id, &manifest, submission.mode).await?;
     let scan = scan::ActiveModel {
@@ -115,6 +115,10 @@ pub(crate) async fn accept(
         audit::record(&txn, Some(caller.user_id), "scan.start", detail).await?;
     }
     txn.commit().await?;
+    if scan.embedded {
+        store.fresh.put(team_id, new);
+        store.checkpoint_later(bytes);
+    }
     Ok(scan)
 }
 

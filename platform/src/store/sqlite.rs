@@ -25,15 +25,17 @@ pub(super) async fn connect(
     let locking = dir.clone();
     let _lock = tokio::task::spawn_blocking(move || locking.lock_schema()).await??;
     let (file, is_new) = dir.database()?;
-    let synchronous = match deployment {
-        // A power cut may lose the last scans, whose client it ends too, but damages nothing.
-        Deployment::Embedded => SqliteSynchronous::Normal,
-        Deployment::Served => SqliteSynchronous::Full,
+    let (synchronous, journal_pages) = match deployment {
+        // A power cut may lose the last scans, whose client it ends too, but damages nothing. The
+        // journal has room for an upload, so that its scan need not wait for a checkpoint.
+        Deployment::Embedded => (SqliteSynchronous::Normal, "10000"),
+        Deployment::Served => (SqliteSynchronous::Full, "1000"),
     };
     let options = SqliteConnectOptions::new()
         .filename(file)
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(synchronous)
+        .pragma("wal_autocheckpoint", journal_pages)
         .foreign_keys(true)
         // Deleted code is overwritten where its page stays in use.
         .pragma("secure_delete", "FAST")
@@ -54,6 +56,12 @@ pub(super) async fn connect(
     };
     prepare(&writer).await?;
     Ok((db, writer))
+}
+
+/// Holds up no reader or writer. What it leaves undone, a later one does.
+pub(super) async fn checkpoint(db: DatabaseConnection) {
+    let copying = db.execute_unprepared("PRAGMA wal_checkpoint(PASSIVE)");
+    copying.await.ok();
 }
 
 /// Cuts free pages off the file, and empties the journal, which holds their old contents.

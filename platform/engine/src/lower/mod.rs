@@ -17,6 +17,7 @@ use crate::files::{Dialect, Form, Language, Page};
 use crate::ir::{Module, Span};
 use crate::syntax::Tree;
 use builder::{Builder, MAX_DEPTH};
+pub(crate) use template::embedded::has_script;
 pub(crate) use template::markup::unescaped_names;
 
 /// Why a source file is a gap.

@@ -8,6 +8,19 @@ use regex::Regex;
 use crate::files::Page;
 use crate::syntax::compiled;
 
+/// Whether a page may have a script of its own, and not only ones that it loads.
+pub(crate) fn has_script(source: &str) -> bool {
+    static START: LazyLock<Regex> = LazyLock::new(|| compiled(r"<(?i-u:script)[^>]*>"));
+    static END: LazyLock<Regex> = LazyLock::new(|| compiled(r"</(?i-u:script)"));
+    let mut from = 0;
+    END.find_iter(source).any(|end| {
+        let before = source[std::mem::replace(&mut from, end.end())..end.start()].trim_end();
+        START
+            .find(before)
+            .is_none_or(|tag| tag.end() < before.len())
+    })
+}
+
 /// The code in `source`. Unescaped output becomes a call of `$R`, or in Ruby of `raw`.
 pub(crate) fn code_of(page: Page, source: &str) -> String {
     let mut code = Code {
@@ -138,6 +151,20 @@ impl Code<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_page_without_code_is_passed_over() {
+        let loader = "<script src=a.js>\n</script>";
+        assert!(!has_script(&format!("<p>a</p>{loader}<b>{loader}")));
+        for page in [
+            "<script>f()</script>",
+            "<SCRIPT>f()</SCRIPT>",
+            "<Script>f() // <script></script>",
+            "<script>f('<script></script>')</script>",
+        ] {
+            assert!(has_script(&format!("{loader}{page}{loader}")), "{page}");
+        }
+    }
 
     #[test]
     fn code_keeps_its_offsets() {
