@@ -57,7 +57,7 @@ impl<'a> Sighting<'a> {
             finding,
             digest: Digest::of(finding, code),
         };
-        let Some(manifest) = scans::manifest(store, scan.id).await? else {
+        let Some(manifest) = scans::shared_manifest(store, scan.id).await? else {
             return Ok((of(&trace::Code::new()), trace::Code::new()));
         };
         let code = trace::code_at_hand(store, scan.team_id, &manifest, finding).await?;

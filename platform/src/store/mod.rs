@@ -65,6 +65,7 @@ pub(crate) struct Store {
     writer: DatabaseConnection,
     pub(crate) dir: DataDir,
     pub(crate) fresh: blobs::Fresh,
+    last_read: Arc<scans::LastRead>,
     bucket: Option<Arc<dyn Bucket>>,
     /// How long a process on another machine may be silent before it is taken for dead.
     #[cfg(feature = "postgres")]
@@ -130,6 +131,7 @@ impl Store {
             writer,
             dir,
             fresh: blobs::Fresh::default(),
+            last_read: Arc::default(),
             bucket: location.bucket.clone(),
             #[cfg(feature = "postgres")]
             lease: location.lease,

@@ -1,5 +1,7 @@
 //! Accepting scans and finding them again. Every lookup names the team.
 
+use std::sync::Arc;
+
 use goosy_protocol::{ErrorCode, Manifest, Mode, Outcome, Progress, Scan, State, Target};
 use sea_orm::ActiveValue::Set;
 use sea_orm::sea_query::SelectStatement;
@@ -7,6 +9,7 @@ use sea_orm::{
     ActiveModelTrait, ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder,
     QuerySelect, QueryTrait,
 };
+use tokio::sync::Mutex;
 
 use super::tables::{manifest, project, scan, stream};
 use super::{Lock, Store, audit, blobs, bucket, now, queue, quotas, usage};
@@ -204,11 +207,30 @@ pub(crate) async fn latest(
 
 /// The manifest of a scan, unless that has been pruned.
 pub(crate) async fn manifest(store: &Store, scan_id: i64) -> Result<Option<Manifest>> {
+    let row = manifest::Entity::find_by_id(scan_id).one(&store.db).await?;
+    row.map(|row| decode(&row.data)).transpose()
+}
+
+/// The manifest that was last decoded for a reader, with the hash of its row.
+pub(super) type LastRead = Mutex<Option<(blake3::Hash, Arc<Manifest>)>>;
+
+/// As [`manifest`], for a reader who may go through the scan's findings one by one.
+pub(crate) async fn shared_manifest(store: &Store, scan_id: i64) -> Result<Option<Arc<Manifest>>> {
     let Some(row) = manifest::Entity::find_by_id(scan_id).one(&store.db).await? else {
         return Ok(None);
     };
-    let json = zstd::decode_all(row.data.as_slice())?;
-    Ok(Some(serde_json::from_slice(&json)?))
+    let hash = blake3::hash(&row.data);
+    let last = store.last_read.lock().await.clone();
+    let manifest = match last.filter(|(known, _)| *known == hash) {
+        Some((_, manifest)) => manifest,
+        None => Arc::new(decode(&row.data)?),
+    };
+    *store.last_read.lock().await = Some((hash, manifest.clone()));
+    Ok(Some(manifest))
+}
+
+fn decode(data: &[u8]) -> Result<Manifest> {
+    Ok(serde_json::from_slice(&zstd::decode_all(data)?)?)
 }
 
 pub(super) fn of_team(team_id: i64) -> sea_orm::Select<scan::Entity> {

@@ -170,7 +170,8 @@ async fn list(
     let scan = row.clone().view()?;
     let mut caveats = Vec::new();
     if tally.is_none_or(|tally| tally.scan_id != row.id) {
-        let target = scans::manifest(store, row.id).await?.map(|it| it.target);
+        let manifest = scans::shared_manifest(store, row.id).await?;
+        let target = manifest.as_ref().map(|it| &it.target);
         let base = (scan.summary.as_ref()).and_then(|it| it.compared_with.as_ref());
         caveats.push(match (base, target) {
             (Some(base), _) => format!("This scan lists only what is new since {base}."),
