@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::ops::ControlFlow;
 use std::sync::{LazyLock, OnceLock};
 
-use crate::files::Dialect;
+use crate::files::{Dialect, Language};
 use crate::ir::Span;
 
 /// The parser reports progress every hundred operations. Ordinary code takes under one operation
@@ -103,6 +103,47 @@ impl<'a> Tree<'a> {
             tree: self,
             index: 0,
         }
+    }
+
+    /// The first function or class whose head is part of a syntax error. Its body is then left out,
+    /// or has no parameters or base, and so none of their data.
+    pub(crate) fn lost_definition(&self, language: Language) -> Option<Span> {
+        self.errors.first()?;
+        let keyword = match language {
+            Language::Go => Some("func"),
+            Language::Python | Language::Ruby => Some("def"),
+            Language::Java => None,
+            _ => Some("function"),
+        };
+        let is_keyword = |node: &Node<'_>| Some(node.text()) == keyword;
+        let is_head = |node: &Node<'_>| {
+            is_keyword(node)
+                || matches!(node.kind(), "class" if !node.entry().named)
+                || matches!(
+                    node.kind(),
+                    "formal_parameters" | "parameters" | "parameter_list"
+                )
+        };
+        let is_in_error = |span: Span| {
+            let next = self.errors.partition_point(|it| it.start <= span.start);
+            self.errors[..next]
+                .last()
+                .is_some_and(|it| it.contains(span))
+        };
+        // The keyword was taken for a name, though the function's own follows it.
+        let is_misread = |node: &Node<'_>| {
+            let after = self.source.get(node.span().end as usize..);
+            let name = after.and_then(|after| after.strip_prefix(' '));
+            node.kind().ends_with("identifier")
+                && is_keyword(node)
+                && name.is_some_and(|it| {
+                    it.starts_with(|c: char| c.is_alphabetic() || "_(".contains(c))
+                })
+        };
+        let mut nodes = (0..self.nodes.len() as u32).map(|index| Node { tree: self, index });
+        let lost =
+            nodes.find(|node| is_misread(node) || (is_head(node) && is_in_error(node.span())));
+        lost.map(Node::span)
     }
 
     fn copy(&mut self, parsed: &tree_sitter::Tree, grammar: &'static Grammar) {

@@ -42,6 +42,8 @@ pub(crate) struct Module {
     pub(crate) ignores: Vec<Span>,
     /// Where the parser first had to recover.
     pub(crate) syntax_error: Option<Span>,
+    /// Where that first cost a function or class its head.
+    pub(crate) lost_definition: Option<Span>,
 }
 
 /// A range of bytes in a file.

@@ -142,6 +142,7 @@ impl Builder {
             comments: self.docstrings,
             ignores: Vec::new(),
             syntax_error: None,
+            lost_definition: None,
         })
     }
 

@@ -71,6 +71,7 @@ pub(crate) fn lower(form: Form, source: &str) -> Result<Module, Unreadable> {
     module.is_template = is_template;
     match tree.filter(|_| matches!(form, Form::Code(_))) {
         Some(tree) => {
+            module.lost_definition = tree.lost_definition(form.language());
             (module.syntax_error, module.ignores) = (tree.errors.first().copied(), tree.comments)
         }
         None => module.ignores = template::comments(source),

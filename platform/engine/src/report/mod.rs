@@ -124,14 +124,29 @@ pub(crate) fn report(
             message: format!("in this function{others} some calls were past the budget: untrusted data was followed to their sinks, but not through what they store"),
         });
     }
+    report_syntax_errors(program, &positions, analysis);
+}
+
+fn report_syntax_errors(program: &Program<'_>, positions: &Positions<'_>, analysis: &mut Analysis) {
     for (file, index) in program.files.iter().zip(0..) {
-        analysis
-            .warnings
-            .extend(file.module.syntax_error.map(|span| Warning {
+        let line_of = |span| positions.of(Site { file: index, span }).line;
+        let Some(line) = file.module.syntax_error.map(line_of) else {
+            continue;
+        };
+        match file.module.lost_definition.filter(|_| !file.is_test) {
+            Some(function) => analysis.gaps.push(Gap {
+                path: file.path.to_string(),
+                reason: format!(
+                    "a syntax error at line {line} hides the definition at line {}",
+                    line_of(function)
+                ),
+            }),
+            None => analysis.warnings.push(Warning {
                 path: file.path.clone(),
-                line: positions.of(Site { file: index, span }).line,
+                line,
                 message: "syntax error; the code around it was analysed".into(),
-            }));
+            }),
+        }
     }
 }
 

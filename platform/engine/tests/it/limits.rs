@@ -45,6 +45,63 @@ fn a_syntax_error_is_a_warning_and_the_rest_is_analysed() {
 }
 
 #[test]
+fn a_handler_after_a_broken_line_is_found_or_else_a_gap() {
+    let programs = [
+        (
+            "a.go",
+            "package a\nimport (\n\"net/http\"\n\"os\"\n)",
+            "func h(w http.ResponseWriter, r *http.Request) {\n os.Remove(r.FormValue(\"a\"))\n}",
+        ),
+        (
+            "a.py",
+            "import os\nfrom django.http import HttpResponse",
+            "def h(request):\n    os.system(request.GET['a'])",
+        ),
+        (
+            "a.js",
+            "const app = require('express')();",
+            "function h(req, res) {\n eval(req.query.a);\n}\napp.get('/', h);",
+        ),
+        (
+            "A.java",
+            "import javax.servlet.http.*;\nclass A extends HttpServlet {",
+            "void doGet(HttpServletRequest q, HttpServletResponse r) {\n Runtime.getRuntime().exec(q.getParameter(\"a\"));\n}\n}",
+        ),
+        ("a.php", "<?php", "function h() {\n system($_GET['a']);\n}"),
+        (
+            "a.rb",
+            "class AController < ActionController::Base",
+            "def h\n system(params[:a])\nend\nend",
+        ),
+    ];
+    let lines = [
+        "",
+        "75 ℃, 45 µm, № 65",
+        "\x1b[32mtype order struct{ Path string }\x1b[0m",
+        "x = f(1,",
+        "x = [1, 2",
+        "x =",
+        "x.",
+        "if (x",
+        ")",
+        "<<<<<<< HEAD",
+        "=======",
+    ];
+    let mut lost = Vec::new();
+    for (path, head, handler) in programs {
+        for line in lines {
+            let analysis = analyze(&[file(path, &format!("{head}\n{line}\n\n{handler}\n"))]);
+            let is_sure = |flaw: &goosy_engine::Flaw| flaw.confidence > Confidence::Low;
+            let is_told = !line.is_empty() && !analysis.gaps.is_empty();
+            if !analysis.flaws.iter().any(is_sure) && !is_told {
+                lost.push((path, line));
+            }
+        }
+    }
+    assert_eq!(lost, []);
+}
+
+#[test]
 fn a_long_sum_is_not_deep() {
     let code = format!(
         "{FLASK}def f():\n    os.system(request.args['c']{})\n",
