@@ -17,6 +17,7 @@ mod cli;
 mod config;
 mod credential;
 mod data_dir;
+mod decision;
 mod dependencies;
 mod engine;
 mod error;

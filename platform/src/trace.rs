@@ -81,9 +81,7 @@ impl Digest {
     pub(crate) fn of(finding: &Finding, code: &Code) -> Self {
         let mut hasher = blake3::Hasher::new_derive_key(CONTEXT);
         for (path, lines) in stretches(finding) {
-            let text = code.get(path).map_or("", String::as_str);
-            let numbered = (1..=*lines.end()).zip(text.lines());
-            for (_, line) in numbered.filter(|(number, _)| lines.contains(number)) {
+            for line in lines_of(code, path, lines) {
                 hasher.update(normalised(line).as_bytes());
             }
             hasher.update(b"\0");
@@ -114,9 +112,19 @@ impl fmt::Display for Digest {
     }
 }
 
+pub(crate) fn lines_of<'a>(
+    code: &'a Code,
+    path: &RelPath,
+    lines: RangeInclusive<u32>,
+) -> impl Iterator<Item = &'a str> + use<'a> {
+    let text = code.get(path).map_or("", String::as_str);
+    let numbered = (1..=*lines.end()).zip(text.lines());
+    numbered.filter_map(move |(number, line)| lines.contains(&number).then_some(line))
+}
+
 /// The sink, each step, and what lies between two steps of one function: the check that makes a
 /// finding a false positive is there, and is no step.
-fn stretches(finding: &Finding) -> Vec<(&RelPath, RangeInclusive<u32>)> {
+pub(crate) fn stretches(finding: &Finding) -> Vec<(&RelPath, RangeInclusive<u32>)> {
     let mut stretches = vec![(&finding.path, finding.line..=finding.end_line)];
     for (index, step) in finding.trace.iter().enumerate() {
         let next = finding.trace.get(index + 1).filter(|next| {
@@ -130,7 +138,8 @@ fn stretches(finding: &Finding) -> Vec<(&RelPath, RangeInclusive<u32>)> {
     stretches
 }
 
-fn normalised(line: &str) -> String {
+/// Without white space, the kind of its quotes, or a comment that has the line to itself.
+pub(crate) fn normalised(line: &str) -> String {
     let is_comment = ["#", "//"]
         .iter()
         .any(|it| line.trim_start().starts_with(it));

@@ -72,6 +72,18 @@ pub struct Flaw {
     pub suppressed: bool,
     /// Whether it is a model that does.
     pub by_model: bool,
+    /// Set where the flaw is located at a caller that builds the text for another function's sink.
+    pub sink: Option<Sink>,
+}
+
+/// The sink that a flaw at a caller reaches. With the flaw's `rule_id`, these fields are the
+/// identity that a flaw located at that sink has.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sink {
+    pub path: RelPath,
+    pub symbol: String,
+    pub sink_text: String,
+    pub ordinal: u32,
 }
 
 /// Something odd about a file that did not stop its analysis.

@@ -30,7 +30,7 @@ use std::sync::{Arc, LazyLock};
 use goosy_protocol::{Gap, Mode};
 use rayon::prelude::*;
 
-pub use api::{Analysis, Event, Flaw, Options, SourceFile, Warning};
+pub use api::{Analysis, Event, Flaw, Options, Sink, SourceFile, Warning};
 pub use files::{FileKind, classify};
 use files::{Form, Language};
 pub use fix::Proposal;

@@ -83,4 +83,25 @@ pub struct Fingerprint {
     /// The other scanner that reported it, which alone can say that it is gone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
+    /// How many other findings of its file have the same shape and sources.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub twins: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sink: Option<Box<SharedSink>>,
+}
+
+/// The sink that a finding at a caller reaches, as a finding located at that sink is known.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct SharedSink {
+    pub id: FindingId,
+    pub path: RelPath,
+    pub shape: String,
+    pub ordinal: u32,
+    /// The sources that reach it through any caller and read like one of this finding's, sorted.
+    pub sources: Vec<String>,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }

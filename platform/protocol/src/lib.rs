@@ -29,7 +29,7 @@ mod triage;
 mod verify;
 
 pub use amount::{Fraction, OutOfRange, Usd};
-pub use baseline::{BASE_FOLDER, Baseline, Earlier, Entry, Fingerprint};
+pub use baseline::{BASE_FOLDER, Baseline, Earlier, Entry, Fingerprint, SharedSink};
 pub use dashboard::{DashboardLink, LinkRequest};
 pub use dependency::{
     Advisory, AdvisoryAnswer, AffectedPackage, Dependency, DependencyCoverage, Rating, RatingBasis,

@@ -47,6 +47,7 @@ pub(super) fn compare<'a>(
     // The sink was rewritten and the same data still reaches it, as after a fix that is none.
     let has_flow = |old: &Entry| !old.fingerprint.sources.is_empty();
     pairing.where_unique(has_flow, |it| (&it.path, &it.fingerprint.scope, data(it)));
+    pairing.by_sink(earlier);
 
     let mut unseen = Vec::new();
     for old in &mut pairing.left {
@@ -69,7 +70,13 @@ pub(super) fn is_worse(now: &Entry, old: &Entry) -> bool {
     now.severity > old.severity
         || now.confidence > old.confidence
         || gained_a_source(now, old)
-        || is_another_secret(now, old)
+        || is_same_secret(&now.fingerprint.digest, &old.fingerprint.digest) == Some(false)
+}
+
+/// Whether `old` is located at the sink for which `now` builds the text.
+pub(super) fn is_at_sink_of(now: &Entry, old: &Entry) -> bool {
+    let sink = now.fingerprint.sink.as_ref();
+    sink.is_some_and(|it| (&it.path, &it.shape) == (&old.path, &old.fingerprint.shape))
 }
 
 struct Pairing<'a> {
@@ -102,6 +109,19 @@ impl<'a> Pairing<'a> {
         for (from, to) in self.groups(eligible, key) {
             if from.len() == 1 && to.len() == 1 {
                 self.join(from, to);
+            }
+        }
+    }
+
+    /// Pairs each entry at a caller with the one at its sink, which may answer for several.
+    fn by_sink(&mut self, earlier: &'a [Entry]) {
+        let place = |it: &'a Entry| (&it.path, &it.fingerprint.shape, it.fingerprint.ordinal);
+        let places: HashMap<_, _> = earlier.iter().map(place).zip(0..).collect();
+        for (now, former) in self.current.iter().zip(&mut self.former) {
+            if let Some(sink) = now.fingerprint.sink.as_ref().filter(|_| former.is_none())
+                && let Some(&at) = places.get(&(&sink.path, &sink.shape, sink.ordinal))
+            {
+                (*former, self.left[at]) = (Some(&earlier[at]), None);
             }
         }
     }
@@ -161,16 +181,22 @@ fn would_be_seen(old: &Entry, sight: &impl Sight) -> bool {
     sight.reports_on(old) && files.all(|path| sight.file(old.kind, path) != FileState::Unexamined)
 }
 
-/// Two sources may have the same code, so each earlier one answers for one only.
 fn gained_a_source(now: &Entry, old: &Entry) -> bool {
-    let mut known = old.fingerprint.sources.iter();
-    let mut sources = now.fingerprint.sources.iter();
-    !sources.all(|source| known.any(|known| known == source))
+    let sink = now.fingerprint.sink.as_ref();
+    let sink = sink.filter(|_| is_at_sink_of(now, old));
+    let sources = sink.map_or(&now.fingerprint.sources, |sink| &sink.sources);
+    !are_among(sources, &old.fingerprint.sources)
 }
 
-/// Digests made with different keys say nothing about each other.
-fn is_another_secret(now: &Entry, old: &Entry) -> bool {
-    let [now, old] = [now, old].map(|it| it.fingerprint.digest.as_ref()?.split_once(':'));
-    now.zip(old)
-        .is_some_and(|((key, hash), (old_key, old_hash))| key == old_key && hash != old_hash)
+/// Both are sorted. Two sources may have the same code, so each known one answers for one only.
+pub(crate) fn are_among(sources: &[String], known: &[String]) -> bool {
+    let mut known = known.iter();
+    (sources.iter()).all(|source| known.any(|known| known == source))
+}
+
+/// Whether two digests are of one value. Those made with different keys say nothing of each other.
+pub(crate) fn is_same_secret(one: &Option<String>, other: &Option<String>) -> Option<bool> {
+    let [one, other] = [one, other].map(|digest| digest.as_ref()?.split_once(':'));
+    let ((key, hash), (other_key, other_hash)) = one.zip(other)?;
+    (key == other_key).then_some(hash == other_hash)
 }

@@ -6,7 +6,7 @@ use goosy_advisories::{Imports, Package, Vulnerability};
 use goosy_engine::Flaw;
 use goosy_protocol::{
     Change, Confidence, Dependency, Entry, Finding, FindingId, Fingerprint, Kind, Manifest,
-    RelPath, SecretRecord, Status,
+    RelPath, SecretRecord, SharedSink, Status,
 };
 
 use super::shortened;
@@ -87,7 +87,8 @@ impl Identity<'_> {
 }
 
 pub(super) fn flaws(project: &str, flaws: Vec<Flaw>) -> Vec<Observation> {
-    let observe = |flaw: Flaw| {
+    let sinks = super::sinks::shared(project, &flaws);
+    let observe = |(flaw, sink): (Flaw, Option<Box<SharedSink>>)| {
         let identity = Identity {
             rule_id: &flaw.rule_id,
             symbol: &flaw.symbol,
@@ -95,13 +96,11 @@ pub(super) fn flaws(project: &str, flaws: Vec<Flaw>) -> Vec<Observation> {
             ordinal: flaw.ordinal,
         };
         let id = identity.id(project, &flaw.path);
-        let hash = |code: &String| blake3::hash(code.as_bytes()).to_hex()[..ID_DIGITS].to_owned();
-        let mut sources: Vec<_> = flaw.sources.iter().map(hash).collect();
-        sources.sort();
         let files: BTreeSet<_> = flaw.trace.iter().map(|step| &step.path).collect();
         let others = files.into_iter().filter(|path| **path != flaw.path);
         let fingerprint = Fingerprint {
-            sources,
+            sources: sources(&flaw),
+            sink,
             via: others.cloned().collect(),
             ..identity.fingerprint()
         };
@@ -141,7 +140,34 @@ pub(super) fn flaws(project: &str, flaws: Vec<Flaw>) -> Vec<Observation> {
             hidden: flaw.suppressed.then_some(hider),
         }
     };
-    flaws.into_iter().map(observe).collect()
+    flaws.into_iter().zip(sinks).map(observe).collect()
+}
+
+/// A hash of the code of each of a flaw's sources, sorted.
+pub(super) fn sources(flaw: &Flaw) -> Vec<String> {
+    let hash = |code: &String| blake3::hash(code.as_bytes()).to_hex()[..ID_DIGITS].to_owned();
+    let mut sources = Vec::from_iter(flaw.sources.iter().map(hash));
+    sources.sort();
+    sources
+}
+
+/// Tells each finding in code how many others only their order tells it from.
+pub(super) fn count_twins(observations: &mut [Observation]) {
+    let key = |Observation { finding, .. }: &Observation| {
+        let Fingerprint { shape, sources, .. } = &finding.fingerprint;
+        (finding.path.clone(), shape.clone(), sources.clone())
+    };
+    let is_code = |seen: &&mut Observation| seen.finding.kind == Kind::Code;
+    let mut groups = HashMap::<_, Vec<_>>::new();
+    for seen in observations.iter_mut().filter(is_code) {
+        groups.entry(key(seen)).or_default().push(seen);
+    }
+    for group in groups.into_values() {
+        let twins = group.len() as u32 - 1;
+        for seen in group {
+            seen.finding.fingerprint.twins = twins;
+        }
+    }
 }
 
 pub(super) fn secrets(manifest: &Manifest) -> Vec<Observation> {

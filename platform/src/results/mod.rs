@@ -4,6 +4,7 @@ mod compare;
 mod coverage;
 mod identify;
 pub(crate) mod imported;
+mod sinks;
 #[cfg(test)]
 mod tests;
 
@@ -18,6 +19,7 @@ use goosy_protocol::{
 };
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::compare::{are_among, is_same_secret};
 use self::coverage::Survey;
 use self::identify::{Hider, Observation};
 use crate::dependencies::Audit;
@@ -153,7 +155,8 @@ impl<'a> Examination<'a> {
     }
 
     /// Compares with `earlier`: the manifest's baseline if it has one, else the previous scan.
-    pub(crate) fn conclude(self, earlier: Vec<Entry>) -> Conclusion {
+    pub(crate) fn conclude(mut self, earlier: Vec<Entry>) -> Conclusion {
+        identify::count_twins(&mut self.observations);
         let current = self.entries();
         let comparison = compare::compare(&earlier, &current, &self.survey);
         let baseline = self.manifest.baseline.as_ref();
@@ -179,7 +182,7 @@ impl<'a> Examination<'a> {
             (now, old),
         ) in self.observations.into_iter().zip(pairs)
         {
-            let moved = old.filter(|old| old.id != now.id);
+            let moved = old.filter(|old| old.id != now.id && !compare::is_at_sink_of(now, old));
             renamed.extend(moved.map(|old| (old.id.clone(), now.id.clone())));
             let was_hidden = old.is_some_and(|old| old.suppressed);
             finding.newly_suppressed = hidden.is_some_and(is_in_doubt) && !was_hidden;

@@ -1,12 +1,13 @@
 //! Scans described as data, and what their results must say.
 
-use goosy_engine::{Analysis, FileKind, Flaw, Warning, classify};
+use goosy_engine::{Analysis, FileKind, Flaw, Sink, Warning, classify};
 use goosy_protocol::{
     Confidence, Exclusion, FileEntry, Gap, RelPath, SecretRecord, Severity, SkippedFile, StepKind,
     Target, TraceStep,
 };
 
 use super::*;
+use crate::decision::{Reach, Seen};
 
 fn path(text: &str) -> RelPath {
     RelPath::new(text).unwrap()
@@ -59,6 +60,7 @@ fn flaw(file: &RelPath) -> Flaw {
         sources: vec!["request.args".into()],
         suppressed: false,
         by_model: false,
+        sink: None,
     }
 }
 
@@ -338,4 +340,66 @@ fn warnings_are_bounded_and_the_rest_is_counted() {
     assert_eq!((warnings.len(), warnings[0].chars().count()), (50, 1001));
     assert_eq!(warnings[1], "a.py:1: a syntax error");
     assert_eq!(warnings[49], "51 more warnings are not shown");
+}
+
+/// The flaw of `a.py!`, located at a caller in `b.py` for each source's code and line.
+fn at_callers(sources: &[(&str, u32)]) -> Scan {
+    let mut scan = scan("a.py! b.py").from("b.py");
+    let former = scan.analysis.flaws.remove(0);
+    for (index, (source, line)) in sources.iter().enumerate() {
+        let mut flaw = Flaw {
+            path: path("b.py"),
+            symbol: format!("caller{index}"),
+            sink_text: "find(text)".into(),
+            line: 10 + index as u32,
+            sources: vec![(*source).into()],
+            sink: Some(Sink {
+                path: former.path.clone(),
+                symbol: former.symbol.clone(),
+                sink_text: former.sink_text.clone(),
+                ordinal: former.ordinal,
+            }),
+            ..former.clone()
+        };
+        flaw.trace[0].line = *line;
+        scan.analysis.flaws.push(flaw);
+    }
+    scan
+}
+
+#[test]
+fn a_finding_that_moves_from_a_sink_to_its_callers_is_not_fixed_and_its_decision_covers_no_more() {
+    let former = || scan("a.py! b.py").flaw(|it| it.sources = vec!["args".into(), "form".into()]);
+    let decided = former().after(Vec::new()).findings.remove(0);
+    let seen = [Seen::of(&decided.fingerprint)];
+    for (sources, covered) in [
+        (&[("args", 1), ("form", 2)][..], &[true, true][..]),
+        (&[("args", 1), ("cookies", 2)], &[true, false]),
+        // One source that two calls pass on, and then two sources that read the same.
+        (&[("args", 1), ("args", 1)], &[true, true]),
+        (
+            &[("args", 1), ("args", 2), ("form", 3)],
+            &[false, false, true],
+        ),
+    ] {
+        let moved = at_callers(sources);
+        let new = covered.iter().filter(|it| !**it).count() as u32;
+        let unchanged = covered.len() as u32 - new;
+        check(&[former(), moved.clone()], [new, unchanged, 0]);
+        check(
+            &[former(), moved.clone(), moved.clone()],
+            [0, new + unchanged, 0],
+        );
+
+        let mut conclusion = moved.after(former().after(Vec::new()).baseline);
+        assert_eq!(conclusion.renamed, []);
+        conclusion.findings.sort_by_key(|it| it.line);
+        for (finding, covered) in conclusion.findings.iter().zip(covered) {
+            assert_eq!(finding.fingerprint.sink.as_ref().unwrap().id, decided.id);
+            let covering = Seen::covering(&seen, finding, Reach::Sink);
+            assert_eq!(!covering.is_empty(), *covered, "{sources:?}");
+        }
+    }
+    let one = || at_callers(&[("args", 1)]);
+    check(&[former(), one(), scan("a.py b.py")], [0, 0, 1]);
 }

@@ -51,14 +51,14 @@ pub(crate) async fn complete(
     }
     let mut changed_scans = Vec::new();
     if !is_snippet {
-        let decisions = Decisions::load(&txn, scan).await?;
-        let lapsed = decisions.apply(store, manifest, &mut conclusion).await?;
+        let mut decisions = Decisions::load(&txn, scan).await?;
+        let applied = decisions.apply(store, manifest, &mut conclusion).await?;
         if follows_stream && !is_overtaken {
             move_baseline(&txn, scan, &conclusion).await?;
-            decisions.carry(&conclusion).await?;
+            decisions.carry(&conclusion, &applied).await?;
             if manifest.target == Target::Workspace && manifest.stream.default_branch {
                 let branch = &manifest.stream.branch;
-                changed_scans = decisions.settle(branch, &conclusion, &lapsed).await?;
+                changed_scans = decisions.settle(branch, &conclusion, &applied).await?;
             }
         }
     }

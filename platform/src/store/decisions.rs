@@ -1,8 +1,8 @@
 //! A finding's status in its project. Every change goes through [`shift`], and so leaves an event.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
-use goosy_protocol::{Finding, Manifest, Status};
+use goosy_protocol::{FindingId, Manifest, Status};
 use sea_orm::ActiveValue::Set;
 use sea_orm::sea_query::{Expr, ExprTrait as _, OnConflict};
 use sea_orm::{
@@ -10,12 +10,14 @@ use sea_orm::{
     QuerySelect, QueryTrait,
 };
 
+use super::covering::{self, Claim};
 use super::tables::decision::{Column, Entity, Model};
 use super::tables::{event, finding, scan, stream};
-use super::{BATCH, Store, catalog, history, now};
+use super::{BATCH, Store, catalog, history, now, seen};
+use crate::decision::checks::Index;
+use crate::decision::{Reach, Seen};
 use crate::error::Result;
 use crate::results::Conclusion;
-use crate::trace::{self, Digest};
 
 /// A decision, and the status that it replaces.
 pub(super) struct Shift {
@@ -36,6 +38,7 @@ impl Shift {
             rule_id: None,
             path: None,
             traces: None,
+            seen: None,
         };
         Self { from, to }
     }
@@ -63,11 +66,7 @@ pub(super) async fn shift(
         let insert = event::Entity::insert_many(events);
         insert.exec_without_returning(txn).await?;
 
-        let mut replace = OnConflict::columns([Column::ProjectId, Column::FindingId]);
-        replace.update_columns(Column::iter().skip(2));
-        let rows = batch.iter().map(|it| it.to.clone().into_active_model());
-        let insert = Entity::insert_many(rows).on_conflict(replace);
-        insert.exec_without_returning(txn).await?;
+        store(txn, batch.iter().map(|it| &it.to)).await?;
 
         for alike in batch.chunk_by(|a, b| a.to.status == b.to.status) {
             let ids = alike.iter().map(|it| &it.to.finding_id);
@@ -80,6 +79,25 @@ pub(super) async fn shift(
         }
     }
     catalog::revise(txn, updates).await
+}
+
+/// Writes at least one row, each in place of its finding's earlier one.
+async fn store(txn: &DatabaseTransaction, rows: impl IntoIterator<Item = &Model>) -> Result<()> {
+    let mut replace = OnConflict::columns([Column::ProjectId, Column::FindingId]);
+    replace.update_columns(Column::iter().skip(2));
+    let rows = rows.into_iter().map(|it| it.clone().into_active_model());
+    let insert = Entity::insert_many(rows).on_conflict(replace);
+    insert.exec_without_returning(txn).await?;
+    Ok(())
+}
+
+/// What a scan's findings do to the decisions.
+#[derive(Default)]
+pub(super) struct Applied {
+    /// The findings that their dismissal no longer covers, each with that status.
+    lapsed: Vec<(String, Status)>,
+    /// The rows to write, each with the id that it was decided under.
+    carried: Vec<(FindingId, Model)>,
 }
 
 /// A project's decisions, as a scan that is being completed finds them.
@@ -97,75 +115,99 @@ impl<'a> Decisions<'a> {
         Ok(Self { txn, scan, by_id })
     }
 
-    /// Copies rather than moves: other branches still have the file under its old name.
-    pub(super) async fn carry(&self, conclusion: &Conclusion) -> Result<()> {
+    /// Copies rather than moves: other branches still have the finding under its old id.
+    pub(super) async fn carry(&self, conclusion: &Conclusion, applied: &Applied) -> Result<()> {
         for (old, new) in &conclusion.renamed {
             history::copy(self.txn, self.scan.project_id, old, new).await?;
-            if let Some(decision) = self.standing(old.as_str()) {
-                let copy = Model {
-                    finding_id: new.to_string(),
-                    ..decision.clone()
-                };
-                let insert = Entity::insert(copy.into_active_model()).on_conflict_do_nothing();
-                insert.exec_without_returning(self.txn).await?;
+        }
+        for (old, row) in &applied.carried {
+            let new = row.finding_id.clone().into();
+            history::copy(self.txn, self.scan.project_id, old, &new).await?;
+            store(self.txn, [row]).await?;
+        }
+        Ok(())
+    }
+
+    /// Gives each finding its status. One whose dismissal has lapsed is new again in this scan: a
+    /// diff lists it, though its base has it too.
+    pub(super) async fn apply(
+        &mut self,
+        store: &Store,
+        manifest: &Manifest,
+        conclusion: &mut Conclusion,
+    ) -> Result<Applied> {
+        let claims = covering::claims(conclusion, |id| self.stands(id));
+        self.recover(store, &claims).await?;
+        let mut excused = Vec::new();
+        for claim in &claims {
+            let decisions = claim.ids.iter().map(|id| &self.by_id[id]);
+            let decisions = decisions.filter(|it| it.status == Status::FalsePositive.as_str());
+            excused.extend(decisions.map(|decision| (&*claim.finding, decision)));
+        }
+        let code = covering::code(store, self.scan.team_id, manifest, &excused).await?;
+        let (index, mut applied) = (Index::of(&code), Applied::default());
+        for claim in claims {
+            let mut granted = Vec::new();
+            for id in &claim.ids {
+                let row = claim.granted(&self.by_id[id], &code, &index)?;
+                granted.extend(row.map(|row| (id.clone().into(), row)));
+            }
+            match granted.into_iter().max_by_key(|(_, row)| row.decided_at) {
+                Some((id, row)) => {
+                    claim.finding.status = row.status.parse()?;
+                    if self.by_id.get(&row.finding_id) != Some(&row) {
+                        applied.carried.push((id, row));
+                    }
+                }
+                None if claim.reach == Reach::Own => {
+                    let status = self.by_id[&claim.ids[0]].status.parse()?;
+                    applied.lapsed.push((claim.finding.id.to_string(), status));
+                }
+                None => {}
+            }
+        }
+        for finding in std::mem::take(&mut conclusion.unlisted) {
+            if (applied.lapsed.iter()).any(|(id, _)| id == finding.id.as_str()) {
+                conclusion.resurface(finding);
+            }
+        }
+        Ok(applied)
+    }
+
+    /// Records what was seen for the claimed decisions that lack it. One whose finding is in no
+    /// stored scan is taken to be about that finding as it is now, but not about its callers.
+    async fn recover(&mut self, from: &Store, claims: &[Claim<'_>]) -> Result<()> {
+        let ids = BTreeSet::from_iter(claims.iter().flat_map(|claim| &claim.ids));
+        let decisions = ids.into_iter().map(|id| &self.by_id[id]);
+        let lacking = |it: &&Model| it.seen.is_none() && it.status != Status::New.as_str();
+        let lacking = Vec::from_iter(decisions.filter(lacking));
+        let mut found = seen::recover(from, self.txn, self.scan.team_id, &lacking).await?;
+        for claim in claims.iter().filter(|claim| claim.reach == Reach::Own) {
+            for decision in lacking
+                .iter()
+                .filter(|it| claim.ids.contains(&it.finding_id))
+            {
+                let seen = found.entry(decision.finding_id.clone());
+                seen.or_insert_with(|| Seen::of(&claim.finding.fingerprint));
+            }
+        }
+        for (id, seen) in found {
+            if let Some(decision) = self.by_id.get_mut(&id) {
+                decision.seen = Some(serde_json::to_string(&[seen])?);
+                store(self.txn, [&*decision]).await?;
             }
         }
         Ok(())
     }
 
-    /// Gives each finding its status. Returns the ids of the false positives whose code has
-    /// changed, which are new again in this scan: a diff lists them, though its base has them too.
-    pub(super) async fn apply(
-        &self,
-        store: &Store,
-        manifest: &Manifest,
-        conclusion: &mut Conclusion,
-    ) -> Result<Vec<String>> {
-        let renamed = conclusion.renamed.iter();
-        let former: HashMap<_, _> = renamed.map(|(old, new)| (new, old)).collect();
-        // A sink added above a like one gets that one's id, and must not get its excuse.
-        let given_up: HashSet<_> = former.values().copied().collect();
-        let mut excused: Vec<(&mut Finding, &Model)> = Vec::new();
-        for finding in conclusion
-            .findings
-            .iter_mut()
-            .chain(&mut conclusion.unlisted)
-        {
-            let own = Some(&finding.id).filter(|id| !given_up.contains(id));
-            let mut ids = own.into_iter().chain(former.get(&finding.id).copied());
-            if let Some(decision) = ids.find_map(|id| self.standing(id.as_str())) {
-                finding.status = decision.status.parse()?;
-                excused.extend(
-                    (finding.status == Status::FalsePositive).then_some((finding, decision)),
-                );
-            }
-        }
-        let findings = Vec::from_iter(excused.iter().map(|(finding, _)| &**finding));
-        let code = trace::code(store, self.scan.team_id, manifest, findings).await?;
-        let mut lapsed = Vec::new();
-        for (finding, decision) in excused {
-            let digest = Digest::of(finding, &code);
-            if !decision.traces().any(|trace| digest.matches(trace)) {
-                finding.status = Status::New;
-                lapsed.push(finding.id.to_string());
-            }
-        }
-        for finding in std::mem::take(&mut conclusion.unlisted) {
-            if lapsed.iter().any(|id| id == finding.id.as_str()) {
-                conclusion.resurface(finding);
-            }
-        }
-        Ok(lapsed)
-    }
-
     /// What a full scan of the default branch decides: what is gone is fixed, and what has come
-    /// back or `lapsed` is reopened. A dismissal outlasts its finding, should the code come back.
+    /// back or lapsed is reopened. A dismissal outlasts its finding, should the code come back.
     /// Gives the stored scans that this changes.
     pub(super) async fn settle(
         &self,
         branch: &str,
         conclusion: &Conclusion,
-        lapsed: &[String],
+        applied: &Applied,
     ) -> Result<Vec<i64>> {
         use Status::{FalsePositive, Fixed, New};
         let status = |id: &str| self.by_id.get(id).map_or(Ok(New), |it| it.status.parse());
@@ -187,9 +229,13 @@ impl<'a> Decisions<'a> {
                 ));
             }
         }
-        let what = "reopened: the code on its trace has changed";
-        let reopen = |id: &String| Shift::by_scan(self.scan, id, [FalsePositive, New], what);
-        shifts.extend(lapsed.iter().map(reopen));
+        for (id, from) in &applied.lapsed {
+            let what = match from {
+                FalsePositive => "reopened: the code on its trace has changed",
+                _ => "reopened: it is no longer what was accepted",
+            };
+            shifts.push(Shift::by_scan(self.scan, id, [*from, New], what));
+        }
         // Another branch that has the flaw still has it.
         let mut changed = shift(self.txn, &fixes, Some(self.in_earlier_scans_of(branch))).await?;
         changed.extend(shift(self.txn, &shifts, None).await?);
@@ -214,13 +260,17 @@ impl<'a> Decisions<'a> {
     }
 
     /// Leaves out `fixed`, which no finding that a scan has just seen can be.
-    fn standing(&self, id: &str) -> Option<&Model> {
+    fn stands(&self, id: &str) -> bool {
         let decision = self.by_id.get(id);
-        decision.filter(|it| it.status != Status::Fixed.as_str())
+        decision.is_some_and(|it| it.status != Status::Fixed.as_str())
     }
 }
 
 impl Model {
+    pub(super) fn seen(&self) -> Result<Vec<Seen>> {
+        Ok(serde_json::from_str(self.seen.as_deref().unwrap_or("[]"))?)
+    }
+
     pub(super) fn traces(&self) -> impl Iterator<Item = &str> {
         self.traces.iter().flat_map(|all| all.split(' '))
     }

@@ -17,7 +17,8 @@ use serde::de::DeserializeOwned;
 
 use super::decisions::{Shift, shift};
 use super::tables::{decision, event, finding, record, scan, user};
-use super::{Lock, Store, audit, findings, now, scans, tallies, time};
+use super::{Lock, Store, audit, findings, now, scans, seen, tallies, time};
+use crate::decision::Seen;
 use crate::error::{Error, Result};
 use crate::models::Unmasked;
 use crate::trace::{self, Digest};
@@ -26,7 +27,7 @@ const MAX_REASON_CHARS: usize = 2000;
 /// The most events, and records of each kind, that are shown.
 const SHOWN: u64 = 100;
 const SHOWN_MEMORIES: u64 = 10;
-/// A false positive holds for this many versions of its code, as on several branches.
+/// A dismissal holds for this many versions of its code, as on several branches.
 const MAX_TRACES: usize = 16;
 const VERIFICATION: &str = "verification";
 
@@ -73,6 +74,7 @@ impl<'a> Sighting<'a> {
         request: StatusRequest,
     ) -> Result<StatusUpdate> {
         let (to, reason) = (request.status, Self::reason(&request.reason)?);
+        let seen = seen::now(store, self.scan, self.finding, to).await?;
         let txn = store
             .write_under(Lock::Project(self.scan.project_id))
             .await?;
@@ -83,7 +85,7 @@ impl<'a> Sighting<'a> {
                 .is_some_and(|last| last.user_id == Some(user_id) && last.reason == reason);
         if !is_repeated {
             self.permit(&txn, from, to).await?;
-            self.decide(&txn, user_id, [from, to], reason).await?;
+            self.decide(&txn, user_id, [from, to], reason, seen).await?;
             let detail = format!("{} from {from} to {to}", self.finding.id);
             audit::record(&txn, Some(user_id), "finding.status", detail).await?;
         }
@@ -114,7 +116,8 @@ impl<'a> Sighting<'a> {
         for step in [[New, Triaged], [Triaged, Verified]] {
             if result.proves() && self.status(&txn).await? == step[0] {
                 let reason = "a proof of concept reproduced it".to_owned();
-                self.decide(&txn, user_id, step, reason).await?;
+                let seen = Seen::of(&self.finding.fingerprint);
+                self.decide(&txn, user_id, step, reason, seen).await?;
             }
         }
         Ok(txn.commit().await?)
@@ -196,6 +199,7 @@ impl<'a> Sighting<'a> {
         user_id: i64,
         [from, to]: [Status; 2],
         reason: String,
+        seen: Seen,
     ) -> Result<()> {
         let Self {
             scan,
@@ -204,6 +208,11 @@ impl<'a> Sighting<'a> {
         } = self;
         let key = (scan.project_id, finding.id.to_string());
         let earlier = decision::Entity::find_by_id(key.clone()).one(txn).await?;
+        // It was dismissed on one branch, and now is on another that has it otherwise.
+        let earlier = earlier.filter(|it| it.status == to.as_str());
+        let mut seen = vec![seen];
+        seen.extend(earlier.as_ref().map_or(Ok(Vec::new()), |it| it.seen())?);
+        seen.truncate(MAX_TRACES);
         let own = digest.to_string();
         let traces = earlier.iter().flat_map(decision::Model::traces);
         let traces = Vec::from_iter([&*own].into_iter().chain(traces).take(MAX_TRACES));
@@ -218,6 +227,7 @@ impl<'a> Sighting<'a> {
             rule_id: Some(finding.rule_id.clone()),
             path: Some(finding.path.to_string()),
             traces: (to == Status::FalsePositive).then(|| traces.join(" ")),
+            seen: Some(serde_json::to_string(&seen)?),
         };
         // A decision on another branch leaves it fixed on the default one.
         let unfixed = finding::Column::Status.ne(Status::Fixed.as_str());

@@ -9,6 +9,7 @@ mod bucket;
 mod catalog;
 pub(crate) mod charges;
 pub(crate) mod completion;
+mod covering;
 pub(crate) mod decisions;
 #[cfg(feature = "postgres")]
 pub(crate) mod dispatch;
@@ -31,9 +32,12 @@ pub(crate) mod scans;
 mod schema;
 pub(crate) mod scripts;
 pub(crate) mod search;
+mod seen;
 mod sqlite;
 pub(crate) mod tables;
 pub(crate) mod tallies;
+#[cfg(test)]
+mod tests;
 pub(crate) mod tokens;
 mod usage;
 pub(crate) mod users;

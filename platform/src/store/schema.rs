@@ -7,6 +7,7 @@ mod dashboard;
 mod fleet;
 mod history;
 mod paths;
+mod seen;
 
 use sea_orm::DatabaseConnection;
 use sea_orm_migration::prelude::*;
@@ -67,6 +68,7 @@ impl MigratorTrait for Migrator {
             Box::new(fleet::Fleet),
             Box::new(paths::Paths),
             Box::new(catalogs::Catalogs),
+            Box::new(seen::Seen),
         ]
     }
 }

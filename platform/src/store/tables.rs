@@ -8,7 +8,7 @@ macro_rules! table {
         pub(crate) mod $module {
             use sea_orm::entity::prelude::*;
 
-            #[derive(Clone, Debug, DeriveEntityModel)]
+            #[derive(Clone, Debug, PartialEq, Eq, DeriveEntityModel)]
             #[sea_orm(table_name = $name)]
             pub struct Model { $($fields)* }
 
@@ -254,6 +254,9 @@ table! {
         pub path: Option<String>,
         /// For a false positive, the digests of the traces that it holds for, parted by spaces.
         pub traces: Option<String>,
+        /// JSON: the versions of the finding that its author saw. Null where a scan decided, and
+        /// until a scan meets a decision that is older than this column.
+        pub seen: Option<String>,
     }
 }
 

@@ -16,6 +16,7 @@ mod changes;
 mod cli;
 mod cluster;
 mod dashboard;
+mod decisions;
 mod dependencies;
 #[cfg(unix)]
 mod engine;

@@ -234,6 +234,7 @@ fn describe(program: &Program<'_>, positions: &Positions<'_>, hits: &[&Hit]) -> 
         sources,
         suppressed: false,
         by_model: false,
+        sink: None,
     }
 }
 
