@@ -29,10 +29,8 @@ pub fn classify(path: &RelPath) -> FileKind {
     } else if path.is_model()
         || !Form::of(path).is_empty()
         || path.extension() == Some("properties")
-        || matches!(
-            path.file_name(),
-            "package.json" | "tsconfig.json" | "jsconfig.json" | "go.mod"
-        )
+        || matches!(path.file_name(), "package.json" | "go.mod")
+        || is_compiler_config(path)
     {
         FileKind::Context
     } else if UNSUPPORTED.contains(&extension(path).as_str()) {
@@ -40,6 +38,27 @@ pub fn classify(path: &RelPath) -> FileKind {
     } else {
         FileKind::Other
     }
+}
+
+/// `tsconfig.json`, and the files that one extends by custom: `tsconfig.base.json`, or `base.json`
+/// in a package called `typescript-config`.
+fn is_compiler_config(path: &RelPath) -> bool {
+    const NAMES: &[&str] = &[
+        "tsconfig",
+        "jsconfig",
+        "ts-config",
+        "typescript-config",
+        "config-typescript",
+    ];
+    let mut file_and_folder = path.as_str().rsplit('/').take(2);
+    path.extension() == Some("json")
+        && file_and_folder.any(|part| NAMES.iter().any(|name| part.contains(name)))
+}
+
+/// A Rails generator fills these in with ERB, and only the result is Ruby.
+fn is_generator_template(path: &RelPath) -> bool {
+    let mut folders = path.as_str().split('/');
+    folders.any(|it| it == "generators") && folders.any(|it| it == "templates")
 }
 
 /// Whether the conventions of test runners and project layouts mark this file as a test or an
@@ -66,17 +85,24 @@ pub(crate) fn is_test_or_example(path: &RelPath) -> bool {
         .split('/')
         .take_while(|part| !LIVE.contains(part));
     folders.any(|part| FOLDERS.contains(&part) || (part == "spec" && extension == "rb"))
-        || ["src/test/", "src/it/", "src/integrationTest/"]
-            .iter()
-            .any(|root| {
-                path.as_str().contains(root) && (extension == "java" || *root == "src/test/")
-            })
+        || [
+            "src/test/",
+            "src/it/",
+            "src/integrationTest/",
+            "src/testFixtures/",
+        ]
+        .iter()
+        .any(|root| {
+            path.as_str().contains(root)
+                && (matches!(extension, "java" | "properties") || *root == "src/test/")
+        })
         || match extension {
             "py" => {
                 matches!(stem, "conftest" | "tests")
                     || stem.starts_with("test_")
                     || stem.ends_with("_test")
             }
+            "properties" => stem == "test" || stem.ends_with("-test"),
             "go" | "rb" => stem.ends_with("_test") || stem.ends_with("_spec"),
             _ => [".test", ".spec", ".cy", ".stories"]
                 .iter()
@@ -104,14 +130,18 @@ pub(crate) enum Dialect {
 impl Dialect {
     pub(crate) fn of(path: &RelPath) -> Option<Self> {
         match extension(path).as_str() {
-            "py" | "pyw" => Some(Self::Python),
-            "js" | "jsx" | "mjs" | "cjs" => Some(Self::JavaScript),
+            "py" | "pyw" | "wsgi" => Some(Self::Python),
+            "js" | "jsx" | "mjs" | "cjs" | "es6" => Some(Self::JavaScript),
             "ts" | "mts" | "cts" => Some(Self::TypeScript),
             "tsx" => Some(Self::Tsx),
             "java" => Some(Self::Java),
             "go" => Some(Self::Go),
             "php" | "phtml" if !path.as_str().ends_with(".blade.php") => Some(Self::Php),
-            "rb" | "rake" | "ru" => Some(Self::Ruby),
+            "inc" | "php3" | "php4" | "php5" | "php7" | "php8" | "pht" | "ctp" => Some(Self::Php),
+            // Drupal's.
+            "module" | "install" | "theme" | "profile" => Some(Self::Php),
+            "rb" if is_generator_template(path) => None,
+            "rb" | "rake" | "ru" | "rbw" | "thor" => Some(Self::Ruby),
             _ => None,
         }
     }
@@ -161,7 +191,7 @@ impl Form {
             | "mustache" | "php" => Self::Markup,
             "pug" | "jade" => return vec![Self::Pug],
             "ejs" => Self::Embedded(Page::Ejs),
-            "erb" => Self::Embedded(Page::Erb),
+            "erb" | "rb" => Self::Embedded(Page::Erb),
             "jsp" | "jspf" => Self::Embedded(Page::Jsp),
             _ => return Vec::new(),
         };

@@ -29,7 +29,7 @@ impl Packages {
     pub(super) fn new<'p>(files: impl Iterator<Item = (&'p str, u32)>) -> Self {
         let mut all = vec![Package::default()];
         for (path, file) in files {
-            let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
+            let stem = stem(path);
             let mut at = 0;
             for part in stem.split('/').filter(|part| *part != "__init__") {
                 let fresh = PackageId(all.len() as u32);
@@ -128,9 +128,17 @@ impl Packages {
     }
 
     fn is_module(&self, package: PackageId, path: &str) -> bool {
-        let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
-        stem.split('/')
+        stem(path)
+            .split('/')
             .try_fold(PackageId(0), |at, part| self.child(at, Sym::of(part)))
             == Some(package)
+    }
+}
+
+/// A script such as `app.wsgi` keeps its extension: it cannot be imported, and must not hide `app.py`.
+fn stem(path: &str) -> &str {
+    match path.rsplit_once('.') {
+        Some((stem, extension)) if extension.starts_with(['p', 'P']) => stem,
+        _ => path,
     }
 }

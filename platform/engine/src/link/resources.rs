@@ -1,16 +1,14 @@
 //! What code finds by name at run time: templates, included scripts and properties.
 
+use goosy_protocol::RelPath;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Program;
 use super::namespace::shared_prefix;
 use crate::SourceFile;
-use crate::files::Language;
+use crate::files::{Language, is_test_or_example};
 use crate::ir::Module;
-
-/// More files than this by one name are too many to tell apart.
-const MAX_NAMESAKES: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Resources<'a> {
@@ -21,19 +19,24 @@ pub(super) struct Resources<'a> {
 
 impl<'a> Resources<'a> {
     pub(super) fn new(context: &[&'a SourceFile]) -> Self {
-        let mut resources = Self::default();
-        let lines = context
-            .iter()
-            .filter(|file| file.path.extension() == Some("properties"))
-            .flat_map(|file| file.text.lines());
-        for (key, value) in lines.filter_map(|line| line.split_once(['=', ':'])) {
-            resources
-                .properties
-                .entry(key.trim())
-                .or_default()
-                .push(value.trim());
+        let is_live =
+            |path: &RelPath| path.extension() == Some("properties") && !is_test_or_example(path);
+        let files = context.iter().filter(|file| is_live(&file.path));
+        let mut properties = FxHashMap::<_, Vec<_>>::default();
+        for (key, value) in files.flat_map(|file| properties_in(&file.text)) {
+            properties.entry(key).or_default().push(value);
         }
-        resources
+        // A value that is filled in at run time, or goes on in the next line, may be anything.
+        let is_constant = |value: &&str| {
+            let is_filled_in =
+                value.contains("${") || value.starts_with('@') && value.ends_with('@');
+            !is_filled_in && !value.ends_with('\\')
+        };
+        properties.retain(|_, values| values.iter().all(is_constant));
+        Self {
+            properties,
+            ..Self::default()
+        }
     }
 
     pub(super) fn add(&mut self, source: &'a SourceFile, module: &Module, file: u32) {
@@ -47,7 +50,7 @@ impl<'a> Resources<'a> {
 }
 
 impl<'a> Program<'a> {
-    /// The values that the workspace's property files give a key.
+    /// The values that the workspace's property files give a key, apart from those of its tests.
     pub(crate) fn property(&self, key: &str) -> &[&'a str] {
         self.resources
             .properties
@@ -97,22 +100,41 @@ impl<'a> Program<'a> {
         if files.len() <= 1 {
             return files.into();
         }
-        let at = files.partition_point(|&file| file < from);
-        let around = &files[at.saturating_sub(MAX_NAMESAKES)..files.len().min(at + MAX_NAMESAKES)];
-        let closeness = |file: u32| {
+        let closeness = |&file: &u32| {
             shared_prefix(
                 self.files[file as usize].path.as_str(),
                 self.files[from as usize].path.as_str(),
             )
         };
-        let best = around.iter().map(|&file| closeness(file)).max();
-        around
-            .iter()
-            .copied()
-            .filter(|&file| Some(closeness(file)) == best)
-            .take(MAX_NAMESAKES)
-            .collect()
+        // In the order of paths, closeness only falls with the distance from `from`.
+        let (before, after) = files.split_at(files.partition_point(|&file| file < from));
+        let best = before
+            .last()
+            .into_iter()
+            .chain(after.first())
+            .map(closeness)
+            .max();
+        let start = before.partition_point(|file| Some(closeness(file)) < best);
+        let end = after.partition_point(|file| Some(closeness(file)) == best);
+        files[start..before.len() + end].into()
     }
+}
+
+/// The keys and values of a `.properties` file.
+fn properties_in(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let mut continues = false;
+    text.lines().map(str::trim).filter_map(move |line| {
+        let is_comment = !continues && line.starts_with(['#', '!']);
+        if is_comment || std::mem::replace(&mut continues, line.ends_with('\\')) {
+            return None;
+        }
+        let (key, rest) = line.split_at(line.find(['=', ':', ' ', '\t'])?);
+        let rest = rest.trim_start();
+        Some((
+            key,
+            rest.strip_prefix(['=', ':']).unwrap_or(rest).trim_start(),
+        ))
+    })
 }
 
 /// A partial's name starts with `_`, which those who render it leave out.
