@@ -369,12 +369,17 @@ impl Expr {
         Self::new(span, ExprKind::Field(Box::new(self), name))
     }
 
-    /// Follows a few fields. The bound keeps a hostile name from nesting without end.
+    /// Follows fields. So that a hostile name cannot nest without end, a long path gives an unknown
+    /// part of what its start leads to.
     pub(crate) fn path<'n>(self, span: Span, names: impl IntoIterator<Item = &'n str>) -> Self {
-        names
-            .into_iter()
-            .take(32)
-            .fold(self, |base, name| base.field(span, Sym::of(name.trim())))
+        const MAX_FIELDS: usize = 32;
+        let mut names = names.into_iter();
+        let start = (names.by_ref().take(MAX_FIELDS))
+            .fold(self, |base, name| base.field(span, Sym::of(name.trim())));
+        match names.next() {
+            Some(_) => Self::new(span, ExprKind::Unknown(vec![start])),
+            None => start,
+        }
     }
 
     /// Whether it is a variable or a field, so that evaluating it again has no effect.

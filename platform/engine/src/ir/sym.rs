@@ -42,6 +42,11 @@ impl Sym {
         Self((self.0.rotate_left(23) ^ number).wrapping_mul(0x9e37_79b9_7f4a_7c15))
     }
 
+    /// The key under which a class has the method that runs when this field is stored.
+    pub(crate) fn setter(self) -> Self {
+        self.and(Self::of("<set>").0)
+    }
+
     /// The key of a list slot. It equals the key of the same digits as a string.
     pub(crate) fn index(index: i64) -> Self {
         const DIGITS: &str = "0123456789";

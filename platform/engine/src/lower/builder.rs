@@ -118,6 +118,7 @@ impl Builder {
                 let is_exported = match language {
                     Language::Python => true,
                     Language::Java | Language::Go => !self.private.contains(&name),
+                    Language::Ruby if self.private.contains(&name) => false,
                     _ => self.published.contains(&name),
                 };
                 exports.extend(is_exported.then_some(name));
@@ -333,6 +334,15 @@ impl Builder {
     /// Declares `name` in the current scope, and gives its local unless it belongs to another.
     pub(super) fn declare(&mut self, name: &str) -> Option<u32> {
         self.declare_in(self.scope, Sym::of(name))
+    }
+
+    /// Makes `method` the setter of `name` among the variables of a class's body.
+    pub(super) fn declare_setter(&mut self, name: &str, method: Var, out: &mut Block) {
+        if let Some(index) = self.declare_in(self.scope, Sym::of(name).setter()) {
+            let [place, method] =
+                [self.local(index), method].map(|it| Expr::var(Span::default(), it));
+            out.push(Stmt::assign(place, method));
+        }
     }
 
     /// Declares `name` for the whole of the current function.

@@ -5,6 +5,7 @@ mod go;
 mod java;
 mod javascript;
 mod literal;
+mod minified;
 mod php;
 mod python;
 mod ruby;
@@ -17,6 +18,7 @@ use crate::files::{Dialect, Form, Language, Page};
 use crate::ir::{Module, Span};
 use crate::syntax::Tree;
 use builder::{Builder, MAX_DEPTH};
+use minified::is_minified;
 pub(crate) use template::embedded::has_script;
 pub(crate) use template::markup::unescaped_names;
 
@@ -46,7 +48,8 @@ pub(crate) fn lower(form: Form, source: &str) -> Result<Module, Unreadable> {
         Form::Embedded(page) => &template::embedded::code_of(page, source),
         _ => source,
     };
-    if form.language() == Language::JavaScript && is_minified(code) {
+    if matches!(form, Form::Code(_)) && form.language() == Language::JavaScript && is_minified(code)
+    {
         return Err(Unreadable::Minified);
     }
     let tree = form
@@ -54,7 +57,9 @@ pub(crate) fn lower(form: Form, source: &str) -> Result<Module, Unreadable> {
         .map(|dialect| parse(dialect, code).ok_or(Unreadable::ParseBudget))
         .transpose()?;
     let body = match (&tree, form.language()) {
-        (Some(tree), _) if matches!(form, Form::Code(_)) && broken_bytes(tree) * 2 > code.len() => {
+        (Some(tree), _)
+            if matches!(form, Form::Code(_)) && tree.broken_bytes() * 2 > code.len() =>
+        {
             return Err(Unreadable::Unparsable);
         }
         (Some(tree), Language::Python) => python::lower(&mut builder, tree.root()),
@@ -90,29 +95,11 @@ fn parse(dialect: Dialect, source: &str) -> Option<Tree<'_>> {
     if dialect == Dialect::JavaScript
         && !tree.errors.is_empty()
         && let Some(typed) = Tree::parse(Dialect::Tsx, source)
-        && broken_bytes(&typed) < broken_bytes(&tree)
+        && typed.broken_bytes() < tree.broken_bytes()
     {
         return Some(typed);
     }
     Some(tree)
-}
-
-fn broken_bytes(tree: &Tree<'_>) -> usize {
-    tree.errors
-        .iter()
-        .map(|span| (span.end - span.start).max(1) as usize)
-        .sum()
-}
-
-/// Whether most of the file is in very long lines of dense statements. A long string or table of
-/// data has few semicolons or functions, and does not count.
-fn is_minified(source: &str) -> bool {
-    let is_dense = |line: &&str| {
-        line.len() > 1000
-            && (line.matches(';').count() * 200).max(line.matches("function(").count() * 500)
-                > line.len()
-    };
-    source.lines().filter(is_dense).map(str::len).sum::<usize>() * 2 > source.len()
 }
 
 fn is_ignore_comment(comment: &str) -> bool {

@@ -2,7 +2,8 @@
 
 use super::builder::{Builder, ScopeKind};
 use crate::ir::{
-    Arm, Block, Const, Expr, ExprKind, Item, Op, Param, ParamKind, Span, Stmt, Try, Var,
+    Arm, Block, Const, Expr, ExprKind, FunctionKind, Item, Op, Param, ParamKind, Span, Stmt, Try,
+    Var,
 };
 use crate::syntax::Node;
 
@@ -61,6 +62,17 @@ pub(super) trait Walk: Sized {
             .collect()
     }
 
+    /// `value`, once the calls in `parts` have run. Their results do not matter, as with the bounds
+    /// of a slice.
+    fn after<'t>(&mut self, parts: impl IntoIterator<Item = Node<'t>>, value: Expr) -> Expr {
+        let calls = parts.into_iter().filter(|part| part.text().contains('('));
+        let before = Block::from_iter(calls.map(|part| Stmt::Eval(self.expr(part))));
+        match before.is_empty() {
+            true => value,
+            false => Expr::then(value.span, before, value),
+        }
+    }
+
     fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
         self.builder().open_scope(ScopeKind::Block);
         let lowered = lower(self);
@@ -86,6 +98,33 @@ pub(super) trait Walk: Sized {
             default: None,
             annotations: Vec::new(),
         }
+    }
+
+    /// Adds a parameter to the current function, and reads it.
+    fn add_param(&mut self, name: &str, span: Span, kind: ParamKind) -> Expr {
+        let param = self.declare_param(name, span, kind);
+        let value = Expr::var(span, self.builder().local(param.local));
+        self.builder().function().params.push(param);
+        value
+    }
+
+    /// Makes a function that the language or a library writes for the programmer. `body` is given
+    /// the variable of its receiver.
+    fn synthesize(
+        &mut self,
+        (name, span): (&str, Span),
+        kind: FunctionKind,
+        owner: Option<u32>,
+        body: impl FnOnce(&mut Self, Var) -> Block,
+    ) -> Expr {
+        let function = self.builder().add_function(name, span, kind, owner);
+        self.builder().open_function(function);
+        let this = self.builder().new_local();
+        self.builder().function().this = (kind != FunctionKind::Plain).then_some(this);
+        let this = self.builder().local(this);
+        let body = body(self, this);
+        self.builder().close_function(body);
+        Expr::new(span, ExprKind::Closure(function))
     }
 
     /// Calls a function that only the models define, for syntax that acts as one.

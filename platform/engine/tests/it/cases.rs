@@ -40,23 +40,23 @@ impl Case {
     }
 }
 
+pub(crate) fn files_in(case: &Path) -> Vec<SourceFile> {
+    let text = std::fs::read_to_string(case).expect("a case is text");
+    let text = format!("\n{text}");
+    let parts = text.split("\n--- ").skip(1);
+    let files = parts.filter_map(|part| part.split_once('\n'));
+    files.map(|(path, text)| file(path, text)).collect()
+}
+
 fn cases(language: &str) -> Vec<Case> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("tests/cases")
         .join(language);
     let read = |entry: std::io::Result<std::fs::DirEntry>| {
         let path = entry.expect("the folder is readable").path();
-        let text = format!(
-            "\n{}",
-            std::fs::read_to_string(&path).expect("a case is text")
-        );
-        let files = text
-            .split("\n--- ")
-            .skip(1)
-            .filter_map(|part| part.split_once('\n'));
         Case {
             name: path.display().to_string(),
-            files: files.map(|(path, text)| file(path, text)).collect(),
+            files: files_in(&path),
         }
     };
     let mut cases: Vec<_> = folder

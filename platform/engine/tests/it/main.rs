@@ -5,6 +5,7 @@ mod edits;
 mod limits;
 mod reports;
 mod stability;
+mod syntax;
 
 use goosy_engine::{Analysis, Engine, Options, SourceFile};
 use goosy_protocol::{Mode, RelPath};

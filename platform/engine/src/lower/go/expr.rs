@@ -40,13 +40,10 @@ impl Go<'_> {
                     .field("start")
                     .filter(|_| node.field("end").is_none())
                     .map(|start| self.expr(start));
-                ExprKind::Op(
-                    Op::Slice,
-                    [self.part(node, "operand")]
-                        .into_iter()
-                        .chain(start)
-                        .collect(),
-                )
+                let whole = self.part(node, "operand");
+                let bounds = node.children().skip(1).filter(|_| start.is_none());
+                let whole = self.after(bounds, whole);
+                ExprKind::Op(Op::Slice, [whole].into_iter().chain(start).collect())
             }
             "type_assertion_expression" | "type_conversion_expression" => {
                 let (value, declared) = (self.part(node, "operand"), node.field("type"));
@@ -125,11 +122,11 @@ impl Go<'_> {
                     Shape::List,
                     vec![Item::Spread(Expr::constant(span, Const::Null))],
                 );
-                return if is_filled {
-                    Expr::new(span, unknown_length)
-                } else {
-                    self.zero(*declared)
+                let made = match is_filled {
+                    true => Expr::new(span, unknown_length),
+                    false => self.zero(*declared),
                 };
+                return self.after(rest.iter().copied(), made);
             }
             (Some("panic"), [value]) => {
                 return Expr::then(

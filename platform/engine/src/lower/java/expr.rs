@@ -102,7 +102,8 @@ impl Java<'_> {
                     )
                 };
                 let innermost = list(span.start, Item::Spread(Expr::constant(span, Const::Null)));
-                return sizes.iter().skip(1).fold(innermost, row);
+                let made = sizes.iter().skip(1).fold(innermost, row);
+                return self.after(node.fields("dimensions"), made);
             }
             "array_initializer" | "element_value_array_initializer" => {
                 ExprKind::Aggregate(Shape::List, self.positional(node.children()))

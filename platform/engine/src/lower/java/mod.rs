@@ -3,7 +3,10 @@
 //! A file's classes are the variables of its top level, and their members are stored on them.
 
 mod class;
+mod definition;
 mod expr;
+mod lombok;
+mod method;
 mod stmt;
 
 use rustc_hash::FxHashMap;
@@ -12,6 +15,8 @@ use super::Builder;
 use super::walk::Walk;
 use crate::ir::{Block, Const, Expr, Span, Var};
 use crate::syntax::Node;
+
+const CONSTRUCTOR: &str = "constructor";
 
 pub(super) fn lower(builder: &mut Builder, root: Node<'_>) -> Block {
     let mut java = Java {
@@ -78,7 +83,9 @@ impl Java<'_> {
             "integral_type" | "floating_point_type" | "boolean_type" => {
                 Expr::constant(span, Const::Number)
             }
-            "type_identifier" | "scoped_type_identifier" | "generic_type" if name != "var" => {
+            "type_identifier" | "scoped_type_identifier" | "generic_type"
+                if !matches!(name, "var" | "val") =>
+            {
                 self.dotted(span, name)
             }
             _ => Expr::opaque(span),
@@ -93,14 +100,15 @@ impl Java<'_> {
     }
 }
 
-/// The annotations on a declaration.
-fn annotations(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+fn modifiers(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     node.find("modifiers").into_iter().flat_map(Node::children)
 }
 
-fn is_static(node: Node<'_>) -> bool {
-    node.kind() == "constant_declaration"
-        || node
-            .find("modifiers")
-            .is_some_and(|all| all.find("static").is_some())
+/// The annotations on a declaration.
+fn annotations(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    modifiers(node).filter(|it| it.kind().ends_with("annotation"))
+}
+
+fn has_modifier(node: Node<'_>, word: &str) -> bool {
+    modifiers(node).any(|it| it.text() == word)
 }

@@ -1,7 +1,7 @@
 //! Java's statements.
 
-use super::Java;
 use super::class::is_class;
+use super::{CONSTRUCTOR, Java};
 use crate::ir::{Arm, Block, Const, Expr, ExprKind, Op, Span, Stmt, Sym, Var};
 use crate::lower::walk::Walk;
 use crate::syntax::Node;
@@ -86,10 +86,11 @@ impl Java<'_> {
                 } else {
                     ExprKind::Var(this)
                 };
-                let constructor = Expr::new(span, receiver).field(span, Sym::of("constructor"));
+                let constructor = Expr::new(span, receiver).field(span, Sym::of(CONSTRUCTOR));
                 out.push(Stmt::Eval(constructor.call(span, self.arguments(node))));
             }
-            "annotation_type_declaration" | "module_declaration" | "method_declaration" => {}
+            "method_declaration" => self.declarations([node].into_iter(), None, out),
+            "annotation_type_declaration" | "module_declaration" => {}
             _ => out.push(Stmt::Eval(self.expr(node))),
         }
     }
@@ -133,13 +134,13 @@ impl Java<'_> {
             let (labels, statements): (Vec<_>, Vec<_>) = case
                 .children()
                 .partition(|child| child.kind() == "switch_label");
-            let is_default = labels.iter().any(|label| {
-                label.text().contains("default") && label.find("string_literal").is_none()
-            });
-            let (patterns, values): (Vec<_>, Vec<_>) = labels
+            let is_default = labels
                 .iter()
-                .flat_map(|label| label.children())
-                .partition(|value| matches!(value.kind(), "pattern" | "guard"));
+                .any(|label| label.tokens().any(|token| token.text() == "default"));
+            let parts = || labels.iter().flat_map(|label| label.children());
+            let (patterns, values): (Vec<_>, Vec<_>) = parts()
+                .filter(|part| part.kind() != "guard")
+                .partition(|part| part.kind() == "pattern");
             let mut body = Block::new();
             patterns
                 .iter()
@@ -148,6 +149,15 @@ impl Java<'_> {
             let test = self
                 .is_any_of(subject, values)
                 .or(patterns.first().map(|pattern| Expr::opaque(pattern.span())));
+            // The names are bound before the guard is tried.
+            let guard = parts().find(|part| part.kind() == "guard");
+            let test = match (test, guard) {
+                (Some(test), Some(guard)) => {
+                    let both = Expr::op(guard.span(), Op::And, [test, self.inner(guard)]);
+                    Some(Expr::then(guard.span(), std::mem::take(&mut body), both))
+                }
+                (test, _) => test,
+            };
             match (case.kind(), &statements[..], result) {
                 ("switch_rule", [value], Some(result))
                     if value.kind() == "expression_statement" =>
@@ -198,7 +208,10 @@ impl Java<'_> {
                     );
                 }
                 ("type_pattern" | "record_pattern_component", _, Some(name)) => {
-                    let value = self.typed(value, pattern.first());
+                    let value = self.typed(
+                        value,
+                        pattern.children().find(|it| it.kind() != "modifiers"),
+                    );
                     self.define(name.text(), name.span(), value, out);
                 }
                 _ => {}

@@ -218,10 +218,13 @@ impl JavaScript<'_> {
                     let method = self.b.hold(method, out);
                     decorators.extend(member.fields("decorator"));
                     self.apply(&decorators, |_| Expr::var(span, method), out);
-                    if member.find("set").is_none() {
-                        let place = self.member(object(span), Span::default(), key);
-                        out.push(Stmt::assign(place, Expr::var(span, method)));
-                    }
+                    let place = match member.find("set") {
+                        Some(_) => {
+                            object(span).field(Span::default(), Sym::of(unquoted(key)).setter())
+                        }
+                        None => self.member(object(span), Span::default(), key),
+                    };
+                    out.push(Stmt::assign(place, Expr::var(span, method)));
                 }
                 ("class_static_block", _) => self.statements(member.field("body").into_iter(), out),
                 _ if is_field(&member) && member.find("static").is_some() => {
@@ -257,6 +260,13 @@ impl JavaScript<'_> {
         }
     }
 
+    /// A name such as `a.b.C`, where the grammar has no expression.
+    pub(super) fn dotted(&mut self, node: Node<'_>) -> Expr {
+        let mut parts = node.text().split('.');
+        let first = parts.next().unwrap_or_default().trim();
+        self.b.read(node.span(), first).path(node.span(), parts)
+    }
+
     /// The classes that a type names. Types are not checked at run time, so `number` says nothing.
     pub(super) fn annotation(&mut self, node: Node<'_>) -> Expr {
         let span = node.span();
@@ -264,11 +274,17 @@ impl JavaScript<'_> {
         let mut pending = vec![node];
         while let Some(part) = pending.pop() {
             match part.kind() {
-                "type_identifier" => named.push(self.b.read(span, part.text())),
+                "type_identifier" => named.push(self.name(part)),
                 "nested_type_identifier" => {
-                    let module = self.b.read(span, part.field_text("module"));
-                    named.push(module.field(span, Sym::of(part.field_text("name"))));
+                    let module = part.field("module").map(|module| match module.kind() {
+                        "identifier" => self.name(module),
+                        _ => self.dotted(module),
+                    });
+                    let name = Sym::of(part.field_text("name"));
+                    named.extend(module.map(|module| module.field(span, name)));
                 }
+                // `import("a").B`
+                "member_expression" => named.push(self.expr(part)),
                 "generic_type" => pending.extend(part.field("name")),
                 "type_annotation" | "union_type" | "intersection_type" | "parenthesized_type" => {
                     pending.extend(part.children());

@@ -11,9 +11,7 @@ impl JavaScript<'_> {
     pub(super) fn expression(&mut self, node: Node<'_>) -> Expr {
         let span = node.span();
         let kind = match node.kind() {
-            "identifier" | "this" | "shorthand_property_identifier" => {
-                ExprKind::Var(self.b.name(node.text()))
-            }
+            "identifier" | "this" | "shorthand_property_identifier" => return self.name(node),
             "super" => ExprKind::Super(self.b.name("this")),
             "null" | "undefined" => ExprKind::Const(Const::Null),
             "true" | "false" => ExprKind::Const(Const::Bool(node.kind() == "true")),

@@ -18,6 +18,7 @@ pub(super) fn lower(builder: &mut Builder, root: Node<'_>) -> Block {
     JavaScript {
         b: builder,
         exports: Block::new(),
+        exported_whole: Vec::new(),
     }
     .program(root)
 }
@@ -26,6 +27,8 @@ struct JavaScript<'b> {
     b: &'b mut Builder,
     /// Stores of exported variables, which wait for the end of the file.
     exports: Block,
+    /// The modules of each `export *`.
+    exported_whole: Vec<Expr>,
 }
 
 impl Walk for JavaScript<'_> {

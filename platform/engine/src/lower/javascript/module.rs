@@ -22,6 +22,10 @@ impl JavaScript<'_> {
         let record = object(2, vec![Item::Named(EXPORTS, self.b.read(span, "exports"))]);
         self.define("module", span, record, &mut out);
         self.statements(root.children(), &mut out);
+        let whole = std::mem::take(&mut self.exported_whole);
+        if !whole.is_empty() {
+            out.push(self.store_export(Sym::BASES, Expr::op(Span::default(), Op::Union, whole)));
+        }
         out.append(&mut self.exports);
         out.push(Stmt::Return(
             self.b.read(span, "module").field(span, EXPORTS),
@@ -34,6 +38,16 @@ impl JavaScript<'_> {
             specifier.span(),
             ExprKind::Import(self.b.import(unquoted(specifier))),
         )
+    }
+
+    /// A variable or, where the grammar was given a name in its place, `import("a")`.
+    pub(super) fn name(&mut self, node: Node<'_>) -> Expr {
+        let (text, span) = (node.text(), node.span());
+        let call = text.strip_prefix("import(");
+        match call.and_then(|call| call.split(['"', '\'']).nth(1)) {
+            Some(specifier) => Expr::new(span, ExprKind::Import(self.b.import(specifier))),
+            None => self.b.read(span, text),
+        }
     }
 
     fn imported_name(&mut self, specifier: Node<'_>, name: &str) -> Expr {
@@ -122,9 +136,11 @@ impl JavaScript<'_> {
                 ));
             }
         } else if let Some(source) = source {
-            let namespace = node.find("namespace_export").and_then(Node::first);
-            let key = namespace.map_or(Sym::BASES, |name| Sym::of(unquoted(name)));
-            exported.push((key, self.imported(source)));
+            let module = self.imported(source);
+            match node.find("namespace_export").and_then(Node::first) {
+                Some(name) => exported.push((Sym::of(unquoted(name)), module)),
+                None => self.exported_whole.push(module),
+            }
         } else if let Some(value) = node.first() {
             // TypeScript's `export = value`.
             let place = self.b.read(span, "module").field(span, EXPORTS);

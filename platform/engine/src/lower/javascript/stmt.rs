@@ -86,8 +86,13 @@ impl JavaScript<'_> {
             | "interface_declaration"
             | "type_alias_declaration"
             | "ambient_declaration"
-            | "function_signature"
-            | "import_alias" => {}
+            | "function_signature" => {}
+            "import_alias" => {
+                if let (Some(name), Some(path)) = (node.first(), node.children().nth(1)) {
+                    let value = self.dotted(path);
+                    self.define(name.text(), name.span(), value, out);
+                }
+            }
             _ => out.push(Stmt::Eval(self.expr(node))),
         }
     }

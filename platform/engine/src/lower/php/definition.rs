@@ -1,9 +1,18 @@
 //! PHP's namespaces, functions and classes.
 
 use super::{Function, Php};
-use crate::ir::{Block, Const, Expr, ExprKind, FunctionKind, Item, Op, ParamKind, Span, Stmt, Sym};
+use crate::ir::{
+    Block, Const, Expr, ExprKind, FunctionKind, Item, Op, ParamKind, Span, Stmt, Sym, Var,
+};
 use crate::lower::walk::Walk;
 use crate::syntax::Node;
+
+/// A hook of the property with this name.
+#[derive(Clone, Copy)]
+enum Hook<'t> {
+    Get(&'t str),
+    Set(&'t str),
+}
 
 impl Php<'_> {
     /// Imports, functions and classes take effect before the statements around them.
@@ -52,6 +61,15 @@ impl Php<'_> {
     }
 
     pub(super) fn function(&mut self, node: Node<'_>, owner: Option<u32>) -> Expr {
+        self.function_or_hook(node, owner, None)
+    }
+
+    fn function_or_hook(
+        &mut self,
+        node: Node<'_>,
+        owner: Option<u32>,
+        hook: Option<Hook<'_>>,
+    ) -> Expr {
         let span = node.span();
         let mut context = Function::default();
         for used in node
@@ -64,14 +82,16 @@ impl Php<'_> {
             context.used.push(name.into());
         }
         let is_method = owner.is_some() && node.find("static_modifier").is_none();
-        let kind = if is_method {
-            FunctionKind::Method
-        } else {
-            FunctionKind::Plain
+        let kind = match hook {
+            Some(Hook::Get(_)) => FunctionKind::Getter,
+            _ if is_method => FunctionKind::Method,
+            _ => FunctionKind::Plain,
         };
-        let function = self
-            .b
-            .add_function(node.field_text("name"), span, kind, owner);
+        let name = match hook {
+            Some(Hook::Get(property) | Hook::Set(property)) => property,
+            None => node.field_text("name"),
+        };
+        let function = self.b.add_function(name, span, kind, owner);
         self.b.open_function(function);
         if is_method {
             self.b.function().this = self.b.declare("$this");
@@ -113,6 +133,9 @@ impl Php<'_> {
             }
             self.b.function().params.push(param);
         }
+        if matches!(hook, Some(Hook::Set(_))) && node.field("parameters").is_none() {
+            self.add_param("$value", Span::default(), ParamKind::Plain);
+        }
         let params = self.b.function().params.iter();
         context.own = (node.kind() == "arrow_function").then(|| {
             params
@@ -123,6 +146,10 @@ impl Php<'_> {
         match node.field("body") {
             Some(block) if block.kind() == "compound_statement" => {
                 body.extend(self.stmts(block.children()))
+            }
+            Some(value) if matches!(hook, Some(Hook::Set(_))) => {
+                let place = self.b.read(span, "$this").field(span, Sym::of(name));
+                body.push(Stmt::assign(place, self.expr(value)));
             }
             Some(value) => body.push(Stmt::Return(self.expr(value))),
             None => {}
@@ -145,6 +172,28 @@ impl Php<'_> {
             Op::Union,
             node.text().split(['|', '&']).map(one).collect::<Vec<_>>(),
         )
+    }
+
+    /// Stores the hooks of a property on its class, as a getter and a setter.
+    fn hooks(&mut self, property: Node<'_>, (class, held): (u32, Var), out: &mut Block) {
+        let Some(list) = property.find("property_hook_list") else {
+            return;
+        };
+        let element = property.find("property_element").unwrap_or(property);
+        let name = element.field_text("name").trim_start_matches(['&', '$']);
+        for node in list.children().filter(|hook| hook.field("body").is_some()) {
+            let span = node.span();
+            let member = |key| Expr::var(span, held).field(Span::default(), key);
+            let is_set = node
+                .find("name")
+                .is_some_and(|it| it.text().eq_ignore_ascii_case("set"));
+            let (hook, key) = match is_set {
+                true => (Hook::Set(name), Sym::of(name).setter()),
+                false => (Hook::Get(name), Sym::of(name)),
+            };
+            let function = self.function_or_hook(node, Some(class), Some(hook));
+            out.push(Stmt::assign(member(key), function));
+        }
     }
 
     pub(super) fn class(&mut self, node: Node<'_>) -> Expr {
@@ -197,8 +246,16 @@ impl Php<'_> {
                 }
                 out.push(Stmt::assign(place(name), value));
             }
+            self.hooks(member, (class, held), &mut out);
         }
         for member in methods {
+            for promoted in member
+                .field("parameters")
+                .into_iter()
+                .flat_map(Node::children)
+            {
+                self.hooks(promoted, (class, held), &mut out);
+            }
             let method = self.function(member, Some(class));
             let method = self.b.hold(method, &mut out);
             for attribute in member

@@ -35,9 +35,7 @@ impl Php<'_> {
             | "error_suppression_expression"
             | "by_ref"
             | "variadic_unpacking" => return self.inner(node),
-            "clone_expression" => {
-                return self.expr_or_opaque(node.field("arguments").unwrap_or(node).first(), span);
-            }
+            "clone_expression" => return self.clone_with(node),
             "member_access_expression"
             | "nullsafe_member_access_expression"
             | "scoped_property_access_expression" => return self.member(node),
@@ -112,6 +110,7 @@ impl Php<'_> {
                             .map(|part| self.expr(part))
                             .collect(),
                     ),
+                    "|>" => return self.pipe(node),
                     op => return self.binary(node, arithmetic(op)),
                 }
             }
@@ -261,6 +260,59 @@ impl Php<'_> {
             _ => self.expr(function),
         };
         self.applied(callee, node)
+    }
+
+    /// `value |> f(...)` is `f(value)`.
+    fn pipe(&mut self, node: Node<'_>) -> Expr {
+        let (span, mut out) = (node.span(), Block::new());
+        let mut stages = node.operands().into_iter();
+        let mut value = self.expr_or_opaque(stages.next(), span);
+        for stage in stages {
+            // Each result is held, so that a long pipe does not nest.
+            let argument = Expr::var(value.span, self.b.hold(value, &mut out));
+            let callee = match stage.kind() {
+                "string" | "encapsed_string" if !stage.text().contains(['$', ':']) => {
+                    let name = literal::within(stage.text(), 1).to_ascii_lowercase();
+                    self.named(stage.span(), &name)
+                }
+                _ => self.expr(stage),
+            };
+            let so_far = Span {
+                end: stage.span().end,
+                ..span
+            };
+            value = callee.call(so_far, vec![Item::Positional(argument)]);
+        }
+        Expr::then(span, out, value)
+    }
+
+    /// A clone stands for its original. `clone($a, ['b' => $c])` may also have other values.
+    fn clone_with(&mut self, node: Node<'_>) -> Expr {
+        let Some(list) = node.field("arguments") else {
+            return self.inner(node);
+        };
+        let (span, mut out) = (node.span(), Block::new());
+        let mut values = list.children().map(|argument| argument.children().last());
+        let object = self.expr_or_opaque(values.next().flatten(), span);
+        let object = self.b.hold(object, &mut out);
+        let changes = values.next().flatten().map(|changes| self.expr(changes));
+        let changes = match changes {
+            Some(Expr {
+                kind: ExprKind::Aggregate(_, items),
+                ..
+            }) => items,
+            other => Vec::from_iter(other.map(Item::Spread)),
+        };
+        for change in changes {
+            let (key, value) = match change {
+                Item::Keyed(key, value) => (key, value),
+                Item::Spread(all) => (Expr::opaque(span), all.element()),
+                _ => continue,
+            };
+            let store = Stmt::assign(Expr::var(span, object).index(span, key), value);
+            out.push(Stmt::when(Expr::opaque(span), vec![store]));
+        }
+        Expr::then(span, out, Expr::var(span, object))
     }
 
     /// `f(...)` is the function itself.

@@ -18,6 +18,7 @@ pub(super) fn lower(builder: &mut Builder, root: Node<'_>) -> Block {
         functions: Vec::new(),
         classes: Vec::new(),
         loops: 0,
+        echoes: false,
     }
     .hoisted(root)
 }
@@ -30,6 +31,8 @@ struct Php<'b> {
     classes: Vec<Var>,
     /// How many loops and switches enclose it, for `break 2`.
     loops: u32,
+    /// Whether the next statement is one more value of a `<?=` tag.
+    echoes: bool,
 }
 
 #[derive(Default)]

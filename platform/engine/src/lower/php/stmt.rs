@@ -9,13 +9,19 @@ impl Php<'_> {
     pub(super) fn statement(&mut self, node: Node<'_>, out: &mut Block) {
         let span = node.span();
         match node.kind() {
-            "expression_statement" if node.before().trim_end().ends_with("<?=") => {
-                self.echo(node, out)
+            "expression_statement"
+                if std::mem::take(&mut self.echoes) || node.code_before().ends_with("<?=") =>
+            {
+                self.echo(node, out);
+                // The grammar was shown a semicolon for this comma.
+                self.echoes = node.text().ends_with(',');
             }
             "echo_statement" => self.echo(node, out),
             "expression_statement"
             | "compound_statement"
             | "colon_block"
+            | "declare_statement"
+            | "function_static_declaration"
             | "sequence_expression"
             | "ERROR" => {
                 out.extend(self.stmts(node.children()));
@@ -107,10 +113,15 @@ impl Php<'_> {
             | "php_tag"
             | "php_end_tag"
             | "empty_statement"
-            | "declare_statement"
+            | "declare_directive"
             | "goto_statement"
-            | "named_label_statement"
-            | "function_static_declaration" => {}
+            | "named_label_statement" => {}
+            // It keeps its value between calls, so it may hold something else.
+            "static_variable_declaration" => {
+                let values = [self.part(node, "value"), Expr::opaque(span)];
+                let place = self.part(node, "name");
+                out.push(Stmt::assign(place, Expr::op(span, Op::Union, values)));
+            }
             _ => out.push(Stmt::Eval(self.expr(node))),
         }
     }

@@ -20,7 +20,7 @@ impl Python<'_> {
             .filter_map(|d| d.text().rsplit('.').next())
             .collect();
         let value = match node.kind() {
-            "class_definition" => self.class(node, out),
+            "class_definition" => self.class(node, decorators, out),
             _ => self.function(node, self.function_kind(&last_words)),
         };
         self.b
@@ -31,9 +31,11 @@ impl Python<'_> {
             let argument = Item::Positional(Expr::var(name.span(), held));
             out.push(Stmt::Eval(self.expr(*decorator).call(span, vec![argument])));
         }
-        if !last_words
+        if last_words.contains(&"setter") {
+            self.b.declare_setter(name.text(), held, out);
+        } else if !last_words
             .iter()
-            .any(|word| matches!(*word, "setter" | "deleter" | "overload"))
+            .any(|word| matches!(*word, "deleter" | "overload"))
         {
             self.bind(name, Expr::var(name.span(), held), out);
         }
@@ -121,7 +123,7 @@ impl Python<'_> {
         params
     }
 
-    fn class(&mut self, node: Node<'_>, out: &mut Block) -> Expr {
+    fn class(&mut self, node: Node<'_>, decorators: &[Node<'_>], out: &mut Block) -> Expr {
         let span = node.span();
         let bases = (node
             .field("superclasses")
@@ -142,6 +144,7 @@ impl Python<'_> {
         let outer = self.class.replace(class);
         self.b.open_scope(ScopeKind::ClassBody);
         out.extend(self.block(node.field("body")));
+        self.record_constructor(node, decorators, held, out);
         let statements = node.field("body").into_iter().flat_map(Node::children);
         let written: FxHashMap<_, _> = statements
             .filter_map(|statement| statement.first()?.field("left"))

@@ -98,9 +98,7 @@ impl Python<'_> {
             "dotted_name" => {
                 let mut names = node.children();
                 let first = self.expr_or_opaque(names.next(), span);
-                return names
-                    .take(16)
-                    .fold(first, |base, name| base.field(span, Sym::of(name.text())));
+                return first.path(span, names.map(Node::text));
             }
             _ => ExprKind::Unknown(node.children().map(|child| self.expr(child)).collect()),
         };
@@ -112,8 +110,11 @@ impl Python<'_> {
         let base = self.part(node, "value");
         match node.fields("subscript").collect::<Vec<_>>()[..] {
             [key] if key.kind() != "slice" => base.index(span, self.expr(key)),
-            [_] => Expr::op(span, Op::Slice, [base]),
-            _ => base.index(span, Expr::opaque(span)),
+            [bounds] => Expr::op(span, Op::Slice, [self.after([bounds], base)]),
+            _ => base.index(
+                span,
+                self.after(node.fields("subscript"), Expr::opaque(span)),
+            ),
         }
     }
 
@@ -140,6 +141,8 @@ impl Python<'_> {
             "dictionary_splat" => {
                 Item::SpreadNamed(self.expr_or_opaque(child.first(), child.span()))
             }
+            // The grammar was not shown this star.
+            _ if child.before().ends_with('*') => Item::Spread(self.expr(child)),
             _ => Item::Positional(self.expr(child)),
         };
         node.children().map(item).collect()
@@ -182,7 +185,8 @@ impl Python<'_> {
                     "string_content" => text.push_str(&literal::unescape(child.text())),
                     "interpolation" => {
                         parts.push(Expr::string(span, &std::mem::take(&mut text)));
-                        parts.push(self.part(child, "expression"));
+                        let value = self.part(child, "expression");
+                        parts.push(self.after(child.field("format_specifier"), value));
                     }
                     _ => {}
                 }

@@ -3,7 +3,10 @@
 mod definition;
 mod expr;
 mod pattern;
+mod record;
 mod stmt;
+
+use rustc_hash::FxHashMap;
 
 use super::Builder;
 use crate::ir::{Block, Expr};
@@ -17,6 +20,7 @@ pub(super) fn lower(builder: &mut Builder, root: Node<'_>) -> Block {
     Python {
         b: builder,
         class: None,
+        records: FxHashMap::default(),
     }
     .block(Some(root))
 }
@@ -25,6 +29,8 @@ struct Python<'b> {
     b: &'b mut Builder,
     /// The class whose body is being lowered, outside its methods.
     class: Option<u32>,
+    /// The fields of the dataclasses so far whose every field is known, by class name.
+    records: FxHashMap<Box<str>, Vec<record::Field>>,
 }
 
 impl Walk for Python<'_> {

@@ -30,13 +30,14 @@ impl Python<'_> {
                     value.unwrap_or(Expr::constant(span, Const::Null)),
                 ));
             }
-            "raise_statement" => out.push(Stmt::Throw(self.expr_or_opaque(node.first(), span))),
+            "raise_statement" => {
+                let thrown = self.expr_or_opaque(node.first(), span);
+                out.push(Stmt::Throw(self.after(node.field("cause"), thrown)));
+            }
             "assert_statement" => {
                 let test = self.expr_or_opaque(node.first(), span);
-                out.push(Stmt::when(
-                    test.negated(),
-                    vec![Stmt::Throw(Expr::opaque(span))],
-                ));
+                let thrown = self.after(node.children().skip(1), Expr::opaque(span));
+                out.push(Stmt::when(test.negated(), vec![Stmt::Throw(thrown)]));
             }
             "delete_statement" => {
                 let place = self.expr_or_opaque(node.first(), span);

@@ -40,13 +40,17 @@ impl Ruby<'_> {
                     patterns.for_each(|pattern| {
                         self.destructure(pattern, Expr::var(span, subject), &mut body)
                     });
+                    body.extend(self.stmts(clause.field("guard").and_then(Node::first)));
                     Some(Expr::opaque(span))
                 }
                 // `when` matches by `===`, which only for a plain constant means equality.
                 (_, Some(subject)) if patterns_are_plain(clause) => {
                     self.is_any_of(subject, patterns.filter_map(Node::first))
                 }
-                (_, Some(_)) => Some(Expr::opaque(span)),
+                (_, Some(_)) => {
+                    let tried = self.stmts(patterns.filter_map(Node::first));
+                    Some(Expr::then(span, tried, Expr::opaque(span)))
+                }
                 (_, None) => Some(Expr::op(
                     span,
                     Op::Or,
@@ -71,6 +75,15 @@ impl Ruby<'_> {
             falls_through: false,
         });
         Expr::then(span, out, Expr::var(span, result))
+    }
+
+    /// `value => pattern` and `value in pattern`.
+    pub(super) fn one_line_match(&mut self, node: Node<'_>) -> Expr {
+        let (value, mut out) = (self.part(node, "value"), Block::new());
+        if let Some(pattern) = node.field("pattern") {
+            self.destructure(pattern, value, &mut out);
+        }
+        Expr::then(node.span(), out, Expr::op(node.span(), Op::Test, []))
     }
 
     /// Binds the variables of a pattern.

@@ -13,7 +13,8 @@ impl Ruby<'_> {
         let span = node.span();
         let kind = match node.kind() {
             "identifier" if !self.b.is_declared(node.text()) => {
-                return self.own_call(span, node, Vec::new());
+                return (self.implicit_param(node))
+                    .unwrap_or_else(|| self.own_call(span, node, Vec::new()));
             }
             "identifier" | "constant" | "global_variable" | "self" => {
                 ExprKind::Var(self.b.name(node.text()))
@@ -25,7 +26,8 @@ impl Ruby<'_> {
                     .field(span, Sym::of(node.text().trim_start_matches('@')));
             }
             "scope_resolution" => return self.scoped_constant(node),
-            "nil" | "empty_statement" | "uninterpreted" | "alias" | "undef" => return nil(span),
+            "nil" | "empty_statement" | "uninterpreted" | "undef" => return nil(span),
+            "alias" => return self.alias(node),
             "true" | "false" => ExprKind::Const(Const::Bool(node.kind() == "true")),
             "integer" | "float" => ExprKind::Const(literal::number(node.text())),
             "simple_symbol" | "hash_key_symbol" => {
@@ -65,11 +67,15 @@ impl Ruby<'_> {
                 return match key.filter(|key| key.kind() != "range" && node.children().count() == 2)
                 {
                     Some(key) => object.index(span, self.expr(key)),
-                    None => Expr::op(span, Op::Slice, [object]),
+                    None => Expr::op(
+                        span,
+                        Op::Slice,
+                        [self.after(node.children().skip(1), object)],
+                    ),
                 };
             }
             "call" => return self.call(node),
-            "super" => return self.super_method(span).call(span, Vec::new()),
+            "super" => return self.super_method(span).call(span, self.own_arguments(span)),
             "yield" => {
                 return self
                     .b
@@ -103,6 +109,7 @@ impl Ruby<'_> {
                 return self.conditional(node);
             }
             "case" | "case_match" => return self.case(node),
+            "match_pattern" | "test_pattern" => return self.one_line_match(node),
             "while" | "until" | "while_modifier" | "until_modifier" | "for" => {
                 return self.repeat(node);
             }
@@ -147,7 +154,7 @@ impl Ruby<'_> {
         )
     }
 
-    fn items(&mut self, list: Option<Node<'_>>) -> Vec<Item> {
+    pub(super) fn items(&mut self, list: Option<Node<'_>>) -> Vec<Item> {
         let item = |node: Node<'_>| match (node.kind(), node.field("key")) {
             (_, Some(key)) => {
                 let name = key.text().trim_matches([':', '"', '\'']);
@@ -162,22 +169,36 @@ impl Ruby<'_> {
                     false => Item::Keyed(self.expr(key), value),
                 }
             }
-            ("splat_argument", _) => Item::Spread(self.inner(node)),
-            ("hash_splat_argument", _) => Item::SpreadNamed(self.inner(node)),
+            ("splat_argument" | "forward_argument", _) => Item::Spread(self.passed_on(node)),
+            ("hash_splat_argument", _) => Item::SpreadNamed(self.passed_on(node)),
             ("block_argument", _) => Item::Named(Sym::BLOCK, self.block_argument(node)),
             _ => Item::Positional(self.expr(node)),
         };
-        list.into_iter()
-            .flat_map(Node::children)
-            .map(item)
-            .collect()
+        let nodes = list.into_iter().flat_map(Node::children);
+        let mut items: Vec<_> = nodes.map(item).collect();
+        if let Some(all) = list.and_then(|list| list.find("forward_argument")) {
+            items.push(Item::SpreadNamed(self.b.read(all.span(), "**")));
+            items.push(Item::Named(Sym::BLOCK, self.b.read(all.span(), BLOCK)));
+        }
+        items
+    }
+
+    /// What follows `*` or `**`, or else the parameter without a name that it stands for.
+    fn passed_on(&mut self, node: Node<'_>) -> Expr {
+        match node.first() {
+            Some(value) => self.expr(value),
+            None => self.b.read(node.span(), node.text()),
+        }
     }
 
     /// `&:name` calls that method of its argument.
     fn block_argument(&mut self, node: Node<'_>) -> Expr {
         let span = node.span();
         let Some(symbol) = node.find("simple_symbol") else {
-            return self.inner(node);
+            return match node.first() {
+                Some(value) => self.expr(value),
+                None => self.b.read(span, BLOCK),
+            };
         };
         let function = self.b.add_function("", span, FunctionKind::Plain, None);
         self.b.open_function(function);
@@ -196,10 +217,19 @@ impl Ruby<'_> {
         let span = node.span();
         let method = node.field("method");
         let name = method.map_or("call", Node::text);
+        if let Some(defined) = self.defining_call(node, name) {
+            return defined;
+        }
         let receiver = node.field("receiver").map(|receiver| self.expr(receiver));
-        let mut args = self.items(node.field("arguments"));
+        let mut args = match node.field("arguments") {
+            None if receiver.is_none() && name == "super" => self.own_arguments(span),
+            list => self.items(list),
+        };
         if let Some(block) = node.field("block") {
-            let closure = self.closure(block, block.field("parameters"));
+            args.retain(|arg| !matches!(arg, Item::Named(Sym::BLOCK, _)) || name != "super");
+            let home = self.home_in_block_of(name);
+            let closure =
+                self.with_home(home, |this| this.closure(block, block.field("parameters")));
             if matches!(name, "lambda" | "proc")
                 || (name == "new" && node.field_text("receiver") == "Proc")
             {
@@ -244,7 +274,8 @@ impl Ruby<'_> {
     }
 
     fn super_method(&mut self, span: Span) -> Expr {
-        Expr::new(span, ExprKind::Super(self.b.name("self"))).field(span, Sym::of(&self.method))
+        Expr::new(span, ExprKind::Super(self.b.name("self")))
+            .field(span, Sym::of(&self.method.name))
     }
 
     fn assignment(&mut self, node: Node<'_>) -> Expr {

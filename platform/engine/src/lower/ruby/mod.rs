@@ -6,11 +6,14 @@
 mod control;
 mod definition;
 mod expr;
+mod macros;
+mod method;
 
 use super::Builder;
 use super::walk::Walk;
 use crate::ir::{Block, Const, Expr, Span, Stmt};
 use crate::syntax::Node;
+use method::{Home, Method};
 
 const BLOCK: &str = "<block>";
 
@@ -18,8 +21,10 @@ pub(super) fn lower(builder: &mut Builder, root: Node<'_>) -> Block {
     Ruby {
         b: builder,
         class: None,
-        method: "".into(),
+        home: Home::Global,
+        method: Method::default(),
         in_block: false,
+        takes_implicit: false,
     }
     .stmts(root.children())
 }
@@ -28,10 +33,14 @@ struct Ruby<'b> {
     b: &'b mut Builder,
     /// The class whose body is being lowered, outside its methods.
     class: Option<definition::Class>,
-    /// The name of the enclosing method, for `super`.
-    method: Box<str>,
+    /// Where a `def` here puts its method.
+    home: Home,
+    /// The enclosing method, for `super`.
+    method: Method,
     /// Whether the nearest function is a block, which `next` and `break` return from.
     in_block: bool,
+    /// Whether it is a block without parameters, which has `it` and `_1`.
+    takes_implicit: bool,
 }
 
 impl Walk for Ruby<'_> {

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::files::Page;
+use crate::lower::minified::{is_dense, is_minified};
 use crate::syntax::compiled;
 
 /// Whether a page may have a script of its own, and not only ones that it loads.
@@ -59,15 +60,13 @@ impl Code<'_> {
     }
 
     fn scripts(&mut self) {
-        static SCRIPT: LazyLock<Regex> =
-            LazyLock::new(|| compiled(r"(?is)<script\b([^>]*)>(.*?)</script"));
+        static SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
+            compiled(
+                r#"(?is)<script\b((?:=\s*"[^"]*"|=\s*'[^']*'|<\?.*?\?>|<%.*?%>|[^>])*)>(.*?)</script"#,
+            )
+        });
         static FILLED_IN: LazyLock<Regex> =
             LazyLock::new(|| compiled(r"(?s)\{\{.*?\}\}+|\{%.*?%\}|<%.*?%>|<\?.*?\?>"));
-        let is_code = |attributes: &str| {
-            !attributes.contains("type=")
-                || attributes.contains("javascript")
-                || attributes.contains("module")
-        };
         for body in SCRIPT
             .captures_iter(self.source)
             .filter(|script| is_code(&script[1]))
@@ -83,6 +82,20 @@ impl Code<'_> {
                 };
                 self.put(body.start() + hole.start(), &stand_in.repeat(hole.len()));
             }
+            if is_minified(body.as_str()) {
+                self.blank_dense_lines(body.range());
+            }
+        }
+    }
+
+    /// Leaves out a bundler's output, and keeps what was written beside it.
+    fn blank_dense_lines(&mut self, script: Range<usize>) {
+        let mut start = script.start;
+        for line in self.source[script].split('\n') {
+            if is_dense(line) {
+                self.bytes[start..start + line.len()].fill(b' ');
+            }
+            start += line.len() + 1;
         }
     }
 
@@ -94,6 +107,7 @@ impl Code<'_> {
                 continue;
             };
             let call = match (page, mark.as_str()) {
+                (Page::Jsp, "!") => None,
                 (_, "#" | "%" | "@" | "!") => continue,
                 // What `include` gives is a template's output, which is checked there.
                 (Page::Ejs, "-") if body.as_str().trim_start().starts_with("include") => {
@@ -146,6 +160,27 @@ impl Code<'_> {
             );
         }
     }
+}
+
+/// Whether a browser runs a script with these attributes, or may once a template has filled them in.
+fn is_code(attributes: &str) -> bool {
+    const CODE: &[&str] = &[
+        "javascript",
+        "ecmascript",
+        "jscript",
+        "livescript",
+        "module",
+        "babel",
+        "jsx",
+        "{",
+        "<",
+    ];
+    static TYPE: LazyLock<Regex> =
+        LazyLock::new(|| compiled(r#"(?i)(?:^|[\s"'/])type\s*=\s*("[^"]*"|'[^']*'|\S*)"#));
+    TYPE.captures(attributes).is_none_or(|found| {
+        let name = found[1].trim_matches(['"', '\'', ' ']).to_ascii_lowercase();
+        name.is_empty() || CODE.iter().any(|word| name.contains(word))
+    })
 }
 
 #[cfg(test)]

@@ -1,22 +1,22 @@
 //! Parses a file, and copies the result into a flat tree that is cheap to walk.
 
-use std::borrow::Cow;
+mod grammar;
+mod node;
+mod respell;
+
 use std::cell::RefCell;
 use std::ops::ControlFlow;
-use std::sync::{LazyLock, OnceLock};
 
 use crate::files::{Dialect, Language};
 use crate::ir::Span;
+use grammar::Grammar;
+pub(crate) use node::Node;
+use respell::Spelling;
 
 /// The parser reports progress every hundred operations. Ordinary code takes under one operation
 /// a byte; only error recovery gone astray comes near this many.
 const MAX_OPERATIONS_PER_BYTE: usize = 50;
 const NONE: u32 = u32::MAX;
-
-/// A call of Go's `new` whose argument reads as a type.
-static NEW_TYPE: LazyLock<regex::Regex> = LazyLock::new(|| {
-    compiled(r"^new\(\s*(?:[\[*<]|(?:map|chan|struct|func|interface)\b|[\pL_]\w*(?:\.\w+)?\s*\))")
-});
 
 /// A file's syntax, without its comments and punctuation.
 pub(crate) struct Tree<'a> {
@@ -42,32 +42,13 @@ struct Entry {
 impl<'a> Tree<'a> {
     /// Gives `None` where parsing exceeds its budget.
     pub(crate) fn parse(dialect: Dialect, source: &'a str) -> Option<Self> {
-        // A lone carriage return ends a line, and so a comment; some grammars would read on past it.
-        let mut bytes = Cow::Borrowed(source.as_bytes());
-        for (at, _) in source.match_indices('\r') {
-            if bytes.get(at + 1) != Some(&b'\n') {
-                bytes.to_mut()[at] = b'\n';
-            }
-        }
-        let tree = Self::read(dialect, source, &bytes)?;
-        if dialect != Dialect::Go || tree.errors.is_empty() {
-            return Some(tree);
-        }
-        // Go's `new` takes a value since 1.26, and the grammar only a type. Under another name it
-        // is an ordinary call.
-        for (at, _) in source.match_indices("new(") {
-            if !NEW_TYPE.is_match(&source[at..source.floor_char_boundary(at + 200)]) {
-                bytes.to_mut()[at] = b'_';
-            }
-        }
-        match bytes == source.as_bytes() {
-            true => Some(tree),
-            false => Self::read(dialect, source, &bytes),
-        }
+        let tree = Self::read(dialect, source, &Spelling::plain(source))?;
+        Some(respell::mend(dialect, tree))
     }
 
-    /// `bytes` are what the grammar sees, each in the place of one of `source`.
-    fn read(dialect: Dialect, source: &'a str, bytes: &[u8]) -> Option<Self> {
+    /// Parses `spelling`, and gives spans of `source`.
+    fn read(dialect: Dialect, source: &'a str, spelling: &Spelling<'_>) -> Option<Self> {
+        let bytes = spelling.bytes();
         thread_local!(static PARSER: RefCell<tree_sitter::Parser> = RefCell::default());
         let grammar = Grammar::of(dialect);
         let mut budget = 1000 + source.len() * MAX_OPERATIONS_PER_BYTE / 100;
@@ -95,6 +76,7 @@ impl<'a> Tree<'a> {
             errors: Vec::new(),
         };
         tree.copy(&parsed, grammar);
+        spelling.restore_spans(&mut tree);
         Some(tree)
     }
 
@@ -103,6 +85,35 @@ impl<'a> Tree<'a> {
             tree: self,
             index: 0,
         }
+    }
+
+    /// In the order of their starts.
+    fn nodes(&self) -> impl Iterator<Item = Node<'_>> {
+        (0..self.nodes.len() as u32).map(|index| Node { tree: self, index })
+    }
+
+    /// The text up to an offset, without the spaces and comments at its end.
+    fn code_before(&self, offset: usize) -> &'a str {
+        let mut code = self.source.get(..offset).unwrap_or_default().trim_end();
+        let earlier = self
+            .comments
+            .partition_point(|it| (it.start as usize) < offset);
+        for comment in self.comments[..earlier].iter().rev() {
+            if (comment.end as usize) < code.len() {
+                break;
+            }
+            code = code
+                .get(..comment.start as usize)
+                .unwrap_or(code)
+                .trim_end();
+        }
+        code
+    }
+
+    /// How much of the file did not parse. A missing token counts as one byte.
+    pub(crate) fn broken_bytes(&self) -> usize {
+        let length = |span: &Span| (span.end - span.start).max(1) as usize;
+        self.errors.iter().map(length).sum()
     }
 
     /// The first function or class whose head is part of a syntax error. Its body is then left out,
@@ -140,9 +151,9 @@ impl<'a> Tree<'a> {
                     it.starts_with(|c: char| c.is_alphabetic() || "_(".contains(c))
                 })
         };
-        let mut nodes = (0..self.nodes.len() as u32).map(|index| Node { tree: self, index });
-        let lost =
-            nodes.find(|node| is_misread(node) || (is_head(node) && is_in_error(node.span())));
+        let lost = self
+            .nodes()
+            .find(|node| is_misread(node) || (is_head(node) && is_in_error(node.span())));
         lost.map(Node::span)
     }
 
@@ -220,146 +231,4 @@ fn is_punctuation(kind: &str) -> bool {
         kind,
         "(" | ")" | "{" | "}" | "[" | "]" | "." | ";" | ":" | "=" | "\"" | "'"
     )
-}
-
-/// A place in a [`Tree`].
-#[derive(Clone, Copy)]
-pub(crate) struct Node<'a> {
-    tree: &'a Tree<'a>,
-    index: u32,
-}
-
-impl<'a> Node<'a> {
-    fn entry(self) -> &'a Entry {
-        &self.tree.nodes[self.index as usize]
-    }
-
-    pub(crate) fn kind(self) -> &'static str {
-        self.entry().kind
-    }
-
-    pub(crate) fn span(self) -> Span {
-        self.entry().span
-    }
-
-    pub(crate) fn text(self) -> &'a str {
-        self.span().text(self.tree.source)
-    }
-
-    /// The file's text up to this node.
-    pub(crate) fn before(self) -> &'a str {
-        Span {
-            start: 0,
-            end: self.span().start,
-        }
-        .text(self.tree.source)
-    }
-
-    /// The body of the heredoc that this node opens.
-    pub(crate) fn heredoc(self) -> Option<Self> {
-        let [openings, bodies] = &self.tree.heredocs;
-        Some(Self {
-            index: *bodies.get(openings.binary_search(&self.index).ok()?)?,
-            ..self
-        })
-    }
-
-    /// The children, with keywords, operators and commas.
-    pub(crate) fn tokens(self) -> impl Iterator<Item = Self> {
-        let at = move |index| (index != NONE).then_some(Self { index, ..self });
-        std::iter::successors(at(self.entry().first_child), move |node| {
-            at(node.entry().next_sibling)
-        })
-    }
-
-    pub(crate) fn children(self) -> impl Iterator<Item = Self> {
-        self.tokens().filter(|node| node.entry().named)
-    }
-
-    pub(crate) fn first(self) -> Option<Self> {
-        self.children().next()
-    }
-
-    pub(crate) fn fields(self, name: &'static str) -> impl Iterator<Item = Self> {
-        self.tokens().filter(move |node| node.entry().field == name)
-    }
-
-    pub(crate) fn field(self, name: &'static str) -> Option<Self> {
-        self.fields(name).next()
-    }
-
-    /// The text of a field, or nothing.
-    pub(crate) fn field_text(self, name: &'static str) -> &'a str {
-        self.field(name).map_or("", Self::text)
-    }
-
-    /// The first child or keyword of a kind.
-    pub(crate) fn find(self, kind: &str) -> Option<Self> {
-        self.tokens().find(|node| node.kind() == kind)
-    }
-
-    /// The operands of `a + b + c`, found without recursion: such a chain can be very long.
-    pub(crate) fn operands(self) -> Vec<Self> {
-        let operator = self.field_text("operator");
-        let mut operands = Vec::new();
-        let mut rest = Some(self);
-        while let Some(node) = rest {
-            if node.kind() != self.kind() || node.field_text("operator") != operator {
-                operands.push(node);
-                break;
-            }
-            operands.extend(node.field("right"));
-            rest = node.field("left");
-        }
-        operands.reverse();
-        operands
-    }
-}
-
-/// A grammar with its names copied out, since each lookup in it measures and checks a C string.
-struct Grammar {
-    language: tree_sitter::Language,
-    kinds: Vec<(String, bool)>,
-    fields: Vec<String>,
-}
-
-impl Grammar {
-    fn of(dialect: Dialect) -> &'static Self {
-        static GRAMMARS: [OnceLock<Grammar>; 8] = [const { OnceLock::new() }; 8];
-        GRAMMARS[dialect as usize].get_or_init(|| {
-            let language = tree_sitter::Language::new(match dialect {
-                Dialect::Python => tree_sitter_python::LANGUAGE,
-                Dialect::JavaScript => tree_sitter_javascript::LANGUAGE,
-                Dialect::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
-                Dialect::Tsx => tree_sitter_typescript::LANGUAGE_TSX,
-                Dialect::Java => tree_sitter_java::LANGUAGE,
-                Dialect::Go => tree_sitter_go::LANGUAGE,
-                Dialect::Php => tree_sitter_php::LANGUAGE_PHP,
-                Dialect::Ruby => tree_sitter_ruby::LANGUAGE,
-            });
-            let name = |name: Option<&str>| name.unwrap_or_default().to_owned();
-            let kinds = (0..language.node_kind_count() as u16)
-                .map(|id| {
-                    (
-                        name(language.node_kind_for_id(id)),
-                        language.node_kind_is_named(id),
-                    )
-                })
-                .collect();
-            let fields = (0..=language.field_count() as u16)
-                .map(|id| name(language.field_name_for_id(id)))
-                .collect();
-            Self {
-                language,
-                kinds,
-                fields,
-            }
-        })
-    }
-
-    fn kind(&self, id: u16) -> (&str, bool) {
-        self.kinds
-            .get(usize::from(id))
-            .map_or(("ERROR", true), |(name, named)| (name, *named))
-    }
 }
