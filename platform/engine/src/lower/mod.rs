@@ -54,7 +54,7 @@ pub(crate) fn lower(form: Form, source: &str) -> Result<Module, Unreadable> {
     }
     let tree = form
         .dialect()
-        .map(|dialect| parse(dialect, code).ok_or(Unreadable::ParseBudget))
+        .map(|dialect| parse(form, dialect, code).ok_or(Unreadable::ParseBudget))
         .transpose()?;
     let body = match (&tree, form.language()) {
         (Some(tree), _)
@@ -90,7 +90,10 @@ pub(crate) fn lower(form: Form, source: &str) -> Result<Module, Unreadable> {
 }
 
 /// `.js` files also hold Flow annotations, most of which the TSX grammar reads.
-fn parse(dialect: Dialect, source: &str) -> Option<Tree<'_>> {
+fn parse(form: Form, dialect: Dialect, source: &str) -> Option<Tree<'_>> {
+    if matches!(form, Form::Embedded(_)) {
+        return Tree::parse_embedded(dialect, source);
+    }
     let tree = Tree::parse(dialect, source)?;
     if dialect == Dialect::JavaScript
         && !tree.errors.is_empty()

@@ -1,5 +1,6 @@
 //! The tree-sitter grammar of each dialect.
 
+use std::num::NonZeroU16;
 use std::sync::OnceLock;
 
 use crate::files::Dialect;
@@ -7,8 +8,48 @@ use crate::files::Dialect;
 /// A grammar with its names copied out, since each lookup in it measures and checks a C string.
 pub(super) struct Grammar {
     pub(super) language: tree_sitter::Language,
-    kinds: Vec<(String, bool)>,
-    pub(super) fields: Vec<String>,
+    kinds: Vec<Kind>,
+    error: Kind,
+    fields: Vec<String>,
+}
+
+/// A kind of node.
+pub(super) struct Kind {
+    pub(super) name: String,
+    pub(super) is_named: bool,
+    pub(super) role: Role,
+}
+
+/// What becomes of a node when its tree is copied.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Kept,
+    Comment,
+    Dropped,
+    /// Kept only where it is an operator, and so has a field.
+    Separator,
+    HeredocOpening,
+    HeredocBody,
+}
+
+impl Kind {
+    fn new(name: String, is_named: bool) -> Self {
+        let role = match name.as_str() {
+            "comment" | "html_comment" | "line_comment" | "block_comment" => Role::Comment,
+            "line_continuation" | "text_interpolation" => Role::Dropped,
+            "heredoc_beginning" => Role::HeredocOpening,
+            "heredoc_body" => Role::HeredocBody,
+            _ if is_named => Role::Kept,
+            "(" | ")" | "{" | "}" | "[" | "]" | "\"" | "'" | ";" | ":" => Role::Dropped,
+            "." | "=" => Role::Separator,
+            _ => Role::Kept,
+        };
+        Self {
+            name,
+            is_named,
+            role,
+        }
+    }
 }
 
 impl Grammar {
@@ -28,7 +69,7 @@ impl Grammar {
             let name = |name: Option<&str>| name.unwrap_or_default().to_owned();
             let kinds = (0..language.node_kind_count() as u16)
                 .map(|id| {
-                    (
+                    Kind::new(
                         name(language.node_kind_for_id(id)),
                         language.node_kind_is_named(id),
                     )
@@ -40,14 +81,18 @@ impl Grammar {
             Self {
                 language,
                 kinds,
+                error: Kind::new("ERROR".into(), true),
                 fields,
             }
         })
     }
 
-    pub(super) fn kind(&self, id: u16) -> (&str, bool) {
-        self.kinds
-            .get(usize::from(id))
-            .map_or(("ERROR", true), |(name, named)| (name, *named))
+    pub(super) fn kind(&self, id: u16) -> &Kind {
+        self.kinds.get(usize::from(id)).unwrap_or(&self.error)
+    }
+
+    /// Empty where a node has none.
+    pub(super) fn field(&self, id: Option<NonZeroU16>) -> &str {
+        id.map_or("", |id| &self.fields[usize::from(id.get())])
     }
 }

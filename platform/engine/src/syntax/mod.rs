@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 
 use crate::files::{Dialect, Language};
 use crate::ir::Span;
-use grammar::Grammar;
+use grammar::{Grammar, Kind, Role};
 pub(crate) use node::Node;
 use respell::Spelling;
 
@@ -44,6 +44,11 @@ impl<'a> Tree<'a> {
     pub(crate) fn parse(dialect: Dialect, source: &'a str) -> Option<Self> {
         let tree = Self::read(dialect, source, &Spelling::plain(source))?;
         Some(respell::mend(dialect, tree))
+    }
+
+    /// Parses the code of a page, whose markup is blank. Errors are usual there, and are left.
+    pub(crate) fn parse_embedded(dialect: Dialect, code: &'a str) -> Option<Self> {
+        Self::read(dialect, code, &Spelling::squeezed(code))
     }
 
     /// Parses `spelling`, and gives spans of `source`.
@@ -157,78 +162,100 @@ impl<'a> Tree<'a> {
         lost.map(Node::span)
     }
 
+    /// Each move of the cursor is costly, so it makes none that would fail.
     fn copy(&mut self, parsed: &tree_sitter::Tree, grammar: &'static Grammar) {
         let broken = parsed.root_node().has_error();
+        self.nodes.reserve(parsed.root_node().descendant_count());
         let mut cursor = parsed.walk();
-        // Each open node, with its latest child.
-        let mut open: Vec<(u32, u32)> = Vec::new();
+        let mut open: Vec<Open> = Vec::new();
         loop {
             let node = cursor.node();
             let span = Span {
                 start: node.start_byte() as u32,
                 end: node.end_byte() as u32,
             };
-            let (kind, named) = grammar.kind(node.kind_id());
-            let field = cursor
-                .field_id()
-                .map_or("", |id| &grammar.fields[usize::from(id.get())]);
             if broken
                 && (node.is_error() || node.is_missing())
                 && self.errors.last().is_none_or(|outer| !outer.contains(span))
             {
                 self.errors.push(span);
             }
-            if matches!(
-                kind,
-                "comment" | "html_comment" | "line_comment" | "block_comment"
-            ) {
-                self.comments.push(span);
-            } else if !matches!(kind, "line_continuation" | "text_interpolation")
-                && (named || !field.is_empty() || !is_punctuation(kind))
-            {
-                let index = self.nodes.len() as u32;
-                self.nodes.push(Entry {
-                    kind,
-                    field,
-                    span,
-                    named,
-                    first_child: NONE,
-                    next_sibling: NONE,
-                });
-                if kind == "heredoc_beginning" {
-                    self.heredocs[0].push(index);
-                }
-                if kind == "heredoc_body" && field.is_empty() {
-                    self.heredocs[1].push(index);
-                } else if let Some((parent, latest)) = open.last_mut() {
-                    match std::mem::replace(latest, index) {
-                        NONE => self.nodes[*parent as usize].first_child = index,
-                        previous => self.nodes[previous as usize].next_sibling = index,
+            let kind = grammar.kind(node.kind_id());
+            let field = match kind.role {
+                Role::Comment | Role::Dropped => "",
+                _ => grammar.field(cursor.field_id()),
+            };
+            match kind.role {
+                Role::Comment => self.comments.push(span),
+                Role::Dropped => {}
+                Role::Separator if field.is_empty() => {}
+                _ => {
+                    let index = self.add(kind, field, span, open.last_mut());
+                    let left = node.child_count() as usize;
+                    if left > 0 && cursor.goto_first_child() {
+                        open.push(Open {
+                            index,
+                            latest: NONE,
+                            left,
+                        });
+                        continue;
                     }
                 }
-                if cursor.goto_first_child() {
-                    open.push((index, NONE));
-                    continue;
-                }
             }
-            while !cursor.goto_next_sibling() {
-                if !cursor.goto_parent() {
+            loop {
+                let Some(parent) = open.last_mut() else {
                     return;
+                };
+                parent.left -= 1;
+                if parent.left > 0 && cursor.goto_next_sibling() {
+                    break;
                 }
+                cursor.goto_parent();
                 open.pop();
             }
         }
     }
+
+    fn add(
+        &mut self,
+        kind: &'static Kind,
+        field: &'static str,
+        span: Span,
+        parent: Option<&mut Open>,
+    ) -> u32 {
+        let index = self.nodes.len() as u32;
+        self.nodes.push(Entry {
+            kind: &kind.name,
+            field,
+            span,
+            named: kind.is_named,
+            first_child: NONE,
+            next_sibling: NONE,
+        });
+        if kind.role == Role::HeredocOpening {
+            self.heredocs[0].push(index);
+        }
+        if kind.role == Role::HeredocBody && field.is_empty() {
+            self.heredocs[1].push(index);
+        } else if let Some(parent) = parent {
+            match std::mem::replace(&mut parent.latest, index) {
+                NONE => self.nodes[parent.index as usize].first_child = index,
+                previous => self.nodes[previous as usize].next_sibling = index,
+            }
+        }
+        index
+    }
+}
+
+/// A node whose children are being copied.
+struct Open {
+    index: u32,
+    latest: u32,
+    /// How many are not yet done.
+    left: usize,
 }
 
 /// A regular expression that is written in the engine.
 pub(crate) fn compiled(pattern: &str) -> regex::Regex {
     regex::Regex::new(pattern).expect("the pattern is a constant")
-}
-
-fn is_punctuation(kind: &str) -> bool {
-    matches!(
-        kind,
-        "(" | ")" | "{" | "}" | "[" | "]" | "." | ";" | ":" | "=" | "\"" | "'"
-    )
 }

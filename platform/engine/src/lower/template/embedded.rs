@@ -9,12 +9,13 @@ use crate::files::Page;
 use crate::lower::minified::{is_dense, is_minified};
 use crate::syntax::compiled;
 
+static SCRIPT_END: LazyLock<Regex> = LazyLock::new(|| compiled(r"</(?i-u:script)"));
+
 /// Whether a page may have a script of its own, and not only ones that it loads.
 pub(crate) fn has_script(source: &str) -> bool {
     static START: LazyLock<Regex> = LazyLock::new(|| compiled(r"<(?i-u:script)[^>]*>"));
-    static END: LazyLock<Regex> = LazyLock::new(|| compiled(r"</(?i-u:script)"));
     let mut from = 0;
-    END.find_iter(source).any(|end| {
+    SCRIPT_END.find_iter(source).any(|end| {
         let before = source[std::mem::replace(&mut from, end.end())..end.start()].trim_end();
         START
             .find(before)
@@ -60,30 +61,22 @@ impl Code<'_> {
     }
 
     fn scripts(&mut self) {
-        static SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
-            compiled(
-                r#"(?is)<script\b((?:=\s*"[^"]*"|=\s*'[^']*'|<\?.*?\?>|<%.*?%>|[^>])*)>(.*?)</script"#,
-            )
-        });
         static FILLED_IN: LazyLock<Regex> =
             LazyLock::new(|| compiled(r"(?s)\{\{.*?\}\}+|\{%.*?%\}|<%.*?%>|<\?.*?\?>"));
-        for body in SCRIPT
-            .captures_iter(self.source)
-            .filter(|script| is_code(&script[1]))
-            .filter_map(|script| script.get(2))
-        {
-            self.keep(body.range());
-            self.put(body.end(), "\n;");
-            for hole in FILLED_IN.find_iter(body.as_str()) {
+        for body in script_bodies(self.source) {
+            let text = &self.source[body.clone()];
+            self.keep(body.clone());
+            self.put(body.end, "\n;");
+            for hole in FILLED_IN.find_iter(text) {
                 let stand_in = if hole.as_str().starts_with("{%") {
                     " "
                 } else {
                     "_"
                 };
-                self.put(body.start() + hole.start(), &stand_in.repeat(hole.len()));
+                self.put(body.start + hole.start(), &stand_in.repeat(hole.len()));
             }
-            if is_minified(body.as_str()) {
-                self.blank_dense_lines(body.range());
+            if is_minified(text) {
+                self.blank_dense_lines(body);
             }
         }
     }
@@ -100,32 +93,28 @@ impl Code<'_> {
     }
 
     fn tags(&mut self, page: Page) {
-        static TAG: LazyLock<Regex> =
-            LazyLock::new(|| compiled(r"(?s)<%--.*?--%>|<%(==|[-=_#%@!]?)(.*?)[-_]?%>"));
-        for tag in TAG.captures_iter(self.source) {
-            let (whole, Some(mark), Some(body)) = (tag.get_match(), tag.get(1), tag.get(2)) else {
-                continue;
-            };
-            let call = match (page, mark.as_str()) {
+        static TAG: LazyLock<Regex> = LazyLock::new(|| compiled(r"(?s)<%--.*?--%>|<%.*?%>"));
+        const MARKS: [&str; 9] = ["--", "==", "-", "=", "_", "#", "%", "@", "!"];
+        for whole in TAG.find_iter(self.source) {
+            let inside = &whole.as_str()[2..whole.len() - 2];
+            let mark = MARKS
+                .into_iter()
+                .find(|mark| inside.starts_with(mark))
+                .unwrap_or_default();
+            let (start, body) = (whole.start() + 2 + mark.len(), &inside[mark.len()..]);
+            let body = body.strip_suffix(['-', '_']).unwrap_or(body);
+            let call = match (page, mark) {
                 (Page::Jsp, "!") => None,
-                (_, "#" | "%" | "@" | "!") => continue,
+                (_, "--" | "#" | "%" | "@" | "!") => continue,
                 // What `include` gives is a template's output, which is checked there.
-                (Page::Ejs, "-") if body.as_str().trim_start().starts_with("include") => {
-                    Some("$E(")
-                }
+                (Page::Ejs, "-") if body.trim_start().starts_with("include") => Some("$E("),
                 (Page::Ejs, "-") | (Page::Jsp, "=") => Some("$R("),
                 (Page::Ejs, "=") => Some("$E("),
                 (Page::Erb, "==") => Some("raw("),
                 _ => None,
             };
-            self.keep(
-                body.start()
-                    ..body.start()
-                        + body
-                            .as_str()
-                            .trim_end_matches([' ', if call.is_some() { ';' } else { ' ' }])
-                            .len(),
-            );
+            let body = body.trim_end_matches([' ', if call.is_some() { ';' } else { ' ' }]);
+            self.keep(start..start + body.len());
             match call {
                 Some(call) => {
                     self.put(whole.start(), call);
@@ -160,6 +149,22 @@ impl Code<'_> {
             );
         }
     }
+}
+
+/// Where the code of each `<script>` is.
+fn script_bodies(source: &str) -> Vec<Range<usize>> {
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        compiled(r#"(?s)<(?i-u:script\b)(?:=\s*"[^"\n]*"|=\s*'[^'\n]*'|<[?%][^\n]*?[?%]>|[^>])*>"#)
+    });
+    let (mut bodies, mut from) = (Vec::new(), 0);
+    while let Some(start) = START.find_at(source, from)
+        && let Some(end) = SCRIPT_END.find_at(source, start.end())
+    {
+        let attributes = &source[start.start() + "<script".len()..start.end() - 1];
+        bodies.extend(is_code(attributes).then(|| start.end()..end.start()));
+        from = end.end();
+    }
+    bodies
 }
 
 /// Whether a browser runs a script with these attributes, or may once a template has filled them in.

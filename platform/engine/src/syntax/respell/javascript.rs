@@ -40,7 +40,7 @@ static SHARED: [(Pattern, &str); 8] = [
     (Pattern::new(r"^[ \t]*(in(?:stanceof)?[_$\d][\w$]*)"), NAME),
 ];
 
-static TYPESCRIPT: [(Pattern, &str); 17] = [
+static TYPESCRIPT: [(Pattern, &str); 16] = [
     (Pattern::new(r"\bexport\s+(type)\s*\*"), " "),
     // `import("a")` as a part of a type. Lowering finds the import in the name's text.
     (
@@ -87,8 +87,6 @@ static TYPESCRIPT: [(Pattern, &str); 17] = [
         NAME,
     ),
     (Pattern::new(r"\bkeyof\s+(readonly)\s"), " "),
-    // An escape in a template literal type.
-    (Pattern::new(r"(\\[\\`$nrt])"), "__"),
     // A pattern over several lines, as the parameter of a function type.
     (
         Pattern::new(r"[(,]\s*\{[\w\s$,]*[\w$]()[ \t]*\r?\n\s*\}\s*:"),
@@ -105,7 +103,10 @@ static TYPESCRIPT: [(Pattern, &str); 17] = [
 ];
 
 pub(super) fn respell(search: &mut Search<'_>) {
+    // An escape in a template literal type.
+    static ESCAPE: Pattern = Pattern::new(r"(\\[\\`$nrt])");
     if search.dialect != Dialect::JavaScript {
+        search.apply_in_text(&ESCAPE, "__");
         type_arguments_of_tags(search);
         search.apply(&TYPESCRIPT);
     }
@@ -146,7 +147,7 @@ fn opening_angle(search: &Search<'_>, text: &str) -> Option<usize> {
         search.spend(1).then_some(())?;
         match byte {
             b'`' if search.comment_at(at).is_none() => return None,
-            b'<' | b'>' if search.comment_at(at).is_some() => {}
+            b'<' | b'>' if search.comment_at(at).is_some() || search.is_in_text(at) => {}
             b'>' if !text[..at].ends_with('=') => depth += 1,
             b'<' if depth == 1 => return Some(at),
             b'<' => depth -= 1,
@@ -162,7 +163,7 @@ fn ampersands_in_jsx(search: &mut Search<'_>) {
     static TEXT: Pattern = Pattern::new(
         r#"\s[\w-]+="([^"\n]*&[^"\n]*)"|(?:[\w"'}/<]>|\})([^<>{}]*&[^<>{}]*)(?:<[\w/>]|\{)"#,
     );
-    let texts = search.find(&TEXT);
+    let texts = search.find_in_text(&TEXT);
     if texts.is_empty() {
         return;
     }

@@ -3,7 +3,7 @@
 use super::NAME;
 use super::search::{Pattern, Search};
 
-static TABLE: [(Pattern, &str); 8] = [
+static TABLE: [(Pattern, &str); 7] = [
     (Pattern::new(r"(?i)(\([ \t]*void[ \t]*\))\s*[\w$\\(]"), " "),
     // A promoted parameter is known to the grammar only by a visibility that comes first.
     (
@@ -14,9 +14,8 @@ static TABLE: [(Pattern, &str); 8] = [
         Pattern::new(r"[(,\]/]\s*((?:(?:final|readonly)\s+)+)[\w\\?|&()]*\s*\$"),
         "public ",
     ),
-    // Keywords as the names of functions, and as keys within a string.
+    // Keywords as the names of functions.
     (Pattern::new(r"\b(enum|readonly)\("), NAME),
-    (Pattern::new(r"\$\w+\[([A-Za-z]+)\]"), NAME),
     (Pattern::new(r"\bdeclare\s*\([\w\s=]+(,[\w\s=,'-]+)\)"), " "),
     (Pattern::new(r"\b(?:exit|die)\s*\(\s*(status\s*:)[^:]"), " "),
     // A last comma in `use A\{B, C,}`.
@@ -24,11 +23,14 @@ static TABLE: [(Pattern, &str); 8] = [
 ];
 
 pub(super) fn respell(search: &mut Search<'_>) {
+    // A keyword as a key within a string.
+    static KEY: Pattern = Pattern::new(r"\$\w+\[([A-Za-z]+)\]");
     if search.tree.errors.is_empty() {
         return;
     }
     data_after_halt(search);
     search.apply(&TABLE);
+    search.apply_in_text(&KEY, NAME);
     short_echoes(search);
 }
 

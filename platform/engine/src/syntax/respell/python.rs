@@ -3,9 +3,7 @@
 use super::NAME;
 use super::search::{Pattern, Search};
 
-static TABLE: [(Pattern, &str); 3] = [
-    // `f"{a:=^10}"` has a format, not an assignment.
-    (Pattern::new(r"\{[\w.\[\]]+:(=)[<>^+\- #,_.]"), ">"),
+static TABLE: [(Pattern, &str); 2] = [
     // `*args: *tuple[int, ...]`
     (Pattern::new(r"[(,]\s*\*\w+\s*:\s*(\*)"), " "),
     // `return *[a], b`. Lowering finds the star in the text.
@@ -18,11 +16,14 @@ static TABLE: [(Pattern, &str); 3] = [
 pub(super) fn respell(search: &mut Search<'_>) {
     static TYPE_PARAMETERS: Pattern =
         Pattern::new(r"^[ \t]*(?:(?:async[ \t]+)?def|class|type)[ \t]+\w+[ \t]*(\[)");
+    // `f"{a:=^10}"` has a format, not an assignment.
+    static FORMAT: Pattern = Pattern::new(r"\{[\w.\[\]]+:(=)[<>^+\- #,_.]");
     calls_of_type(search);
     if search.tree.errors.is_empty() {
         return;
     }
     search.apply(&TABLE);
+    search.apply_in_text(&FORMAT, ">");
     // They can have defaults.
     for open in search.find(&TYPE_PARAMETERS) {
         if let Some(list) = search.bracketed(open.start) {

@@ -1,6 +1,6 @@
 //! Finds constructs in a file's text, where its tree cannot be trusted.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -42,6 +42,8 @@ pub(super) struct Search<'a> {
     pub(super) edits: &'a mut Edits,
     /// Where to look, in order.
     suspects: Vec<Range<usize>>,
+    /// What strings, regular expressions and markup hold, in order.
+    texts: OnceCell<Vec<Span>>,
     allowance: Cell<usize>,
 }
 
@@ -64,6 +66,7 @@ impl<'a> Search<'a> {
             source: tree.source,
             edits,
             suspects,
+            texts: OnceCell::new(),
             allowance: Cell::new(MIN_ALLOWANCE + source.len() * MAX_READINGS),
         }
     }
@@ -82,8 +85,16 @@ impl<'a> Search<'a> {
             .is_some_and(|it| it.start <= part.end)
     }
 
-    /// The first group of each match that is near an error, and in no comment.
+    /// The first group of each match that is near an error, and starts in code. One that started
+    /// in a string could take in its end, and the code after that.
     pub(super) fn find(&self, pattern: &Pattern) -> Vec<Range<usize>> {
+        let mut found = self.find_in_text(pattern);
+        found.retain(|part| !self.is_in_text(part.start));
+        found
+    }
+
+    /// The same, also within strings. What is replaced must not end one.
+    pub(super) fn find_in_text(&self, pattern: &Pattern) -> Vec<Range<usize>> {
         let (mut found, mut from) = (Vec::new(), 0);
         while !self.suspects.is_empty()
             && from < self.source.len()
@@ -109,11 +120,30 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Replaces what a pattern finds, also within strings.
+    pub(super) fn apply_in_text(&mut self, pattern: &Pattern, text: &'static str) {
+        for part in self.find_in_text(pattern) {
+            self.edits.replace(part, text);
+        }
+    }
+
+    pub(super) fn is_in_text(&self, at: usize) -> bool {
+        let is_text = |kind: &str| {
+            kind.ends_with("_content")
+                || matches!(
+                    kind,
+                    "string_fragment" | "regex_pattern" | "jsx_text" | "nowdoc_string"
+                )
+        };
+        let texts = self.texts.get_or_init(|| {
+            let nodes = self.tree.nodes().filter(|node| is_text(node.kind()));
+            nodes.map(|node| node.span()).collect()
+        });
+        span_at(texts, at).is_some()
+    }
+
     pub(super) fn comment_at(&self, at: usize) -> Option<Range<usize>> {
-        let comments = &self.tree.comments;
-        let next = comments.partition_point(|comment| comment.end as usize <= at);
-        let comment = range(*comments.get(next)?);
-        comment.contains(&at).then_some(comment)
+        span_at(&self.tree.comments, at)
     }
 
     /// Each byte from `start` that is in no string or comment, with its offset and the number of
@@ -161,6 +191,12 @@ impl<'a> Search<'a> {
 
 pub(super) fn range(span: Span) -> Range<usize> {
     span.start as usize..span.end as usize
+}
+
+/// The one of `spans`, which are in order, that has an offset.
+fn span_at(spans: &[Span], at: usize) -> Option<Range<usize>> {
+    let next = spans.partition_point(|span| span.end as usize <= at);
+    Some(range(*spans.get(next)?)).filter(|span| span.contains(&at))
 }
 
 /// Where the string that opens at `start` ends.

@@ -3,8 +3,11 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use crate::syntax::Tree;
+use regex::Regex;
+
+use crate::syntax::{Tree, compiled};
 
 /// What stands in place of each range of a file. No two ranges overlap; an empty one is an insertion.
 #[derive(Default)]
@@ -43,6 +46,16 @@ impl<'a> Spelling<'a> {
         }
         let moves = Vec::new();
         Self { bytes, moves }
+    }
+
+    /// With one space for each long run of them, which a lexer would walk byte by byte.
+    pub(in crate::syntax) fn squeezed(source: &'a str) -> Self {
+        static SPACES: LazyLock<Regex> = LazyLock::new(|| compiled(" {16,}"));
+        let mut edits = Edits::default();
+        for run in SPACES.find_iter(source) {
+            edits.replace(run.range(), " ");
+        }
+        Self::edited(source, &edits)
     }
 
     pub(super) fn edited(source: &'a str, edits: &Edits) -> Self {
