@@ -70,9 +70,9 @@ impl Go<'_> {
 
     /// What follows a `defer` is the body of a `try`. A goroutine may run at once or at the end.
     fn sequence(&mut self, nodes: &[Node<'_>], out: &mut Block) {
-        /// Later ones in a list run where they stand, since each level of `finally` doubles the work.
+        /// Later ones in a list share the last `finally`, since each level doubles the work.
         const MAX_POSTPONED: usize = 3;
-        let mut open = Vec::new();
+        let mut open = Vec::<(Block, Block, bool)>::new();
         let mut current = Block::new();
         for &node in nodes {
             let call = node
@@ -80,10 +80,9 @@ impl Go<'_> {
                 .filter(|_| matches!(node.kind(), "defer_statement" | "go_statement"));
             match call {
                 Some(call)
-                    if open.len() < MAX_POSTPONED
-                        && call
-                            .field("function")
-                            .is_some_and(|callee| !is_routine(callee)) =>
+                    if call
+                        .field("function")
+                        .is_some_and(|callee| !is_routine(callee)) =>
                 {
                     let recovers =
                         call.text().contains("recover()") && self.b.declare(PANIC).is_some();
@@ -117,7 +116,13 @@ impl Go<'_> {
                         )
                     };
                     current.extend((node.kind() == "go_statement").then(&mut run));
-                    open.push((std::mem::take(&mut current), run(), recovers));
+                    match open.get_mut(MAX_POSTPONED - 1) {
+                        Some((_, last, any_recovers)) => {
+                            last.push(Stmt::when(Expr::opaque(call.span()), vec![run()]));
+                            *any_recovers |= recovers;
+                        }
+                        None => open.push((std::mem::take(&mut current), vec![run()], recovers)),
+                    }
                 }
                 _ => self.stmt(call.unwrap_or(node), &mut current),
             }
@@ -128,7 +133,7 @@ impl Go<'_> {
                 body: current,
                 success: Block::new(),
                 handler,
-                finally: vec![last],
+                finally: last.into_iter().rev().collect(),
             })));
             current = before;
         }

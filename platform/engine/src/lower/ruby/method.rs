@@ -136,14 +136,17 @@ impl Ruby<'_> {
             }
             return self.define_constant(name, span, method, out);
         };
-        let field = name
+        let member = |key| Expr::var(span, var).field(Span::default(), key);
+        out.push(Stmt::assign(member(Sym::of(name)), method));
+        if let Some(field) = name
             .strip_suffix('=')
-            .filter(|it| it.starts_with(char::is_alphabetic));
-        let key = field.map_or(Sym::of(name), |field| Sym::of(field).setter());
-        out.push(Stmt::assign(
-            Expr::var(span, var).field(Span::default(), key),
-            method,
-        ));
+            .filter(|it| !it.ends_with(['=', '<', '>', '!', ']']))
+        {
+            out.push(Stmt::assign(
+                member(Sym::of(field).setter()),
+                member(Sym::of(name)),
+            ));
+        }
     }
 
     pub(super) fn add_block_param(&mut self) {
