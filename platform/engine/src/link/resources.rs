@@ -65,6 +65,15 @@ impl<'a> Program<'a> {
             .next()
             .unwrap_or(name)
             .trim_start_matches('/');
+        // A Rails controller looks first in the folder of its own name.
+        let controller = self.files[from as usize]
+            .path
+            .file_name()
+            .strip_suffix("_controller.rb");
+        let is_own_view = |&file: &u32| {
+            let folder = self.files[file as usize].path.as_str().rsplit('/').nth(1);
+            controller.is_some() && folder == controller
+        };
         let find = |name: &str| {
             let (folders, last) = name.rsplit_once('/').unwrap_or(("", name));
             let fits = |&file: &u32| {
@@ -79,7 +88,7 @@ impl<'a> Program<'a> {
                     && (folders.is_empty()
                         || format!("/{folder}").ends_with(&format!("/{folders}/")))
             };
-            let named: Vec<_> = self
+            let mut named: Vec<_> = self
                 .resources
                 .by_stem
                 .get(stem(last))
@@ -88,6 +97,9 @@ impl<'a> Program<'a> {
                 .copied()
                 .filter(fits)
                 .collect();
+            if folders.is_empty() && named.iter().any(is_own_view) {
+                named.retain(is_own_view);
+            }
             self.nearest(from, &named)
         };
         Some(find(name))
