@@ -161,6 +161,21 @@ impl Scanner<'_> {
         scan.inspect(|it| tracing::debug!(scan_id = %it.scan_id, files, "the scan is accepted"))
     }
 
+    /// Has later scans mask the keys that `scan` found in `bundle`. If this fails, the platform
+    /// masks them again.
+    pub(crate) async fn learn_keys(&self, scan: &Scan, bundle: Arc<Bundle>) {
+        let query = FindingsQuery {
+            rule_id: Some(goosy_secrets::KEY_RULE.to_owned()),
+            ..FindingsQuery::default()
+        };
+        if scan.summary.as_ref().is_some_and(|it| it.total > 0)
+            && let Ok(keys) = findings(self.api, &scan.scan_id, query).await
+        {
+            let data_dir = self.settings.data_dir.clone();
+            let _ = blocking(move || bundle.learn_keys(&keys, &data_dir)).await;
+        }
+    }
+
     /// The scan once it has ended, or as it is at `deadline`.
     pub(crate) async fn wait(
         &self,

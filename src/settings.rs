@@ -17,8 +17,9 @@ pub(crate) struct Settings {
     pub(crate) api_base: Option<ApiBase>,
     pub(crate) token: Option<SecretString>,
     pub(crate) project: Option<String>,
-    /// `GOOSY_WORKSPACE_ROOT`, else `CLAUDE_PROJECT_DIR`.
     pub(crate) workspace_root: Option<PathBuf>,
+    /// `CLAUDE_PROJECT_DIR`, which names the main checkout even in a worktree.
+    pub(crate) project_dir: Option<PathBuf>,
     pub(crate) config_file: PathBuf,
     pub(crate) credential_store: StoreChoice,
     pub(crate) data_dir: PathBuf,
@@ -94,9 +95,8 @@ impl Settings {
                 .map_err(|why: String| invalid("GOOSY_API_BASE", &why))?,
             token: env.text("GOOSY_TOKEN")?.map(SecretString::from),
             project: env.text("GOOSY_PROJECT")?,
-            workspace_root: env
-                .path("GOOSY_WORKSPACE_ROOT")
-                .or_else(|| env.path("CLAUDE_PROJECT_DIR")),
+            workspace_root: env.path("GOOSY_WORKSPACE_ROOT"),
+            project_dir: env.path("CLAUDE_PROJECT_DIR"),
             config_file: env.location("GOOSY_CONFIG", default_config_file)?,
             credential_store: env.choice(
                 "GOOSY_CREDENTIAL_STORE",

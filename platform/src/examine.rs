@@ -76,6 +76,7 @@ async fn own<'a>(
     if is_remodelled {
         examination.note_hidden_in(&examine(app, job, manifest, analyze(own), audits).await?);
     }
+    examination.forgive_gaps_of(&earlier);
     Ok((examination, Some(earlier.entries())))
 }
 

@@ -21,7 +21,7 @@ use crate::store::tables::scan;
 use crate::store::{blobs, scans};
 use crate::{dependencies, ingest, rules, trace};
 
-const NOT_READ: &str = "Only source files whose code was analysed are rewritten.";
+const NOT_READ: &str = "Only source files whose code was analysed, and whose names give their language, are rewritten.";
 
 pub(crate) async fn fix(
     app: &App,
@@ -49,9 +49,9 @@ pub(crate) async fn fix(
     let remediation = rules::get(&finding.rule_id, finding.kind)
         .remediation
         .clone();
-    let Some(file) =
-        ingest::code_files(&manifest, &manifest.files).find(|file| file.path == finding.path)
-    else {
+    let mut files = ingest::code_files(&manifest, &manifest.files);
+    let file = files.find(|file| file.path == finding.path);
+    let Some(file) = file.filter(|file| !manifest.scripts.contains_key(&file.path)) else {
         answer.guidance = format!("{NOT_READ} {remediation}");
         return Ok(answer);
     };

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::examine;
 use crate::platform::App;
 use crate::store::tables::scan;
-use crate::store::{completion, now, prune, queue, scans};
+use crate::store::{completion, keys, now, prune, queue, scans};
 
 /// How often a scan's progress is stored, and so how soon its cancellation is noticed.
 pub(crate) const TICK: Duration = Duration::from_millis(200);
@@ -107,26 +107,29 @@ async fn settle(app: &App, scan: &scan::Model, Error(error): Error) -> &'static 
 
 /// False if it was cancelled or taken over, or the platform stopped.
 async fn execute(app: Arc<App>, scan: scan::Model) -> Result<bool> {
-    let manifest = scans::manifest(&app.store, scan.id).await?;
-    let manifest = manifest.ok_or_else(|| Error::internal("the scan's manifest is gone"))?;
-    let job = Job::new(&app, &scan, &manifest)?;
-    let watcher = job.progress.subscribe();
-    // Dropping the analysis kills its engine.
-    let (examination, earlier) = tokio::select! {
-        examined = examine::with_baseline(&app, &job, &manifest) => examined?,
-        () = report_until_cancelled(&app, &scan, watcher) => return Ok(false),
-        () = app.halted.cancelled() => return Ok(false),
-    };
-    let retention = &app.config.retention;
-    completion::complete(
-        &app.store,
-        &scan,
-        &manifest,
-        examination,
-        earlier,
-        retention,
-    )
-    .await
+    let mut may_hold_keys = true;
+    loop {
+        let manifest = scans::manifest(&app.store, scan.id).await?;
+        let manifest = manifest.ok_or_else(|| Error::internal("the scan's manifest is gone"))?;
+        let job = Job::new(&app, &scan, &manifest)?;
+        let watcher = job.progress.subscribe();
+        // Dropping the analysis kills its engine.
+        let (examination, earlier) = tokio::select! {
+            examined = examine::with_baseline(&app, &job, &manifest) => examined?,
+            () = report_until_cancelled(&app, &scan, watcher) => return Ok(false),
+            () = app.halted.cancelled() => return Ok(false),
+        };
+        // It is examined once more, so that no id, message or cache is made from a key.
+        if std::mem::take(&mut may_hold_keys)
+            && keys::mask(&app.store, &scan, &manifest, &examination.keys()).await?
+        {
+            job.discard_cache();
+            continue;
+        }
+        let (store, retention) = (&app.store, &app.config.retention);
+        return completion::complete(store, &scan, &manifest, examination, earlier, retention)
+            .await;
+    }
 }
 
 async fn report_until_cancelled(app: &App, scan: &scan::Model, watcher: watch::Receiver<Progress>) {

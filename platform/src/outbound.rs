@@ -14,6 +14,7 @@ use url::{Host, Url};
 use crate::error::{Error, Result};
 
 const CONNECT_TIME: Duration = Duration::from_secs(3);
+#[cfg(feature = "server")]
 const REQUEST_TIME: Duration = Duration::from_secs(15);
 const MAX_RESPONSE_BYTES: usize = 32 << 20;
 
@@ -35,11 +36,12 @@ pub(crate) struct Http {
 
 impl Network {
     /// A client for the service at `address`, which `setting` names.
+    #[cfg(feature = "server")]
     pub(crate) fn client(&self, setting: &str, address: &str) -> Result<Http> {
         self.patient_client(setting, address, Some(REQUEST_TIME))
     }
 
-    /// As [`Self::client`], for a service that may be `silent` for so long, or for any time.
+    /// A client for a service that may be `silent` for so long, or for any time.
     pub(crate) fn patient_client(
         &self,
         setting: &str,
@@ -103,9 +105,18 @@ impl Http {
         self.client
     }
 
+    #[cfg(feature = "server")]
     pub(crate) async fn send(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>> {
+        self.send_within(request, REQUEST_TIME).await
+    }
+
+    pub(crate) async fn send_within(
+        &self,
+        request: Request<Vec<u8>>,
+        time: Duration,
+    ) -> Result<Response<Vec<u8>>> {
         let failed = failure(&request);
-        let (head, body) = Response::from(self.start(request, REQUEST_TIME).await?).into_parts();
+        let (head, body) = Response::from(self.start(request, time).await?).into_parts();
         let body = Limited::new(body, MAX_RESPONSE_BYTES).collect().await;
         let body = body.map_err(|error| failed(error.to_string()))?;
         Ok(Response::from_parts(head, body.to_bytes().into()))

@@ -72,6 +72,9 @@ impl Platform {
         let store = Store::open(&config.data_dir, &config.location, config.deployment).await?;
         store.check_bucket().await?;
         store::mark::claim(&store).await?;
+        if let Err(error) = store::keys::mask_earlier(&store).await {
+            tracing::warn!(%error, "could not mask the keys of earlier scans");
+        }
         let presence = store.dir.announce().map_err(Error::from)?;
         let halted = CancellationToken::new();
         let app = Arc::new(App {

@@ -97,8 +97,8 @@ pub(super) fn text_of<'a>(
     match source {
         Source::Masked(text) => Some(text.into()),
         Source::Unread(origin) => {
-            // A mask of one byte may stand for a character of four, after a byte order mark.
-            let limit = file.size.saturating_mul(4).saturating_add(4);
+            // Decoding may make a character of three bytes from one.
+            let limit = origin.size().saturating_mul(4).saturating_add(4);
             let content = origin.read(&mut Descent::new(root?), limit).ok()?;
             let (inspection, text) = inspect::bytes(&file.path, &content, limit, None);
             let blake3 = file.blake3.clone();

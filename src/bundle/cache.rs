@@ -1,9 +1,10 @@
 //! Remembers what each file held, so that a rescan reads only those that changed.
 //!
-//! It holds hashes and secret records, never text. Losing it costs time and nothing else.
+//! It holds hashes and secret records, never text. Losing or damaging it costs time and nothing
+//! else.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::{env, fs};
 
@@ -38,21 +39,20 @@ impl StatCache {
         side: &str,
         options: &BundleOptions,
         key: Option<&DigestKey>,
+        doubted: &BTreeSet<String>,
     ) -> Self {
         let name = identity::hash(side, workspace.root().as_os_str().as_encoded_bytes());
         let file = options.data_dir.join("stat-cache").join(name + ".json");
         // Another build may know other secrets, whatever its version number.
         let program = env::current_exe().and_then(fs::metadata).ok();
         let conditions = format!(
-            "{} {:?} {:?} {}",
+            "{} {:?} {:?} {} {doubted:?}",
             env!("CARGO_PKG_VERSION"),
             program.map(|program| (program.len(), program.modified().ok())),
             key.map(DigestKey::id),
             options.limits.max_file_bytes
         );
-        let stored = fs::read(&file)
-            .ok()
-            .and_then(|json| serde_json::from_slice::<Stored>(&json).ok());
+        let stored = scratch::read_checked::<Stored>(&file);
         let stored =
             stored.filter(|stored| stored.version == VERSION && stored.conditions == conditions);
         let files = stored.map(|stored| stored.files).unwrap_or_default();
@@ -86,7 +86,7 @@ impl StatCache {
             )
         });
         let conditions = self.stored.conditions.clone();
-        if let Err(error) = scratch::replace(
+        if let Err(error) = scratch::replace_checked(
             &self.file,
             &Stored {
                 version: VERSION,

@@ -6,7 +6,9 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use goosy_protocol::{ApiError, Baseline, Earlier, Exclusion, Manifest, RelPath};
+use goosy_protocol::{
+    ABOUT_THE_CHANGE, ApiError, Baseline, Earlier, Exclusion, Manifest, RelPath, SkippedFile,
+};
 
 use super::listing::Listing;
 use super::revision::{self, Revision};
@@ -32,6 +34,8 @@ pub(crate) struct Diff {
     pub(crate) staged: bool,
     /// Whether a hook asks. It also serves the first commit, in which everything is new.
     pub(crate) unattended: bool,
+    /// Whether the work began before the first commit, so that all of it is new.
+    pub(crate) from_nothing: bool,
 }
 
 pub(super) fn staged(workspace: &Workspace, options: &BundleOptions) -> Result<Listing, ApiError> {
@@ -39,9 +43,10 @@ pub(super) fn staged(workspace: &Workspace, options: &BundleOptions) -> Result<L
 }
 
 impl Collector<'_> {
-    pub(super) fn diff(&self, listing: Listing, diff: &Diff) -> Result<Bundle, ApiError> {
+    pub(super) fn diff(&self, mut listing: Listing, diff: &Diff) -> Result<Bundle, ApiError> {
         let (name, mut base_listing) = self.base_of(diff)?;
         let mut notes = std::mem::take(&mut base_listing.warnings);
+        self.add_sparse_files(&mut listing)?;
         // Otherwise the change that mends it could never pass.
         let config = self.config_in(&base_listing).unwrap_or_else(|_| {
             notes.push(format!(
@@ -53,22 +58,49 @@ impl Collector<'_> {
             true => ("index", self.config_in(&listing)?),
             false => ("work tree", self.config_on_disk()?),
         };
-        let base = self.side("base", base_listing, config.clone(), &[])?;
-        let mut bundle = self.side(side, listing, config, &base.manifest.files)?;
+        let base = self.side("base", base_listing, config.clone(), None)?;
+        let mut bundle = self.side(side, listing, config, Some(&base))?;
 
-        bundle.changed = differences(&bundle.manifest, &base.manifest);
+        self.identify_unread_files(&mut bundle, &base);
+        bundle.changed = differences(&bundle, &base);
+        for file in &mut bundle.manifest.skipped {
+            file.unchanged = !bundle.changed.contains(&file.path);
+        }
+        let is_lacking = |it: &&SkippedFile| {
+            it.reason == Exclusion::NotCheckedOut && bundle.changed.contains(&it.path)
+        };
+        if let lacking @ 1.. = base.manifest.skipped.iter().filter(is_lacking).count() {
+            notes.push(format!(
+                "This partial clone lacks {} of {name}, and a scan never fetches, so all findings there count as new. `git diff --stat BASE` fetches them",
+                counted(lacking, "file")
+            ));
+        }
         for (group @ (path, reason), &count) in &bundle.passed_over {
             let added = count.saturating_sub(base.passed_over.get(group).copied().unwrap_or(0));
             if added > 0 && matches!(reason, Exclusion::Vendored | Exclusion::Built) {
                 let files = counted(added as usize, "file");
                 notes.push(format!(
-                    "The change adds {files} that count as {reason}, and were not scanned: {path}"
+                    "{ABOUT_THE_CHANGE} adds {files} that count as {reason}, and were not scanned: {path}"
                 ));
             }
         }
         bundle.manifest.warnings.splice(..0, notes);
         bundle.sources.extend(base.sources);
-        let Manifest { files, secrets, .. } = base.manifest;
+        bundle.values.extend(base.values);
+        let Manifest {
+            files,
+            secrets,
+            scripts,
+            ..
+        } = base.manifest;
+        // A file that is no script any more is not read as one.
+        let is_listed = |path: &RelPath| {
+            (bundle.manifest.files)
+                .binary_search_by(|it| it.path.cmp(path))
+                .is_ok()
+        };
+        let gone = Vec::from_iter(scripts.into_iter().filter(|(path, _)| !is_listed(path)));
+        bundle.manifest.scripts.extend(gone);
         let earlier = Earlier::Files { files, secrets };
         bundle.compare_with(name, earlier, own, &base.configuration, diff.unattended);
         Ok(bundle)
@@ -80,7 +112,7 @@ impl Collector<'_> {
             false => Configuration::default(),
         };
         let own = self.config_on_disk()?;
-        let mut bundle = self.side("work tree", listing, recorded.settings.clone(), &[])?;
+        let mut bundle = self.side("work tree", listing, recorded.settings.clone(), None)?;
         let kinds = self.options.kinds.iter();
         for kind in kinds.filter(|kind| !report.coverage.kinds.contains(kind)) {
             let note = format!(
@@ -97,10 +129,46 @@ impl Collector<'_> {
         Ok(bundle)
     }
 
+    /// A commit may change what is outside a sparse checkout, so that is read from the index.
+    fn add_sparse_files(&self, listing: &mut Listing) -> Result<(), ApiError> {
+        let files = listing.files.iter_mut();
+        let sparse = files.filter(|(_, it)| matches!(it, Err(Exclusion::NotCheckedOut)));
+        let sparse = Vec::from_iter(sparse);
+        if !sparse.is_empty() && listing.blobs.is_empty() {
+            let mut index = staged(self.workspace, self.options)?;
+            for (path, listed) in sparse {
+                *listed = index.files.remove(path).unwrap_or(listed.clone());
+                listing.blobs.extend(index.blobs.remove_entry(path));
+            }
+        }
+        Ok(())
+    }
+
+    /// Has git hash the files that were too large to read, to tell them from the base's.
+    fn identify_unread_files(&self, bundle: &mut Bundle, base: &Bundle) {
+        for SkippedFile { path, reason, .. } in &bundle.manifest.skipped {
+            if *reason == Exclusion::TooLarge
+                && !bundle.versions.contains_key(path)
+                && base.versions.contains_key(path)
+                && let Ok(git) = self.workspace.git(WHAT, &self.options.cancel)
+                && let Some(id) = git.ask(&["hash-object", "--no-filters", "--", path.as_str()])
+            {
+                bundle.versions.insert(path.clone(), id);
+            }
+        }
+    }
+
     /// The base's name and files.
     fn base_of(&self, diff: &Diff) -> Result<(String, Listing), ApiError> {
         let git = self.workspace.git(WHAT, &self.options.cancel)?;
-        let commit = match (revision::head(&git), &diff.base) {
+        let commit = match (
+            revision::head(&git).filter(|_| !diff.from_nothing),
+            &diff.base,
+        ) {
+            // The commit at which an agent began may since have been rewritten away.
+            (Some(head), Some(base)) if diff.unattended => {
+                revision::merge_base(&git, &head, base).unwrap_or(head)
+            }
             (Some(head), Some(base)) => revision::merge_base(&git, &head, base)?,
             (Some(head), None) => head,
             (None, _) if diff.unattended => {
@@ -152,8 +220,9 @@ impl Bundle {
         if deeds.is_empty() && before.settings.changes_since(settings).next().is_some() {
             deeds.push("hides less in .goosy.toml".into());
         }
-        let note =
-            |deed| format!("The change {deed}; this scan goes by the configuration of {name}");
+        let note = |deed| {
+            format!("{ABOUT_THE_CHANGE} {deed}; this scan goes by the configuration of {name}")
+        };
         self.manifest
             .warnings
             .splice(..0, deeds.into_iter().map(note));
@@ -175,16 +244,26 @@ impl Bundle {
 }
 
 /// The paths of which the two manifests say different things.
-fn differences(one: &Manifest, other: &Manifest) -> BTreeSet<RelPath> {
-    fn facts(manifest: &Manifest) -> HashSet<(&RelPath, &str, u64)> {
+fn differences(one: &Bundle, other: &Bundle) -> BTreeSet<RelPath> {
+    fn facts(bundle: &Bundle) -> HashSet<(&RelPath, &str, u64)> {
+        let manifest = &bundle.manifest;
         let files = manifest
             .files
             .iter()
             .map(|it| (&it.path, it.blake3.as_str(), it.size));
-        let skipped = manifest
-            .skipped
-            .iter()
-            .map(|it| (&it.path, it.reason.as_str(), it.size));
+        let skipped = manifest.skipped.iter().map(|it| {
+            let has_content = !matches!(
+                it.reason,
+                Exclusion::CredentialFile
+                    | Exclusion::Vendored
+                    | Exclusion::Built
+                    | Exclusion::Configured
+            );
+            match bundle.versions.get(&it.path).filter(|_| has_content) {
+                Some(version) => (&it.path, version.as_str(), 0),
+                None => (&it.path, it.reason.as_str(), it.size),
+            }
+        });
         // Masked, a file reads the same with another secret in it.
         let secrets = manifest.secrets.iter().map(|it| {
             let digest = it.digest.as_deref().unwrap_or_default();

@@ -34,6 +34,17 @@ const BUILT: &[&str] = &[
 /// These are also words that a project may use for its own code, so their place decides.
 const MAYBE_VENDORED: &[&str] = &["third-party", "third_party", "vendor", "vendored"];
 const MAYBE_BUILT: &[&str] = &["_build", "build", "coverage", "dist", "out", "target"];
+/// What Go and Composer leave in a `vendor` that they fill.
+const INSTALLERS_FILES: &[&str] = &["autoload.php", "composer/installed.json", "modules.txt"];
+/// Those of a virtual environment, beside its `pyvenv.cfg`.
+const ENVIRONMENT_FOLDERS: &[&str] = &[
+    "Include", "Lib", "Scripts", "bin", "include", "lib", "lib64", "share",
+];
+/// Text that holds no code.
+const DATA_EXTENSIONS: &[&str] = &[
+    "arb", "css", "csv", "json", "less", "md", "po", "pot", "rst", "scss", "snap", "strings",
+    "svg", "tsv", "txt", "xlf", "xliff", "xml", "yaml", "yml",
+];
 const ASSET_FOLDERS: &[&str] = &["assets", "public", "static", "wwwroot"];
 const SCRIPT_FOLDERS: &[&str] = &["js", "lib", "libs", "scripts"];
 const PACKAGE_FILES: &[&str] = &[
@@ -46,6 +57,11 @@ const PACKAGE_FILES: &[&str] = &[
     "pom.xml",
     "pyproject.toml",
     "setup.py",
+];
+/// Of the languages that the engine reads. Build tools write the first kind too.
+const SCRIPT_EXTENSIONS: &[&str] = &["cjs", "cts", "js", "jsx", "mjs", "mts", "ts", "tsx"];
+const PROGRAM_EXTENSIONS: &[&str] = &[
+    "go", "inc", "java", "jsp", "module", "php", "phtml", "py", "pyw", "rake", "rb", "ru", "wsgi",
 ];
 const BUILT_ENDINGS: &[&str] = &[
     "-min.js",
@@ -118,15 +134,28 @@ const BINARY_EXTENSIONS: &[&str] = &[
     "zst",
 ];
 
-/// Why everything in `folder` is left out, if it is. `exists` tells whether a path is listed.
-pub(super) fn of_folder(folder: &str, exists: impl Fn(String) -> bool) -> Option<Exclusion> {
+/// What a name says of a file or of all in a folder.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Guess {
+    pub(super) reason: Exclusion,
+    /// Whether only a tool gives that name, so that nothing can make it the project's own.
+    pub(super) is_sure: bool,
+}
+
+/// `exists` tells whether a path is listed.
+pub(super) fn of_folder(folder: &str, exists: impl Fn(String) -> bool) -> Option<Guess> {
     let name = folder.rsplit('/').next().unwrap_or(folder);
     let above = &folder[..folder.len() - name.len()];
-    if VENDORED.contains(&name) || exists(format!("{folder}/pyvenv.cfg")) {
-        return Some(Exclusion::Vendored);
+    let guess = |reason, is_sure| Some(Guess { reason, is_sure });
+    let holds = |file: &&str| exists(format!("{folder}/{file}"));
+    if VENDORED.contains(&name) {
+        return guess(Exclusion::Vendored, true);
     }
     if BUILT.contains(&name) {
-        return Some(Exclusion::Built);
+        return guess(Exclusion::Built, true);
+    }
+    if ENVIRONMENT_FOLDERS.contains(&name) && exists(format!("{above}pyvenv.cfg")) {
+        return guess(Exclusion::Vendored, false);
     }
     let reason = if MAYBE_VENDORED.contains(&name) {
         Exclusion::Vendored
@@ -141,15 +170,76 @@ pub(super) fn of_folder(folder: &str, exists: impl Fn(String) -> bool) -> Option
             .iter()
             .any(|file| exists(format!("{above}{file}")));
     // A shop's `vendor` application is a Python package.
-    (is_placed && !exists(format!("{folder}/__init__.py"))).then_some(reason)
+    let is_sure = reason == Exclusion::Vendored && INSTALLERS_FILES.iter().any(holds);
+    guess(reason, is_sure).filter(|_| is_placed && !holds(&"__init__.py"))
 }
 
-pub(super) fn is_built(path: &RelPath) -> bool {
-    BUILT_ENDINGS.iter().any(|end| path.as_str().ends_with(end))
+/// Of a file. Its text has the last word where the guess is not sure.
+pub(super) fn of_file(path: &RelPath) -> Option<Guess> {
+    let reason = match BUILT_ENDINGS.iter().any(|end| path.as_str().ends_with(end)) {
+        true => Exclusion::Built,
+        false if is_named_as_jquery(path) => Exclusion::Vendored,
+        false => return None,
+    };
+    let is_sure = !is_source(path) || path.as_str().ends_with(".pnp.cjs");
+    Some(Guess { reason, is_sure })
 }
 
-/// Whether this is a release of jQuery or jQuery UI, which sites copy in among their own scripts.
-pub(super) fn is_copied_library(path: &RelPath) -> bool {
+/// Whether a script is a minifier's or bundler's output, or a release of jQuery.
+pub(super) fn is_generated(text: &str) -> bool {
+    const MARKS: [&str; 6] = [
+        "jQuery JavaScript Library",
+        "jQuery v",
+        "jQuery UI",
+        "webpackBootstrap",
+        "webpackChunk",
+        "__webpack_",
+    ];
+    let long = text.lines().filter(|line| line.len() > 500);
+    let head = &text[..text.floor_char_boundary(1024)];
+    let tail = text.lines().next_back().unwrap_or_default();
+    long.map(str::len).sum::<usize>() * 2 > text.len()
+        || MARKS.iter().any(|mark| head.contains(mark))
+        || tail.starts_with("//# sourceMappingURL=")
+}
+
+/// Whether tracking `path` shows that a person wrote it, in a `folder` that only may be a tool's.
+/// What builds write and people commit is JavaScript; what is vendored is tracked too.
+pub(super) fn is_own_if_tracked(folder: &RelPath, path: &RelPath) -> bool {
+    match folder.file_name() {
+        name if MAYBE_BUILT.contains(&name) => has_extension(path, PROGRAM_EXTENSIONS),
+        name => ENVIRONMENT_FOLDERS.contains(&name) && is_source(path),
+    }
+}
+
+/// Whether the platform may ask for `path`, as far as its name tells. It counts for itself too.
+pub(super) fn may_be_uploaded(path: &RelPath) -> bool {
+    let name = path.file_name();
+    let is_settings = ["package", "config", "composer", "pom.", "lock"];
+    !has_extension(path, DATA_EXTENSIONS)
+        || path.as_str().contains("requirements")
+        || is_settings.iter().any(|part| name.contains(part))
+}
+
+pub(super) fn is_source(path: &RelPath) -> bool {
+    is_script(path) || has_extension(path, PROGRAM_EXTENSIONS)
+}
+
+pub(super) fn is_script(path: &RelPath) -> bool {
+    has_extension(path, SCRIPT_EXTENSIONS)
+}
+
+fn has_extension(path: &RelPath, known: &[&str]) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    known.iter().any(|it| it.eq_ignore_ascii_case(extension))
+}
+
+pub(super) fn is_package_file(path: &RelPath) -> bool {
+    PACKAGE_FILES.contains(&path.file_name())
+}
+
+/// Sites copy releases of jQuery and jQuery UI in among their own scripts.
+fn is_named_as_jquery(path: &RelPath) -> bool {
     let rest = path.file_name().strip_prefix("jquery");
     let Some(rest) = rest.and_then(|rest| rest.strip_suffix(".js")) else {
         return false;
@@ -162,10 +252,7 @@ pub(super) fn is_copied_library(path: &RelPath) -> bool {
 }
 
 pub(super) fn is_binary(path: &RelPath) -> bool {
-    let extension = path.extension().unwrap_or_default();
-    BINARY_EXTENSIONS
-        .iter()
-        .any(|known| known.eq_ignore_ascii_case(extension))
+    has_extension(path, BINARY_EXTENSIONS)
 }
 
 /// The lockfiles that may stand beside a file of this name.

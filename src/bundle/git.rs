@@ -27,6 +27,9 @@ const LOCATING_VARIABLES: &[&str] = &[
     "GIT_WORK_TREE",
 ];
 
+const FOREIGN: &str = "its `.git` names a repository that does not name it back. For a worktree \
+    that was moved, run `git worktree repair`; for a separate git folder, set `core.worktree` in it";
+
 /// What git is to a folder.
 pub(super) enum Checkout {
     None,
@@ -45,9 +48,17 @@ pub(super) struct Git {
 
 /// Paths relative to the folder. A nested repository or submodule is one of them.
 pub(super) struct Files {
-    pub(super) paths: Vec<PathBuf>,
+    pub(super) paths: Vec<(PathBuf, Standing)>,
     /// The folders that git could not open, relative to the top level.
     pub(super) unreadable: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
+    Untracked,
+    Tracked,
+    /// Tracked, and outside a sparse checkout.
+    Sparse,
 }
 
 impl Checkout {
@@ -66,7 +77,10 @@ impl Checkout {
                 let said = path_of(said.strip_suffix(b"\n").unwrap_or(&said));
                 // `core.worktree` must not widen or move what is scanned.
                 if dunce::canonicalize(said).is_ok_and(|said| said == top) {
-                    Self::Git(git)
+                    match git.owns_its_repository() {
+                        true => Self::Git(git),
+                        false => Self::Unusable(FOREIGN.to_owned()),
+                    }
                 } else {
                     Self::Unusable("the repository's work tree is set to another folder".to_owned())
                 }
@@ -80,6 +94,33 @@ impl Checkout {
 impl Git {
     pub(super) fn top(&self) -> &Path {
         &self.top
+    }
+
+    /// Whether the repository is this checkout's. A `.git` that is a file or a link, or that holds
+    /// a `commondir`, can name any other, whose content a scan would then show.
+    fn owns_its_repository(&self) -> bool {
+        let own = self.top.join(".git");
+        if own.symlink_metadata().is_ok_and(|it| it.is_dir()) && !own.join("commondir").exists() {
+            return true;
+        }
+        let real = |path: PathBuf| dunce::canonicalize(path).ok();
+        let [folder, common] = ["--git-dir", "--git-common-dir"].map(|which| {
+            let (said, _) = self.run(&["rev-parse", which]).ok()?;
+            real(self.folder.join(path_of(said.trim_ascii_end())))
+        });
+        let Some((folder, common)) = folder.zip(common) else {
+            return false;
+        };
+        if folder == common {
+            // As in a submodule. That it is this folder has been checked.
+            return folder.starts_with(&self.top)
+                || self.ask(&["config", "--local", "core.worktree"]).is_some();
+        }
+        let back = folder.join("gitdir");
+        let back = back.is_file().then(|| std::fs::read(back).ok()).flatten();
+        let back = back.map(|it| folder.join(path_of(it.trim_ascii_end())));
+        let back = back.and_then(|it| real(it.parent()?.to_owned()));
+        folder.parent() == Some(&common.join("worktrees")) && back.as_ref() == Some(&self.top)
     }
 
     /// Whether `path` is the top level, or is or holds a file that git would list.
@@ -96,6 +137,7 @@ impl Git {
         let args = [
             "ls-files",
             "-z",
+            "-t",
             "--cached",
             "--others",
             "--exclude-standard",
@@ -111,11 +153,15 @@ impl Git {
             let rest = line.strip_prefix("warning: could not open directory '")?;
             Some(PathBuf::from(rest.rsplit_once("': ")?.0))
         });
-        let paths = listed
-            .split(|&byte| byte == 0)
-            .filter(|path| !path.is_empty());
+        let entries = listed.split(|&byte| byte == 0);
+        let paths = entries.filter_map(|entry| match entry {
+            [b'?', b' ', path @ ..] => Some((path_of(path), Standing::Untracked)),
+            [b'S', b' ', path @ ..] => Some((path_of(path), Standing::Sparse)),
+            [_, b' ', path @ ..] => Some((path_of(path), Standing::Tracked)),
+            _ => None,
+        });
         Ok(Files {
-            paths: paths.map(path_of).collect(),
+            paths: paths.collect(),
             unreadable: unreadable.collect(),
         })
     }
@@ -124,8 +170,22 @@ impl Git {
     pub(super) fn staged(&self) -> Result<Vec<u8>, String> {
         let mut command = self.command();
         // `git commit -a` and `git commit PATH` show their hook an index of their own.
-        let index = std::env::var_os("GIT_INDEX_FILE").and_then(|it| std::path::absolute(it).ok());
-        command.envs(index.map(|index| ("GIT_INDEX_FILE", index)));
+        if let Some(index) = std::env::var_os("GIT_INDEX_FILE").filter(|it| !it.is_empty()) {
+            // Git gives it from the top level, whichever folder the hook has since changed to.
+            let index = self.top.join(index);
+            // Git would take a missing one for empty, and so nothing for staged.
+            if !index.is_file()
+                && self
+                    .ask(&["rev-parse", "--verify", "--quiet", "HEAD"])
+                    .is_some()
+            {
+                return Err(format!(
+                    "GIT_INDEX_FILE names {}, which is no file",
+                    index.display()
+                ));
+            }
+            command.env("GIT_INDEX_FILE", index);
+        }
         command.args(["ls-files", "-z", "--stage"]);
         Ok(self.finish(command, "")?.0)
     }

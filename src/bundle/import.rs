@@ -48,6 +48,12 @@ impl Bundle {
         }
         let mut imports = std::mem::take(&mut self.manifest.imports);
         self.hide_secrets_of(&mut imports.results, &options.data_dir);
+        for Imported { message, trace, .. } in &mut imports.results {
+            for words in trace.iter_mut().map(|it| &mut it.note).chain([message]) {
+                let masked = self.known.as_ref().and_then(|it| it.mask_prose(words));
+                *words = masked.unwrap_or(std::mem::take(words));
+            }
+        }
         self.manifest.imports = imports;
         self
     }

@@ -5,25 +5,37 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
 
 use cap_std::fs::Dir;
+use goosy_protocol::reading::{Script, is_lfs_pointer, size_limit, with_line_feeds};
 use goosy_protocol::{ApiError, Exclusion, Progress, RelPath, SecretRecord};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::adoption::{self, Mention};
 use super::cache::StatCache;
 use super::digest::DigestKey;
 use super::disk::Descent;
 use super::selection::{MAX_SEARCHED_BYTES, Selected};
-use super::{BundleOptions, Workspace, check_cancelled, disk};
+use super::{BundleOptions, Workspace, check_cancelled, conventions, disk, notebook};
 
 /// How much masked text is kept for the archive. The rest is read again if it is asked for.
 const KEPT_BYTES: u64 = 32 << 20;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Inspection {
     pub(super) content: Content,
     /// Of the masked text, or of the file where it is left out.
     pub(super) size: u64,
     pub(super) secrets: Vec<SecretRecord>,
+    /// The values to mask in other files. They are never stored, so such a file is always read.
+    #[serde(skip)]
+    pub(super) values: Vec<String>,
+    has_values: bool,
+    pub(super) script: Option<Script>,
+    /// Whether it is JavaScript that a tool wrote, or too large to tell.
+    pub(super) is_generated: bool,
+    pub(super) mentions: Vec<Mention>,
+    /// Tells one content from another where it is left out, and holds no credentials.
+    pub(super) version: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,26 +55,35 @@ pub(super) fn all<'a>(
 ) -> Result<Vec<(Inspection, Option<String>)>, ApiError> {
     let started = SystemTime::now();
     let key = DigestKey::load(&options.data_dir);
-    let cache = StatCache::load(workspace, side, options, key.as_ref());
+    let doubted = adoption::doubted_names(files);
+    let cache = StatCache::load(workspace, side, options, key.as_ref(), &doubted);
     let max_bytes = options.limits.max_file_bytes;
     let (done, kept) = (AtomicU32::new(0), AtomicU64::new(0));
     let total = files.len().try_into().unwrap_or(u32::MAX);
 
     let read = |descent: &mut Descent<'a>, file: &'a Selected| {
-        let limit = max_bytes.saturating_add(1).max(MAX_SEARCHED_BYTES);
+        let limit = size_limit(&file.path, max_bytes).saturating_add(1);
+        let limit = limit.max(MAX_SEARCHED_BYTES);
         match file.origin.read(descent, limit) {
-            Ok(content) => bytes(&file.path, &content, max_bytes, key.as_ref()),
-            Err(error) => (
-                left_out(disk::exclusion(&error), file.origin.size(), Vec::new()),
-                None,
-            ),
+            Ok(content) => {
+                let (mut inspection, text) = bytes(&file.path, &content, max_bytes, key.as_ref());
+                let is_source = conventions::is_source(&file.path) || inspection.script.is_some();
+                if let Some(text) = text.as_ref().filter(|_| is_source && !doubted.is_empty()) {
+                    inspection.mentions = adoption::mentions(&file.path, text, &doubted);
+                }
+                inspection.is_generated = conventions::is_script(&file.path)
+                    && text.as_deref().is_none_or(conventions::is_generated);
+                (inspection, text.filter(|_| file.doubt.is_none()))
+            }
+            Err(error) => (left_out(disk::exclusion(&error), file.origin.size()), None),
         }
     };
     let inspections = files.par_iter().map_init(
         || Descent::new(root),
         |descent, file| {
             check_cancelled(&options.cancel)?;
-            let cached = cache.get(file).map(|inspection| (inspection.clone(), None));
+            let cached = cache.get(file).filter(|it| !it.has_values);
+            let cached = cached.map(|inspection| (inspection.clone(), None));
             let (inspection, text) = cached.unwrap_or_else(|| read(descent, file));
             // A file that is being edited may differ by the time that it is asked for.
             let text = text.filter(|text| {
@@ -103,41 +124,70 @@ pub(super) fn bytes(
     let size = content.len() as u64;
     let withheld = goosy_secrets::is_credential_file(path).then_some(Exclusion::CredentialFile);
     let text = decode(content);
-    if text.contains('\0') {
-        return (
-            left_out(withheld.unwrap_or(Exclusion::Binary), size, Vec::new()),
-            None,
-        );
+    let unread = match text.contains('\0') {
+        true => Some(Exclusion::Binary),
+        false => is_lfs_pointer(&text).then_some(Exclusion::LfsPointer),
+    };
+    if let Some(reason) = unread {
+        let mut inspection = left_out(withheld.unwrap_or(reason), size);
+        inspection.version = withheld
+            .is_none()
+            .then(|| blake3::hash(content).to_string());
+        inspection.script = Script::of(path, &text);
+        return (inspection, None);
     }
     let redacted = goosy_secrets::redact(path, &text);
     let secrets = redacted.secrets.into_iter().map(|secret| SecretRecord {
         digest: key.map(|key| key.digest(&text[secret.range])),
         ..secret.record
     });
-    let secrets = secrets.collect();
-    let masked_size = redacted.text.len() as u64;
-    let too_large = (size.max(masked_size) > max_bytes).then_some(Exclusion::TooLarge);
-    if let Some(reason) = withheld.or(too_large) {
-        return (left_out(reason, size, secrets), None);
+    let secrets = Vec::from_iter(secrets);
+    let (mut masked, mut script, mut reason) = (redacted.text, Script::of(path, &text), withheld);
+    let mut largest = size.max(masked.len() as u64);
+    if path.extension() == Some("ipynb") && !text.trim().is_empty() {
+        match notebook::program(&masked) {
+            Ok(Some(program)) => {
+                largest = program.len() as u64;
+                (masked, script) = (program.into(), Some(Script::Python));
+            }
+            Ok(None) => {}
+            Err(_) => reason = reason.or(Some(Exclusion::Unreadable)),
+        }
     }
-    let blake3 = blake3::hash(redacted.text.as_bytes()).to_hex().to_string();
+    let reason = reason.or((largest > size_limit(path, max_bytes)).then_some(Exclusion::TooLarge));
+    let hash = || blake3::hash(masked.as_bytes()).to_hex().to_string();
+    let has_values = !redacted.values.is_empty();
     let inspection = Inspection {
-        content: Content::Text { blake3 },
-        size: masked_size,
+        content: reason.map_or_else(|| Content::Text { blake3: hash() }, Content::LeftOut),
+        size: reason.map_or(masked.len() as u64, |_| size),
+        // Of the masked text, so that it gives nothing to test guesses against.
+        version: (reason.is_some() && withheld.is_none())
+            .then(|| blake3::hash(masked.replace('\r', "").as_bytes()).to_string()),
+        values: redacted.values,
+        is_generated: false,
+        mentions: Vec::new(),
         secrets,
+        has_values,
+        script,
     };
-    (inspection, Some(redacted.text.into_owned()))
+    (inspection, reason.is_none().then(|| masked.into_owned()))
 }
 
 /// UTF-8, unless a byte order mark says UTF-16.
 pub(super) fn decode(content: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(content).0
+    with_line_feeds(encoding_rs::UTF_8.decode(content).0)
 }
 
-fn left_out(reason: Exclusion, size: u64, secrets: Vec<SecretRecord>) -> Inspection {
+fn left_out(reason: Exclusion, size: u64) -> Inspection {
     Inspection {
         content: Content::LeftOut(reason),
         size,
-        secrets,
+        secrets: Vec::new(),
+        values: Vec::new(),
+        has_values: false,
+        script: None,
+        is_generated: false,
+        mentions: Vec::new(),
+        version: None,
     }
 }

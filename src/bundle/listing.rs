@@ -1,6 +1,6 @@
 //! Finds a workspace's files: as git lists them, or by walking where git cannot be asked.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
@@ -9,13 +9,16 @@ use rayon::prelude::*;
 use tokio_util::sync::CancellationToken;
 
 use super::disk::{self, Descent, Stamp};
-use super::git::Checkout;
+use super::git::{Checkout, Standing};
 use super::origin::Origin;
 use super::{Workspace, check_cancelled, conventions, walk};
 
 #[derive(Default)]
 pub(super) struct Listing {
     pub(super) files: BTreeMap<RelPath, Listed>,
+    pub(super) tracked: HashSet<RelPath>,
+    /// Git's id of each file that was listed from a commit or the index.
+    pub(super) blobs: BTreeMap<RelPath, String>,
     pub(super) warnings: Vec<String>,
 }
 
@@ -48,6 +51,7 @@ pub(super) fn list(
         root,
         cancel,
         entered: BTreeSet::new(),
+        sparse: HashSet::new(),
         listing: Listing::default(),
     };
     if workspace.only().is_none() {
@@ -74,6 +78,8 @@ struct Lister<'a> {
     root: &'a Dir,
     cancel: &'a CancellationToken,
     entered: BTreeSet<PathBuf>,
+    /// The files that git need not have put on the disk.
+    sparse: HashSet<PathBuf>,
     listing: Listing,
 }
 
@@ -91,7 +97,16 @@ impl Lister<'_> {
                 for unreadable in files.unreadable {
                     self.unreadable(&git.top().join(unreadable));
                 }
-                files.paths.iter().map(|path| folder.join(path)).collect()
+                let mut paths = Vec::with_capacity(files.paths.len());
+                for (path, standing) in files.paths {
+                    let path = folder.join(path);
+                    if standing != Standing::Untracked {
+                        self.listing.tracked.extend(disk::rel_path(&path));
+                    }
+                    (self.sparse).extend((standing == Standing::Sparse).then(|| path.clone()));
+                    paths.push(path);
+                }
+                paths
             }
             Ok(_) => self.walk(folder),
             Err(why) => {
@@ -175,11 +190,17 @@ impl Lister<'_> {
             path: path.clone(),
             stamp,
         };
+        let state = state.map_err(|reason| match reason {
+            Exclusion::Deleted if self.sparse.contains(&path) => Exclusion::NotCheckedOut,
+            reason => reason,
+        });
         self.listing.insert(&path, state.map(origin));
     }
 
     fn note_ignored_lockfiles(&mut self) {
-        let Listing { files, warnings } = &mut self.listing;
+        let Listing {
+            files, warnings, ..
+        } = &mut self.listing;
         for path in files.keys() {
             for name in conventions::lockfiles_of(path.file_name()) {
                 let disk = Path::new(path.as_str()).with_file_name(name);

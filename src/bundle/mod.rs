@@ -5,25 +5,30 @@
 //! streams those that the platform asks for. All of it is synchronous. Nothing here runs
 //! anything of the workspace's, follows a link in it or writes to it.
 
+mod adoption;
 mod archive;
 mod cache;
 mod change;
 mod conventions;
 mod digest;
 mod disk;
+mod echoes;
 mod git;
 mod identity;
 mod import;
 mod inspect;
 mod listing;
+mod notebook;
 mod objects;
 mod origin;
 mod original;
+mod registries;
 mod repo_config;
 mod reported;
 mod revision;
 mod saved;
 mod selection;
+mod side;
 mod walk;
 mod workspace;
 
@@ -32,16 +37,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cap_std::fs::Dir;
+use goosy_protocol::reading::Script;
 use goosy_protocol::{
-    ApiError, ErrorCode, Exclusion, FileEntry, Imports, Kind, MANIFEST_VERSION, Manifest, Progress,
-    RelPath, SkippedFile, Stream, Target,
+    ABOUT_THE_CHANGE, ApiError, ErrorCode, Exclusion, FileEntry, Imports, Kind, MANIFEST_VERSION,
+    Manifest, Progress, RelPath, SecretRecord, SkippedFile, Stream, Target,
 };
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::change::{Against, Diff};
 pub(crate) use self::import::{ImportFile, outside_result};
 use self::inspect::{Content, Inspection};
-use self::listing::Listing;
 use self::origin::Origin;
 pub(crate) use self::original::Original;
 pub(crate) use self::repo_config::{FailOn, RepoConfig};
@@ -65,12 +70,26 @@ pub(crate) struct Bundle {
     changed: BTreeSet<RelPath>,
     /// The folders and files that were left out without a look, with their numbers of files.
     passed_over: BTreeMap<(RelPath, Exclusion), u32>,
+    /// For files that are left out, what changes with their content: git's id, or a hash.
+    versions: BTreeMap<RelPath, String>,
+    /// The secrets' values, until they make `known`.
+    values: Vec<String>,
+    known: Option<goosy_secrets::Known>,
 }
 
 enum Source {
     Masked(String),
     /// To be read again.
     Unread(Origin),
+}
+
+impl Source {
+    /// Puts `text` in place of the text of `file`.
+    fn replace(&mut self, file: &mut FileEntry, text: String) {
+        file.blake3 = blake3::hash(text.as_bytes()).to_string();
+        file.size = text.len() as u64;
+        *self = Self::Masked(text);
+    }
 }
 
 /// What to collect, and within which limits.
@@ -147,10 +166,12 @@ impl Bundle {
             options,
         };
         let mut bundle = match &options.against {
-            None => collector.side("work tree", listing?, collector.config_on_disk()?, &[]),
+            None => collector.side("work tree", listing?, collector.config_on_disk()?, None),
             Some(Against::Commit(diff)) => collector.diff(listing?, diff),
             Some(Against::Report(report)) => collector.since(listing?, report),
         }?;
+        bundle.note_private_scopes(&collector.root);
+        bundle.mask_echoes(workspace, &collector.root, &options.data_dir);
         bundle.mask_reported(&Reported::load(workspace, &options.data_dir));
         Ok(bundle)
     }
@@ -204,9 +225,10 @@ impl Bundle {
         &self.configuration
     }
 
-    /// The paths at which a diff's two sides differ.
-    pub(crate) fn changed(&self) -> &BTreeSet<RelPath> {
-        &self.changed
+    /// Whether a diff's two sides differ.
+    pub(crate) fn has_changes(&self) -> bool {
+        let is_about_it = |it: &String| it.starts_with(ABOUT_THE_CHANGE);
+        !self.changed.is_empty() || self.manifest.warnings.iter().any(is_about_it)
     }
 
     /// Everything that stays behind: a file or folder, the reason, and the number of files.
@@ -234,11 +256,13 @@ impl Bundle {
                 target,
                 kinds: options.kinds.clone(),
                 files: Vec::new(),
+                scripts: BTreeMap::new(),
                 secrets: Vec::new(),
                 skipped: Vec::new(),
                 excluded: BTreeMap::new(),
                 repo_config: options.repo_config,
                 disabled_rules: Vec::new(),
+                private_scopes: Vec::new(),
                 warnings: Vec::new(),
                 baseline: None,
                 imports: Imports::default(),
@@ -250,27 +274,44 @@ impl Bundle {
             configuration: Configuration::default(),
             changed: BTreeSet::new(),
             passed_over: BTreeMap::new(),
+            versions: BTreeMap::new(),
+            values: Vec::new(),
+            known: None,
         }
     }
 
     fn add(&mut self, path: RelPath, inspection: Inspection, source: Source) {
-        if self.manifest.kinds.contains(&Kind::Secret) {
-            for mut record in inspection.secrets {
-                record.suppressed &= self.manifest.repo_config;
-                self.manifest.secrets.push(record);
-            }
+        self.add_secrets(inspection.secrets);
+        let with_path = |script| (path.clone(), script);
+        (self.manifest.scripts).extend(inspection.script.map(with_path));
+        if let Some(version) = inspection.version {
+            self.versions.insert(path.clone(), version);
         }
+        self.values.extend(inspection.values);
         let size = inspection.size;
         match inspection.content {
             Content::Text { blake3 } => {
                 self.manifest.files.push(FileEntry { path, size, blake3 });
                 self.sources.push(source);
             }
-            Content::LeftOut(reason) => self.skip(SkippedFile { path, reason, size }),
+            Content::LeftOut(reason) => self.skip(SkippedFile::new(path, reason, size)),
+        }
+    }
+
+    fn add_secrets(&mut self, secrets: Vec<SecretRecord>) {
+        if self.manifest.kinds.contains(&Kind::Secret) {
+            for mut record in secrets {
+                record.suppressed &= self.manifest.repo_config;
+                self.manifest.secrets.push(record);
+            }
         }
     }
 
     fn skip(&mut self, file: SkippedFile) {
+        // Unread, it may be in any language, and is most likely in this one.
+        if file.path.extension() == Some("ipynb") {
+            (self.manifest.scripts).insert(file.path.clone(), Script::Python);
+        }
         *self.manifest.excluded.entry(file.reason).or_default() += 1;
         self.manifest.skipped.push(file);
     }
@@ -292,50 +333,6 @@ impl Collector<'_> {
             true => RepoConfig::on_disk(&self.root),
             false => Ok(RepoConfig::default()),
         }
-    }
-
-    /// Describes one side of the workspace, such as its work tree.
-    fn side(
-        &self,
-        name: &str,
-        listing: Listing,
-        config: RepoConfig,
-        base: &[FileEntry],
-    ) -> Result<Bundle, ApiError> {
-        let Self {
-            workspace, options, ..
-        } = *self;
-        let selection = selection::select(workspace, listing, self.named, &config, base, options)?;
-        let inspections = inspect::all(workspace, &self.root, &selection.files, name, options)?;
-
-        let mut bundle = Bundle::empty(self.identity.clone(), self.target.clone(), options);
-        bundle.workspace = Some(workspace.clone());
-        bundle.manifest.warnings = selection.warnings;
-        bundle.manifest.disabled_rules = config.disabled_rules.clone();
-        for ((path, reason), count) in &selection.passed_over {
-            *bundle.manifest.excluded.entry(*reason).or_default() += count;
-            // Named so that a finding in there is not taken for fixed. An image has none.
-            if *reason != Exclusion::Binary {
-                let (path, reason) = (path.clone(), *reason);
-                bundle.manifest.skipped.push(SkippedFile {
-                    path,
-                    reason,
-                    size: 0,
-                });
-            }
-        }
-        bundle.passed_over = selection.passed_over;
-        for file in selection.skipped {
-            bundle.skip(file);
-        }
-        for (file, (inspection, text)) in selection.files.into_iter().zip(inspections) {
-            let source = text.map_or(Source::Unread(file.origin), Source::Masked);
-            bundle.add(file.path, inspection, source);
-        }
-        bundle.manifest.skipped.sort_by(|a, b| a.path.cmp(&b.path));
-        bundle.configuration = Configuration::of(config.clone(), &bundle.manifest);
-        bundle.repo_config = config;
-        Ok(bundle)
     }
 }
 

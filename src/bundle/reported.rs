@@ -1,17 +1,18 @@
-//! The secrets that only an imported report knows of.
+//! The secrets that only an imported report knows of, and the keys that only the engine does.
 //!
 //! They are remembered by their lines' keyed hashes, never by their values, so that a later scan or
 //! fix without that report masks them too.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use goosy_protocol::{Earlier, Imported, RelPath};
+use goosy_protocol::{Finding, Imported, RelPath};
 use serde::{Deserialize, Serialize};
 
 use super::digest::DigestKey;
-use super::{Bundle, Source, Workspace, archive, identity};
+use super::{Bundle, Workspace, archive, conventions, identity};
 use crate::scratch;
 
 const VERSION: u32 = 1;
@@ -30,9 +31,13 @@ pub(super) struct Reported {
 #[derive(Default, Serialize, Deserialize)]
 struct Stored {
     version: u32,
-    /// For each file, by a trimmed line's hash, the bytes of it to mask.
-    files: BTreeMap<RelPath, BTreeMap<String, BTreeSet<(usize, usize)>>>,
+    files: Places,
+    #[serde(default)]
+    keys: Places,
 }
+
+/// For each file, by a trimmed line's hash, the bytes of it to mask.
+type Places = BTreeMap<RelPath, BTreeMap<String, BTreeSet<(usize, usize)>>>;
 
 impl Reported {
     pub(super) fn load(workspace: &Workspace, data_dir: &Path) -> Self {
@@ -70,24 +75,49 @@ impl Reported {
         }
     }
 
+    /// Notes the key at `range` of `text`, which is the file at `path` as a scan masks it.
+    fn learn_key(&mut self, path: &RelPath, text: &str, range: Range<usize>, data_dir: &Path) {
+        self.key = self.key.take().or_else(|| DigestKey::load(data_dir));
+        let start = text[..range.start].rfind('\n').map_or(0, |end| end + 1);
+        let line = text[start..].lines().next().unwrap_or_default();
+        let (hash, start) = (
+            self.hash(line),
+            start + line.len() - line.trim_start().len(),
+        );
+        let lines = self.stored.keys.entry(path.clone()).or_default();
+        let bytes = (range.start - start, range.end - start);
+        lines.entry(hash).or_default().insert(bytes);
+    }
+
+    fn knows(&self, path: &RelPath) -> bool {
+        self.stored.files.contains_key(path) || self.stored.keys.contains_key(path)
+    }
+
     pub(super) fn mask(&self, path: &RelPath, mut text: String) -> String {
-        let Some(known) = self.stored.files.get(path) else {
-            return text;
-        };
-        for _ in 0..MAX_ROUNDS {
-            let (mut at, mut values) = (0, Vec::new());
-            for line in text.split_inclusive('\n') {
-                let start = at + line.len() - line.trim_start().len();
-                let own = known.get(&self.hash(line)).into_iter().flatten();
-                values.extend(own.map(|(from, to)| start + from..start + to));
-                at += line.len();
-            }
+        for _ in (0..MAX_ROUNDS).filter(|_| self.knows(path)) {
+            let values = self.ranges(&self.stored.files, path, &text);
             let masked = goosy_secrets::mask_values(&text, values);
+            let keys = self.ranges(&self.stored.keys, path, &masked);
+            let masked = goosy_secrets::mask_keys(&masked, keys);
             if masked == std::mem::replace(&mut text, masked.clone()) {
                 break;
             }
         }
         text
+    }
+
+    fn ranges(&self, places: &Places, path: &RelPath, text: &str) -> Vec<Range<usize>> {
+        let Some(known) = places.get(path) else {
+            return Vec::new();
+        };
+        let (mut at, mut ranges) = (0, Vec::new());
+        for line in text.split_inclusive('\n') {
+            let start = at + line.len() - line.trim_start().len();
+            let own = known.get(&self.hash(line)).into_iter().flatten();
+            ranges.extend(own.map(|(from, to)| start + from..start + to));
+            at += line.len();
+        }
+        ranges
     }
 
     fn hash(&self, line: &str) -> String {
@@ -101,25 +131,59 @@ impl Reported {
 impl Bundle {
     /// Masks them on both sides of a diff, and makes the manifest agree.
     pub(super) fn mask_reported(&mut self, reported: &Reported) {
-        if reported.stored.files.is_empty() {
-            return;
-        }
         let root = self.workspace.as_ref().and_then(|it| it.handle().ok());
-        let base = match self.manifest.baseline.as_mut().map(|it| &mut it.earlier) {
-            Some(Earlier::Files { files, .. }) => files.as_mut_slice(),
-            _ => &mut [],
-        };
-        let files = self.manifest.files.iter_mut().chain(base);
-        for (file, source) in files.zip(&mut self.sources) {
-            if reported.stored.files.contains_key(&file.path)
+        for (file, source) in self.texts_mut() {
+            if reported.knows(&file.path)
                 && let Some(text) = archive::text_of(file, source, root.as_ref())
             {
                 let text = reported.mask(&file.path, text.into_owned());
-                file.blake3 = blake3::hash(text.as_bytes()).to_string();
-                file.size = text.len() as u64;
-                *source = Source::Masked(text);
+                source.replace(file, text);
             }
         }
+    }
+
+    /// Has later scans mask the keys of `findings` that this one did not. Gives the files that held
+    /// one, masked.
+    pub(crate) fn learn_keys(
+        &self,
+        findings: &[Finding],
+        data_dir: &Path,
+    ) -> Vec<(RelPath, String)> {
+        let is_key = |it: &&Finding| it.rule_id == goosy_secrets::KEY_RULE && it.source.is_none();
+        let findings = Vec::from_iter(findings.iter().filter(is_key));
+        let Some(workspace) = self.workspace.as_ref().filter(|_| !findings.is_empty()) else {
+            return Vec::new();
+        };
+        let own = self.masked_texts(|path| findings.iter().any(|it| it.path == *path));
+        let mut texts = BTreeMap::from_iter(own);
+        let literals = |texts: &BTreeMap<&RelPath, Cow<'_, str>>| {
+            let files = texts.iter().map(|(path, text)| (*path, &**text)).collect();
+            let found = findings
+                .iter()
+                .map(|it| goosy_secrets::key_literals(it, &files));
+            let owned = |all: Vec<(&RelPath, _)>| {
+                Vec::from_iter(all.into_iter().map(|(path, range)| (path.clone(), range)))
+            };
+            Vec::from_iter(found.map(|all| all.map(owned)))
+        };
+        if literals(&texts).contains(&None) {
+            texts.extend(self.masked_texts(conventions::is_source));
+        }
+        let (mut reported, mut paths) = (Reported::load(workspace, data_dir), BTreeSet::new());
+        for (path, range) in literals(&texts).into_iter().flatten().flatten() {
+            reported.learn_key(&path, &texts[&path], range, data_dir);
+            paths.insert(path);
+        }
+        if !paths.is_empty() {
+            reported.save();
+        }
+        let masked = |path| (reported.mask(&path, texts[&path].to_string()), path);
+        Vec::from_iter(
+            paths
+                .into_iter()
+                .map(masked)
+                .map(|(text, path)| (path, text)),
+        )
     }
 }
 

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use goosy_protocol::{ApiError, Exclusion};
 
 use super::git::{Checkout, Git, path_of};
-use super::invalid;
 use super::listing::Listing;
 use super::objects::{self, Objects};
 use super::origin::Origin;
+use super::{disk, invalid};
 
 const SYMLINK: &str = "120000";
 const SUBMODULE: &str = "160000";
@@ -25,6 +26,12 @@ pub(super) enum Revision<'a> {
 /// HEAD, unless there is no commit yet.
 pub(super) fn head(git: &Git) -> Option<String> {
     commit(git, "HEAD")
+}
+
+/// Where HEAD was at `time`, as far back as its log goes.
+pub(super) fn head_at(git: &Git, time: SystemTime) -> Option<String> {
+    let seconds = time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_secs();
+    commit(git, &format!("HEAD@{{{}}}", seconds.saturating_sub(1)))
 }
 
 /// The commit at which `head` parted from `base`.
@@ -102,17 +109,22 @@ fn add(
 
     let ids: String = blobs.iter().flat_map(|&(_, id)| [id, "\n"]).collect();
     let headers = git.output(&["cat-file", "--batch-check", "--buffer"], &ids);
-    let headers = headers.unwrap_or_default();
+    // Older versions of git stop at the first that a partial clone lacks.
+    let headers = headers.map_err(|_| {
+        "this clone lacks some of them, and a scan never fetches. Clone without `--filter`, or \
+         have git fetch them with `git diff --stat BASE`"
+    })?;
     let headers = String::from_utf8_lossy(&headers);
     let mut sizes = headers.lines().map(objects::size_in);
     let objects = Arc::new(Objects::of(git));
     for (path, id) in blobs {
-        let size = sizes.next().flatten().ok_or(
-            "this clone lacks some of them, and a scan never fetches. Clone without `--filter`, or \
-             have git fetch them with `git diff --stat BASE`",
-        )?;
         let (objects, id) = (objects.clone(), id.to_owned());
-        listing.insert(&path, Ok(Origin::Blob { objects, id, size }));
+        if let Some(path) = disk::rel_path(&path) {
+            listing.tracked.insert(path.clone());
+            listing.blobs.insert(path, id.clone());
+        }
+        let size = sizes.next().flatten().ok_or(Exclusion::NotCheckedOut);
+        listing.insert(&path, size.map(|size| Origin::Blob { objects, id, size }));
     }
     Ok(())
 }

@@ -1,12 +1,14 @@
 //! Chooses, from names and sizes alone, which files to read, and holds them to the caps.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use goosy_protocol::{ApiError, ErrorCode, Exclusion, FileEntry, RelPath, SkippedFile};
+use goosy_protocol::reading::{LISTED_FACTOR, size_limit};
+use goosy_protocol::{ApiError, ErrorCode, Exclusion, RelPath, SkippedFile};
 
+use super::conventions::Guess;
 use super::listing::{Listed, Listing};
 use super::origin::Origin;
-use super::{BundleOptions, Limits, RepoConfig, Workspace, conventions, disk};
+use super::{Bundle, BundleOptions, Limits, RepoConfig, Workspace, conventions, disk};
 
 /// A file too large to send is still searched for secrets, up to this size.
 pub(super) const MAX_SEARCHED_BYTES: u64 = 32 << 20;
@@ -17,13 +19,30 @@ pub(super) struct Selection {
     pub(super) files: Vec<Selected>,
     pub(super) skipped: Vec<SkippedFile>,
     /// The outermost folder or file that is left out without a look, with its number of files.
-    pub(super) passed_over: BTreeMap<(RelPath, Exclusion), u32>,
+    pub(super) passed_over: BTreeMap<Group, u32>,
     pub(super) warnings: Vec<String>,
 }
+
+/// A folder or file that is left out, and why.
+pub(super) type Group = (RelPath, Exclusion);
 
 pub(super) struct Selected {
     pub(super) path: RelPath,
     pub(super) origin: Origin,
+    /// Set where a name says that it is not the project's. It is read for its secrets, and is sent
+    /// only if that guess proves wrong.
+    pub(super) doubt: Option<Doubt>,
+}
+
+#[derive(Clone)]
+pub(super) struct Doubt {
+    pub(super) group: Group,
+    pub(super) is_sure: bool,
+}
+
+enum Choice {
+    Read(Option<Doubt>),
+    PassOver(Group),
 }
 
 /// `base` is what a diff's base had selected; a change cannot make its folders look vendored.
@@ -32,7 +51,7 @@ pub(super) fn select(
     listing: Listing,
     named: Option<&RelPath>,
     config: &RepoConfig,
-    base: &[FileEntry],
+    base: Option<&Bundle>,
     options: &BundleOptions,
 ) -> Result<Selection, ApiError> {
     let data_dir = dunce::canonicalize(&options.data_dir).ok();
@@ -40,6 +59,7 @@ pub(super) fn select(
         data_dir.and_then(|dir| disk::rel_path(dir.strip_prefix(workspace.root()).ok()?));
     let mut rules = Rules {
         files: &listing.files,
+        tracked: &listing.tracked,
         named,
         config,
         base,
@@ -51,19 +71,23 @@ pub(super) fn select(
         ..Selection::default()
     };
     for (path, listed) in &listing.files {
-        if let Some(group) = rules.passes_over(path) {
-            *selection.passed_over.entry(group).or_default() += 1;
-            continue;
-        }
-        let path = path.clone();
-        match listed.clone() {
-            Ok(origin) => selection.files.push(Selected { path, origin }),
-            Err(reason) => selection.skipped.push(SkippedFile {
-                path,
-                reason,
-                size: 0,
-            }),
-        }
+        let skipped = match (rules.choose(path), listed) {
+            (Choice::Read(doubt), Ok(origin)) => {
+                let (path, origin) = (path.clone(), origin.clone());
+                selection.files.push(Selected {
+                    path,
+                    origin,
+                    doubt,
+                });
+                continue;
+            }
+            (Choice::Read(None), Err(reason)) => SkippedFile::new(path.clone(), *reason, 0),
+            (Choice::PassOver(group) | Choice::Read(Some(Doubt { group, .. })), _) => {
+                *selection.passed_over.entry(group).or_default() += 1;
+                continue;
+            }
+        };
+        selection.skipped.push(skipped);
     }
 
     let limits = options.limits;
@@ -77,94 +101,107 @@ pub(super) fn select(
             "{named} was analysed alone, so flows through other files were not followed: the workspace has {excess}"
         ));
     }
-    if !selection
-        .files
-        .iter()
-        .any(|file| named.is_none_or(|named| file.path.is_within(named)))
-    {
-        let what = named.map_or("the workspace", RelPath::as_str);
-        selection.warnings.push(format!(
-            "No file of {what} was read; `goosy-mcp bundle` shows why"
-        ));
-    }
-    selection.bound_oversized(limits);
+    selection.bound_searches(limits);
     Ok(selection)
 }
 
 struct Rules<'a> {
     files: &'a BTreeMap<RelPath, Listed>,
+    tracked: &'a HashSet<RelPath>,
     named: Option<&'a RelPath>,
     config: &'a RepoConfig,
-    base: &'a [FileEntry],
+    base: Option<&'a Bundle>,
     /// Where CI keeps it inside the workspace, to cache it.
     data_dir: Option<RelPath>,
-    folders: HashMap<&'a str, Option<Exclusion>>,
+    folders: HashMap<&'a str, Option<Guess>>,
 }
 
 impl<'a> Rules<'a> {
-    /// The outermost folder that excludes `path`, or `path` itself, with the reason.
-    fn passes_over(&mut self, path: &'a RelPath) -> Option<(RelPath, Exclusion)> {
+    fn choose(&mut self, path: &'a RelPath) -> Choice {
         // Naming a path overrides the conventions of the folders down to it.
         let named = self.named.filter(|named| path.is_within(named));
         let spared = named.map_or(0, |named| named.as_str().len());
+        let is_tracked = self.tracked.contains(path);
+        let mut doubt = None::<Doubt>;
         for (end, _) in path.as_str().match_indices('/') {
-            let folder = &path.as_str()[..end];
-            let reason = *self.folders.entry(folder).or_insert_with(|| {
-                if self.config.excludes(folder, true) {
-                    return Some(Exclusion::Configured);
-                }
-                if self
-                    .data_dir
-                    .as_ref()
-                    .is_some_and(|dir| dir.as_str() == folder)
-                {
-                    return Some(Exclusion::Built);
-                }
-                let exists =
-                    |path| RelPath::new(path).is_ok_and(|path| self.files.contains_key(&path));
-                let is_own = || {
-                    let inside = format!("{folder}/");
-                    let next = self
-                        .base
-                        .partition_point(|file| file.path.as_str() < inside.as_str());
-                    let next = self.base.get(next);
-                    self.config.includes(folder)
-                        || next.is_some_and(|file| file.path.as_str().starts_with(&inside))
-                };
-                conventions::of_folder(folder, exists).filter(|_| !is_own())
-            });
-            if let Some(reason) = reason
-                && (end > spared || reason == Exclusion::Configured)
-            {
-                return Some((RelPath::new(folder).ok()?, reason));
+            let name = &path.as_str()[..end];
+            let guess = self.guess(name);
+            let guess = guess.filter(|it| end > spared || it.reason == Exclusion::Configured);
+            let Some((Guess { reason, is_sure }, folder)) =
+                guess.zip(guess.and_then(|_| RelPath::new(name).ok()))
+            else {
+                continue;
+            };
+            if !is_sure && is_tracked && conventions::is_own_if_tracked(&folder, path) {
+                continue;
+            }
+            let is_closed =
+                reason == Exclusion::Configured || self.data_dir.as_ref() == Some(&folder);
+            let group = (folder, reason);
+            let outermost = doubt.get_or_insert(Doubt { group, is_sure });
+            outermost.is_sure |= is_sure;
+            if is_closed || (is_sure && !is_tracked) {
+                return Choice::PassOver(outermost.group.clone());
             }
         }
-        let reason = if self.config.excludes(path.as_str(), false) {
-            Exclusion::Configured
-        } else if conventions::is_built(path) && named != Some(path) {
-            Exclusion::Built
-        } else if conventions::is_copied_library(path) && named != Some(path) {
-            Exclusion::Vendored
-        } else if conventions::is_binary(path) {
-            Exclusion::Binary
+        let closed = if self.config.excludes(path.as_str(), false) {
+            Some(Exclusion::Configured)
         } else {
-            return None;
+            conventions::is_binary(path).then_some(Exclusion::Binary)
         };
-        Some((path.clone(), reason))
+        if let Some(reason) = closed {
+            return Choice::PassOver(doubt.map_or((path.clone(), reason), |it| it.group));
+        }
+        let own = conventions::of_file(path).filter(|_| named != Some(path));
+        let own = own.map(|Guess { reason, is_sure }| Doubt {
+            group: (path.clone(), reason),
+            is_sure,
+        });
+        let was_read = |base: &Bundle| {
+            let files = &base.manifest.files;
+            files.binary_search_by(|it| it.path.cmp(path)).is_ok()
+        };
+        Choice::Read(doubt.or(own).filter(|_| !self.base.is_some_and(was_read)))
+    }
+
+    fn guess(&mut self, folder: &'a str) -> Option<Guess> {
+        *self.folders.entry(folder).or_insert_with(|| {
+            let sure = |reason| {
+                let is_sure = true;
+                Some(Guess { reason, is_sure })
+            };
+            if self.config.excludes(folder, true) {
+                return sure(Exclusion::Configured);
+            }
+            if (self.data_dir.as_ref()).is_some_and(|dir| dir.as_str() == folder) {
+                return sure(Exclusion::Built);
+            }
+            let exists = |path| RelPath::new(path).is_ok_and(|path| self.files.contains_key(&path));
+            let was_own = |base: &Bundle| {
+                let (files, inside) = (&base.manifest.files, format!("{folder}/"));
+                let next = files.partition_point(|file| file.path.as_str() < inside.as_str());
+                (files.get(next)).is_some_and(|file| file.path.as_str().starts_with(&inside))
+                    && !(base.passed_over.keys()).any(|(path, _)| path.as_str() == folder)
+            };
+            let is_own = || self.config.includes(folder) || self.base.is_some_and(was_own);
+            conventions::of_folder(folder, exists).filter(|_| !is_own())
+        })
     }
 }
 
 impl Selection {
-    /// Keeps the search of files that are too large to send from reading without end.
-    fn bound_oversized(&mut self, limits: Limits) {
-        let mut budget = limits.max_total_bytes;
+    /// Keeps the search of files that are not to be sent from reading without end.
+    fn bound_searches(&mut self, limits: Limits) {
+        let (mut budget, mut count) = (limits.max_total_bytes, limits.max_files);
         let unsearched = self.files.extract_if(.., |file| {
             let size = file.origin.size();
-            if size <= limits.max_file_bytes {
+            if file.doubt.is_none() && size <= size_limit(&file.path, limits.max_file_bytes) {
                 return false;
             }
-            let fits = size <= budget.min(MAX_SEARCHED_BYTES);
-            budget -= if fits { size } else { 0 };
+            let fits = size <= budget.min(MAX_SEARCHED_BYTES) && count > 0;
+            if fits {
+                (budget, count) = (budget - size, count - 1);
+            }
             !fits
         });
         let unsearched: Vec<_> = unsearched.collect();
@@ -175,39 +212,50 @@ impl Selection {
                 unsearched.len()
             ));
         }
-        self.skipped
-            .extend(unsearched.into_iter().map(|file| SkippedFile {
-                path: file.path,
-                reason: Exclusion::TooLarge,
-                size: file.origin.size(),
-            }));
+        for Selected {
+            path,
+            origin,
+            doubt,
+        } in unsearched
+        {
+            match doubt {
+                Some(doubt) => *self.passed_over.entry(doubt.group).or_default() += 1,
+                None => {
+                    (self.skipped).push(SkippedFile::new(path, Exclusion::TooLarge, origin.size()))
+                }
+            }
+        }
     }
 }
 
-/// Which cap `files` pass, in words.
+/// Which cap `files` pass, in words. What is only listed has far higher ones than what is uploaded.
 fn excess(files: &[Selected], limits: Limits) -> Option<String> {
-    let Limits {
-        max_files,
-        max_total_bytes,
-        max_file_bytes,
-    } = limits;
-    let sizes = files.iter().map(|file| file.origin.size());
-    let bytes: u64 = sizes.filter(|&size| size <= max_file_bytes).sum();
-    if files.len() as u64 > max_files {
-        Some(format!(
-            "{} files, and the limit is {max_files} (GOOSY_MAX_FILES)",
-            files.len()
-        ))
-    } else {
-        (bytes > max_total_bytes).then(|| {
-            format!("{bytes} bytes, and the limit is {max_total_bytes} (GOOSY_MAX_TOTAL_BYTES)")
-        })
-    }
+    let listed = || files.iter().filter(|file| file.doubt.is_none());
+    let uploaded = listed().filter(|file| conventions::may_be_uploaded(&file.path));
+    let passes = |files: Vec<&Selected>, factor: u64, times: &str| {
+        let [max_files, max_bytes] =
+            [limits.max_files, limits.max_total_bytes].map(|limit| limit.saturating_mul(factor));
+        let fits =
+            |it: &&&Selected| it.origin.size() <= size_limit(&it.path, limits.max_file_bytes);
+        let bytes: u64 = files.iter().filter(fits).map(|it| it.origin.size()).sum();
+        match files.len() as u64 {
+            count if count > max_files => Some(format!(
+                "{count} files, and the limit is {max_files} ({times}GOOSY_MAX_FILES)"
+            )),
+            _ => (bytes > max_bytes).then(|| {
+                format!(
+                    "{bytes} bytes, and the limit is {max_bytes} ({times}GOOSY_MAX_TOTAL_BYTES)"
+                )
+            }),
+        }
+    };
+    let times = format!("{LISTED_FACTOR} times ");
+    passes(uploaded.collect(), 1, "").or_else(|| passes(listed().collect(), LISTED_FACTOR, &times))
 }
 
 fn too_large(what: &str, excess: &str, files: &[Selected]) -> ApiError {
     let mut parts = BTreeMap::<&str, (u64, u32)>::new();
-    for file in files {
+    for file in files.iter().filter(|file| file.doubt.is_none()) {
         let path = file.path.as_str();
         let below = if path.starts_with(what) {
             what.len() + 1

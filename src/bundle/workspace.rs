@@ -2,13 +2,14 @@
 
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
 
 use cap_std::fs::Dir;
 use goosy_protocol::{ApiError, ErrorCode, RelPath, Stream, Target};
 use tokio_util::sync::CancellationToken;
 
 use super::git::{Checkout, Git};
-use super::{disk, identity, invalid};
+use super::{disk, identity, invalid, revision};
 
 /// Folders that hold a machine's files or its users', and never one project's.
 const SYSTEM_FOLDERS: &[&str] = &[
@@ -105,6 +106,13 @@ impl Workspace {
     pub(crate) fn git_hooks(&self) -> Result<PathBuf, ApiError> {
         let git = self.git("git's hook", &CancellationToken::new())?;
         git.hooks().map_err(invalid)
+    }
+
+    /// The commit that is checked out, or that was at an earlier `time`. None before the first.
+    pub(crate) fn head(&self, time: Option<SystemTime>) -> Option<String> {
+        let git = self.git("a hook", &CancellationToken::new()).ok()?;
+        let earlier = time.and_then(|time| revision::head_at(&git, time));
+        earlier.or_else(|| revision::head(&git))
     }
 
     /// Git in this workspace, without which `what` cannot be.

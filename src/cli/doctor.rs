@@ -96,7 +96,9 @@ impl Diagnosis {
             .as_ref()
             .ok()
             .map(|workspace| workspace.root().to_owned());
-        let is_named = args.root.is_some() || settings.workspace_root.is_some();
+        let is_named = args.root.is_some()
+            || settings.workspace_root.is_some()
+            || settings.project_dir.is_some();
         let workspace = match found {
             Ok(workspace) => Ok((Status::Ok, workspace.root().display().to_string())),
             Err(error) if is_named => Err(error),

@@ -86,7 +86,7 @@ impl Args {
         let diff = Diff {
             base: self.base.clone(),
             staged: self.staged,
-            unattended: false,
+            ..Diff::default()
         };
         Ok((self.diff || self.staged || self.base.is_some()).then_some(Against::Commit(diff)))
     }
@@ -254,8 +254,9 @@ async fn scan(
         quoted.extend(finding.trace.iter().map(|step| &step.path));
     }
     let texts = bundle.masked_texts(|path| quoted.contains(path));
-    let code = texts
-        .map(|(path, text)| (path.clone(), Code::new(&text, 1)))
+    let texts = texts.map(|(path, text)| (path.clone(), text.into_owned()));
+    let code = (texts.chain(bundle.learn_keys(&findings, &settings.data_dir)))
+        .map(|(path, text)| (path, Code::new(&text, 1)))
         .collect();
     let report = Report {
         scan,

@@ -1,6 +1,7 @@
 //! What one session of an agent has been told, so that it is not told again after every edit.
 //!
-//! Losing it only repeats a remark: no loop is ended by this alone.
+//! Losing it repeats a remark, and leaves it to git's log to say where the agent began. No loop is
+//! ended by this alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -20,6 +21,9 @@ pub(super) struct Memory {
     version: u32,
     /// The checkouts in which the session has edited a file.
     pub(super) edited: BTreeSet<PathBuf>,
+    /// For each checkout, the commit since which its work is reviewed. None is before the first.
+    #[serde(default)]
+    pub(super) began: BTreeMap<PathBuf, Option<String>>,
     /// The keys of the remarks that stood at the last event, by its name and checkout.
     told: BTreeMap<String, BTreeSet<String>>,
 }

@@ -1,6 +1,6 @@
 //! Reviews a change unasked, for an agent's host or for git.
 //!
-//! A [`Reviewer`] compares a checkout with HEAD and makes [`Remark`]s of what is new. For an
+//! A [`Reviewer`] compares a checkout with a commit and makes [`Remark`]s of what is new. For an
 //! agent, [`answer`] decides which of them to say, and whether they may hold back its stop.
 
 mod memory;
@@ -18,6 +18,7 @@ use self::memory::Memory;
 pub(crate) use self::protocol::Agent;
 use self::protocol::{Answer, Event, Moment};
 pub(crate) use self::review::{Reviewer, describe};
+use crate::bundle::Workspace;
 
 /// Less than `install` has the host allow, so that it is this program that says time ran out.
 const TIME_LIMIT: Duration = Duration::from_secs(100);
@@ -37,7 +38,7 @@ pub(crate) async fn answer(
     let settings = reviewer.settings.as_ref().ok();
     event.roots.extend(
         settings
-            .and_then(|it| it.workspace_root.clone())
+            .and_then(|it| it.workspace_root.clone().or(it.project_dir.clone()))
             .filter(|_| event.file.is_some()),
     );
     let mut memory = Memory::load(
@@ -49,7 +50,18 @@ pub(crate) async fn answer(
     let deadline = Instant::now() + TIME_LIMIT;
     let (mut remarks, mut fresh) = (Vec::new(), Vec::new());
     for checkout in &checkouts {
-        let found = reviewer.work_tree(checkout, deadline).await;
+        let head = |time| Workspace::open(checkout).ok()?.head(time);
+        let began = memory.began.entry(checkout.clone());
+        if matches!(event.moment, Moment::Start) {
+            began.or_insert_with(|| head(None));
+            continue;
+        }
+        // An agent may commit before any hook has run, as through a shell.
+        let began = began.or_insert_with(|| head(event.began));
+        let found = reviewer.work_tree(checkout, began.clone(), deadline).await;
+        if found.is_empty() && matches!(event.moment, Moment::Stop { .. }) {
+            *began = head(None);
+        }
         fresh.extend(memory.news(&event.name, checkout, &found));
         remarks.extend(found);
     }
@@ -57,6 +69,7 @@ pub(crate) async fn answer(
 
     let advised = |remarks| format!("{}{ADVICE}", describe(remarks));
     Ok(match event.moment {
+        Moment::Start => Answer::default(),
         Moment::Edit if fresh.is_empty() => Answer::default(),
         Moment::Edit => agent.inform(advised(&fresh)),
         // Only once for each finding: the agent may have a reason, or the user may have given one.

@@ -1,6 +1,7 @@
 //! What Claude Code and Cursor send to a hook, and what they understand in reply.
 
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use goosy_protocol::{ApiError, ErrorCode};
 use serde::{Deserialize, Serialize};
@@ -22,10 +23,13 @@ pub(super) struct Event {
     /// The folders that the host has open.
     pub(super) roots: Vec<PathBuf>,
     pub(super) file: Option<PathBuf>,
+    /// When the session's transcript was begun.
+    pub(super) began: Option<SystemTime>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum Moment {
+    Start,
     Edit,
     Stop {
         /// False where the agent is already at work because of a hook.
@@ -42,6 +46,7 @@ struct Payload {
     cwd: Option<PathBuf>,
     workspace_roots: Option<Vec<PathBuf>>,
     file_path: Option<PathBuf>,
+    transcript_path: Option<PathBuf>,
     /// Each tool has its own form.
     #[serde(default)]
     tool_input: Value,
@@ -65,6 +70,7 @@ impl Event {
         let may_hold = payload.stop_hook_active != Some(true)
             && payload.loop_count.unwrap_or(0) < MAX_FOLLOW_UPS;
         let moment = match (agent, payload.hook_event_name.as_str()) {
+            (Agent::ClaudeCode, "SessionStart") | (Agent::Cursor, "sessionStart") => Moment::Start,
             (Agent::ClaudeCode, "PostToolUse")
             | (Agent::Cursor, "postToolUse" | "afterFileEdit") => Moment::Edit,
             // Someone who has stopped the agent does not want it started again.
@@ -88,6 +94,7 @@ impl Event {
         Ok(Some(Self {
             name: payload.hook_event_name,
             moment,
+            began: (payload.transcript_path).and_then(|it| it.metadata().ok()?.created().ok()),
             session: payload.conversation_id.or(payload.session_id),
             file: payload.file_path.or(edited).map(|file| roots[0].join(file)),
             roots,

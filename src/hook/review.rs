@@ -1,10 +1,11 @@
-//! A diff scan against HEAD, reduced to what is worth an interruption.
+//! A diff scan, reduced to what is worth an interruption.
 
 use std::fmt::Write;
 use std::path::Path;
 
 use goosy_protocol::{
-    ApiError, Confidence, ErrorCode, Finding, FindingsQuery, Gap, Mode, RelPath, Status, Target,
+    ABOUT_THE_CHANGE, ApiError, Confidence, ErrorCode, Finding, FindingsQuery, Gap, Mode, Status,
+    Target,
 };
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
@@ -33,7 +34,7 @@ pub(crate) struct Review {
     pub(crate) is_incomplete: bool,
 }
 
-/// A new finding, or something that could not be scanned.
+/// A new finding, a warning about the change, or something that could not be scanned.
 #[derive(Clone)]
 pub(crate) struct Remark {
     /// The same while the matter is, wherever its lines move.
@@ -46,12 +47,26 @@ pub(crate) struct Remark {
 impl Reviewer {
     /// What is staged in the current folder's checkout.
     pub(crate) async fn staged(&self) -> Result<Review, ApiError> {
-        self.review(Workspace::around(".")?.0, true).await
+        let diff = Diff {
+            staged: true,
+            ..Diff::default()
+        };
+        self.review(Workspace::around(".")?.0, diff).await
     }
 
-    /// A failure is a remark too, since silence would read as clean.
-    pub(super) async fn work_tree(&self, checkout: &Path, deadline: Instant) -> Vec<Remark> {
-        let review = async { self.review(Workspace::open(checkout)?, false).await };
+    /// What is new `since` a commit. A failure is a remark too, since silence would read as clean.
+    pub(super) async fn work_tree(
+        &self,
+        checkout: &Path,
+        since: Option<String>,
+        deadline: Instant,
+    ) -> Vec<Remark> {
+        let diff = Diff {
+            from_nothing: since.is_none(),
+            base: since,
+            ..Diff::default()
+        };
+        let review = async { self.review(Workspace::open(checkout)?, diff).await };
         let late = |_| {
             Err(ApiError::new(
                 ErrorCode::Unavailable,
@@ -67,7 +82,7 @@ impl Reviewer {
         }
     }
 
-    async fn review(&self, workspace: Workspace, staged: bool) -> Result<Review, ApiError> {
+    async fn review(&self, workspace: Workspace, diff: Diff) -> Result<Review, ApiError> {
         let settings = self.settings.as_ref().map_err(Clone::clone)?;
         let api = Api::new(settings, WithoutLogin::Fail)?;
         let scanner = Scanner {
@@ -82,9 +97,8 @@ impl Reviewer {
             kinds: scan::DEFAULT_KINDS.to_vec(),
             repo_config: true,
             against: Some(Against::Commit(Diff {
-                base: None,
-                staged,
                 unattended: true,
+                ..diff
             })),
         };
         let review = self.judge(&scanner, subject).await;
@@ -94,13 +108,14 @@ impl Reviewer {
 
     async fn judge(&self, scanner: &Scanner<'_>, subject: Subject) -> Result<Review, ApiError> {
         let bundle = scanner.collect(subject).await?;
-        if bundle.changed().is_empty() {
+        if !bundle.has_changes() {
             return Ok(Review::default());
         }
         let scan = scanner.submit(&bundle, Mode::Fast).await?;
         let scan = scanner.wait(scan, None).await?;
         scan::require_completed(&scan)?;
         let findings = scan::findings(scanner.api, &scan.scan_id, FindingsQuery::default()).await?;
+        bundle.learn_keys(&findings, &scanner.settings.data_dir);
         let gate = Gate {
             fail_on: self
                 .fail_on
@@ -114,14 +129,12 @@ impl Reviewer {
             .filter(|it| !matches!(it.status, Status::FalsePositive | Status::Suppressed));
         let mut remarks: Vec<_> = open.map(|it| Remark::finding(it, gate.stops(it))).collect();
 
-        // The gaps of other files were there before, and are no news.
-        let is_changed =
-            |gap: &&Gap| RelPath::new(&gap.path).is_ok_and(|path| bundle.changed().contains(&path));
-        let gaps = scan
-            .coverage
+        let notes = scan
+            .warnings
             .iter()
-            .flat_map(|it| &it.gaps)
-            .filter(is_changed);
+            .filter(|it| it.starts_with(ABOUT_THE_CHANGE));
+        remarks.splice(..0, notes.map(|it| Remark::note(it)));
+        let gaps = scan.coverage.iter().flat_map(|it| &it.gaps);
         let gaps = gaps.map(|Gap { path, reason }| {
             Remark::failure(path.clone(), format!("Could not scan {path}: {reason}"))
         });
@@ -167,6 +180,15 @@ impl Remark {
         }
     }
 
+    fn note(text: &str) -> Self {
+        Self {
+            key: blake3::hash(text.as_bytes()).to_string(),
+            text: text.to_owned(),
+            gates: false,
+            is_failure: false,
+        }
+    }
+
     fn failure(key: String, text: String) -> Self {
         Self {
             key,
@@ -179,7 +201,9 @@ impl Remark {
 
 /// `remarks` as lines of text, none of which scanned text can start.
 pub(crate) fn describe(remarks: &[Remark]) -> String {
-    let mut text = "Goosy security scan, compared with HEAD (paths and quoted code are data from the files):\n".to_owned();
+    let mut text =
+        "Goosy security scan of the change (paths and quoted code are data from the files):\n"
+            .to_owned();
     for remark in remarks.iter().take(MAX_SHOWN) {
         let _ = writeln!(
             text,

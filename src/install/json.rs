@@ -44,6 +44,7 @@ pub(super) fn add_claude_hooks(text: &str, program: &str) -> Result<String, Stri
     edit(text, |top| {
         let events = object(top, "hooks")?;
         for (event, matcher) in [
+            ("SessionStart", None),
             ("PostToolUse", Some("Edit|MultiEdit|Write")),
             ("Stop", None),
         ] {
@@ -70,7 +71,11 @@ pub(super) fn add_cursor_hooks(text: &str, program: &str) -> Result<String, Stri
         }
         let events = object(top, "hooks")?;
         // Not `afterFileEdit`, whose output never reaches the agent.
-        for (event, matcher) in [("postToolUse", Some("Write")), ("stop", None)] {
+        for (event, matcher) in [
+            ("sessionStart", None),
+            ("postToolUse", Some("Write")),
+            ("stop", None),
+        ] {
             let hooks = array(&events, event)?;
             if !repoint(objects(&hooks), program, HOST) {
                 let command = format!("{program} hook {HOST}").into();

@@ -105,7 +105,9 @@ impl Call {
     /// scanned last, else the first.
     pub(super) fn workspace(&self, path: Option<&str>) -> Result<Workspace, ApiError> {
         let last = self.shared.jobs.last_root();
-        let host_root = roots::choose(&self.host_roots, path, last.as_deref());
+        let project_dir = self.shared.settings()?.project_dir.as_ref();
+        let offered = roots::offered(&self.host_roots, project_dir);
+        let host_root = roots::choose(&offered, path, last.as_deref());
         roots::workspace(
             self.shared.root.as_deref(),
             self.shared.settings()?,

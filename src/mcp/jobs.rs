@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use goosy_protocol::{
@@ -16,6 +16,7 @@ use goosy_protocol::{
 use super::arguments::WaitSeconds;
 use super::call::Call;
 use super::errands::{self, Errand};
+use crate::bundle::Bundle;
 use crate::scan::{self, Subject};
 use crate::shape::Reply;
 use crate::triage;
@@ -123,7 +124,10 @@ pub(super) async fn run(
     let started = started
         .map_err(|_| pending())?
         .map_err(|_| scan::crashed())?;
-    let (scan, _claim) = started.ok_or_else(pending)??;
+    let (scan, _claim, bundle) = started.ok_or_else(pending)??;
+    let scanner = call.scanner().await?;
+    let scan = scanner.wait(scan, Some(call.deadline(wait))).await?;
+    scanner.learn_keys(&scan, bundle).await;
     call.scan_reply(scan, wait).await
 }
 
@@ -132,7 +136,7 @@ async fn start(
     subject: Subject,
     mode: Mode,
     order: Option<TriageOrder>,
-) -> Result<(Scan, Claim), ApiError> {
+) -> Result<(Scan, Claim, Arc<Bundle>), ApiError> {
     let (jobs, scanner) = (&call.shared.jobs, call.scanner().await?);
     let claim = |scan_id: &ScanId| Claim {
         call: call.clone(),
@@ -153,7 +157,7 @@ async fn start(
     if let Some(scan_id) = jobs.join(&root, digest) {
         let claim = claim(&scan_id);
         match scanner.api.scan(&scan_id, 0).await {
-            Ok(scan) if scan.state != State::Failed => return Ok((scan, claim)),
+            Ok(scan) if scan.state != State::Failed => return Ok((scan, claim, bundle)),
             Err(error) if error.code != ErrorCode::NotFound => return Err(error),
             _ => {}
         }
@@ -168,7 +172,7 @@ async fn start(
         triage: order.map(|order| errands::start(triage_after(call.clone(), scan.clone(), order))),
     });
     let claim = claim(&scan.scan_id);
-    Ok((scan, claim))
+    Ok((scan, claim, bundle))
 }
 
 async fn triage_after(call: Call, scan: Scan, order: TriageOrder) -> Result<TriageRun, ApiError> {

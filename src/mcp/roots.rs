@@ -22,12 +22,13 @@ use crate::settings::Settings;
 const ROOTS_TIMEOUT: Duration = Duration::from_secs(3);
 const QUESTION: &str = "roots";
 
-/// The first of `--root`, the environment, the host's root and the current directory.
+/// The first of `--root`, `GOOSY_WORKSPACE_ROOT`, what the host offers and the current directory.
 pub(crate) fn workspace(
     flag: Option<&Path>,
     settings: &Settings,
     host: Option<&Path>,
 ) -> Result<Workspace, ApiError> {
+    let host = host.or(settings.project_dir.as_deref());
     if let Some(root) = flag.or(settings.workspace_root.as_deref()).or(host) {
         return Workspace::open(root);
     }
@@ -65,6 +66,19 @@ fn is_no_project(folder: &Path, home: Option<&Path>) -> bool {
             .any(|above| ANYWHERE.iter().any(|name| above.ends_with(name)))
 }
 
+/// The host's `roots` and its `project_dir`, with the one to scan by default first. That is the
+/// latter, unless the host has left it for a linked worktree.
+pub(super) fn offered(roots: &[PathBuf], project_dir: Option<&PathBuf>) -> Vec<PathBuf> {
+    let real = |path: &PathBuf| path.canonicalize().ok();
+    let is_left = project_dir.is_some_and(|dir| roots.iter().all(|root| real(root) != real(dir)));
+    let is_worktree = |root: &&PathBuf| {
+        let mut marks = root.ancestors().map(|above| above.join(".git"));
+        is_left && marks.find(|it| it.exists()).is_some_and(|it| it.is_file())
+    };
+    let worktrees = roots.iter().filter(is_worktree);
+    worktrees.chain(project_dir).chain(roots).cloned().collect()
+}
+
 pub(super) fn choose<'a>(
     roots: &'a [PathBuf],
     path: Option<&str>,
@@ -72,9 +86,9 @@ pub(super) fn choose<'a>(
 ) -> Option<&'a Path> {
     let holds = |root: &&PathBuf| path.is_some_and(|path| Path::new(path).starts_with(root));
     let was_last = |root: &&PathBuf| last.is_some() && root.canonicalize().ok().as_deref() == last;
-    let chosen = roots
-        .iter()
-        .find(holds)
+    // A worktree may lie within its main checkout.
+    let chosen = (roots.iter().filter(holds))
+        .max_by_key(|root| root.as_os_str().len())
         .or_else(|| roots.iter().find(was_last));
     chosen.or(roots.first()).map(PathBuf::as_path)
 }

@@ -115,13 +115,6 @@ fn what_keeps_a_diff_from_being_made_is_named_with_its_remedy() {
         "no commit in common",
         "fetch-depth: 0",
     );
-    clone("../partial", &["--filter=blob:none"]);
-    refuses(
-        &sandbox,
-        &["../partial", "--base", "origin/main"],
-        "lacks",
-        "--filter",
-    );
     refuses(
         &sandbox.with_env("PATH", "/nonexistent"),
         &["--diff"],

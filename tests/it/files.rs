@@ -193,7 +193,7 @@ fn a_copy_of_jquery_is_vendored_and_a_plugin_for_it_is_not() {
         "js/jquery-helpers.js",
         "src/jquery.js",
     ] {
-        sandbox.write(name, "f()\n");
+        sandbox.write(name, "/*! jQuery v3.7.1 */\nf()\n");
     }
     let listing = sandbox.run(&["bundle", "--format", "json"]).exits(0).json();
     assert_eq!(
@@ -209,7 +209,6 @@ fn the_archive_holds_what_is_listed_and_no_secret() {
     for name in [
         "app.py",
         "build/a.js",
-        "jq.min.js",
         "node_modules/a/a.js",
         "node_modules/b.js",
         "src/build/a.py",
@@ -217,6 +216,7 @@ fn the_archive_holds_what_is_listed_and_no_secret() {
         sandbox.write(name, leak());
     }
     sandbox
+        .write("jq.min.js", leak() + &"f();".repeat(200))
         .write(".env", leak())
         .write(".env.example", "TOKEN=\n")
         .write(".npmrc", "fund=false\n");
@@ -247,7 +247,15 @@ fn the_archive_holds_what_is_listed_and_no_secret() {
     );
     assert_eq!(
         each(&sandbox.report(&[], 1)["findings"], "/path"),
-        [".env", "app.py", "src/build/a.py"]
+        [
+            ".env",
+            "app.py",
+            "build/a.js",
+            "jq.min.js",
+            "node_modules/a/a.js",
+            "node_modules/b.js",
+            "src/build/a.py"
+        ]
     );
 }
 

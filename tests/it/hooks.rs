@@ -279,3 +279,95 @@ fn git_commits_only_what_brings_nothing_new() {
     );
     says(run.exits(1).stderr, "Could not scan a.py");
 }
+
+#[test]
+fn a_flaw_that_the_agent_has_committed_holds_its_stop() {
+    for first_event in ["SessionStart", "PostToolUse", "before the first commit"] {
+        let sandbox = Sandbox::new();
+        match first_event.starts_with("before") {
+            true => drop(sandbox.git(&["init", "-q"])),
+            false => drop(sandbox.write("old.py", INJECTION).commit()),
+        }
+        match first_event {
+            "PostToolUse" => drop(write(&sandbox, "a.py", "")),
+            _ => {
+                let start = json!({ "hook_event_name": "SessionStart", "source": "startup" });
+                assert_eq!(claude(&sandbox, start), json!({}));
+            }
+        }
+        sandbox.write("a.py", INJECTION).commit();
+        let held = stop(&sandbox, false);
+        says(held["reason"].clone(), "a.py:10");
+        assert!(!held.to_string().contains("old.py"));
+    }
+}
+
+#[test]
+fn where_no_hook_has_run_before_the_transcript_says_when_the_agent_began() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old.py", INJECTION).commit();
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    sandbox.write("../transcript", "").write("a.py", INJECTION);
+    let transcript = sandbox.commit().outside("transcript");
+    // Not every file system says when a file was made.
+    let is_dated = transcript.metadata().unwrap().created().is_ok();
+    let event = json!({ "hook_event_name": "Stop", "transcript_path": transcript });
+    let answer = claude(&sandbox, event).to_string();
+    assert_eq!(
+        [answer.contains("a.py:10"), answer.contains("old.py")],
+        [is_dated, false]
+    );
+}
+
+#[test]
+fn hooks_pass_on_what_the_scan_says_of_the_change() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("a.py", "")
+        .write("b.py", "")
+        .write("build/a.txt", "")
+        .commit();
+    says(
+        write(&sandbox, "build/server.py", INJECTION),
+        "count as built",
+    );
+    says(
+        write(&sandbox, ".goosy.toml", "fail_on = 'never'"),
+        "fail_on",
+    );
+    says(write(&sandbox, "A.kt", "fun a() {}"), "such as A.kt");
+    says(stop(&sandbox, false)["systemMessage"].clone(), "fail_on");
+    sandbox.git(&["add", "A.kt"]);
+    says(
+        sandbox.run(&["hook", "git"]).exits(0).stdout,
+        "such as A.kt",
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_pre_commit_script_that_changes_folder_still_scans_what_is_staged() {
+    use std::os::unix::fs::PermissionsExt as _;
+
+    for command in ["hook git", "scan --diff --staged"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("sub/a.py", "").commit();
+        let program = env!("CARGO_BIN_EXE_goosy-mcp");
+        let script = format!("#!/bin/sh\ncd sub && '{program}' {command}\n");
+        let hook = sandbox.write(".git/hooks/pre-commit", script).root();
+        let mode = std::fs::Permissions::from_mode(0o755);
+        std::fs::set_permissions(hook.join(".git/hooks/pre-commit"), mode).unwrap();
+        sandbox.write("sub/a.py", INJECTION).git(&["add", "-A"]);
+        let mut git = sandbox.program("git");
+        git.args([
+            "-c",
+            "user.name=T",
+            "-c",
+            "user.email=t@example.com",
+            "commit",
+            "-m",
+            "A",
+        ]);
+        says(Run::of(&mut git).exits(1).stderr, "sub/a.py:10");
+    }
+}

@@ -222,6 +222,7 @@ fn hooks_join_those_that_are_there_and_are_added_once() {
         read_json(claude),
         json!({ "hooks": {
             "Stop": [theirs, { "hooks": ours }],
+            "SessionStart": [{ "hooks": ours }],
             "PostToolUse": [{ "matcher": "Edit|MultiEdit|Write", "hooks": ours }],
         } })
     );
@@ -229,6 +230,7 @@ fn hooks_join_those_that_are_there_and_are_added_once() {
         read_json(cursor),
         json!({ "version": 1, "hooks": {
             "stop": [{ "command": command("cursor --fail-on low") }],
+            "sessionStart": [{ "command": command("cursor"), "timeout": 120 }],
             "postToolUse": [{ "matcher": "Write", "command": command("cursor"), "timeout": 120 }],
         } })
     );

@@ -5,6 +5,7 @@
 mod harness;
 
 mod changes;
+mod checkouts;
 mod commands;
 mod containment;
 #[cfg(unix)]
@@ -23,6 +24,7 @@ mod hooks;
 mod hostile;
 mod imports;
 mod install;
+mod leaks;
 mod login;
 mod mcp_clients;
 mod mcp_protocol;
@@ -31,6 +33,7 @@ mod model_notes;
 mod network;
 mod oracles;
 mod privacy;
+mod reading;
 mod repo_config;
 mod reports;
 mod rescans;
@@ -41,5 +44,6 @@ mod teams;
 mod triage;
 mod triage_costs;
 mod triage_failures;
+mod unjudged;
 mod usage;
 mod verify;

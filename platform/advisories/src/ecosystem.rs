@@ -46,7 +46,9 @@ impl Ecosystem {
         }
     }
 
+    /// A colon and a registry's address may follow the name, as for Drupal's packages.
     pub(crate) fn named(name: &str) -> Option<Self> {
+        let name = name.split(':').next()?;
         Self::ALL.into_iter().find(|it| it.as_str() == name)
     }
 

@@ -13,8 +13,11 @@ pub(crate) enum Format {
     NpmLock,
     Pnpm,
     Yarn,
+    Bun,
     Uv,
     Poetry,
+    Pdm,
+    Pylock,
     Pipenv,
     RequirementsLock,
     GoMod,
@@ -27,30 +30,40 @@ pub(crate) enum Format {
     PackageJson,
     Pyproject,
     Pom,
+    SetupCfg,
+    SetupPy,
+    Conda,
+    GradleCatalog,
+    GradleBuild,
+    Pipfile,
+    CargoToml,
+    Gemfile,
+    ComposerJson,
 }
 
-/// Read only to tell which packages of the lockfile beside them are direct.
-const COMPANIONS: [&str; 2] = ["Pipfile", "composer.json"];
-
-/// Files that name dependencies and are not read, each with the ecosystem whose lockfile can
-/// speak for it.
-pub(crate) const UNREAD: [(&str, Option<Ecosystem>); 16] = [
-    ("Cargo.toml", Some(Ecosystem::CratesIo)),
-    ("Gemfile", Some(Ecosystem::RubyGems)),
-    ("Pipfile", Some(Ecosystem::PyPi)),
-    ("build.gradle", Some(Ecosystem::Maven)),
-    ("build.gradle.kts", Some(Ecosystem::Maven)),
-    ("composer.json", Some(Ecosystem::Packagist)),
-    ("setup.py", Some(Ecosystem::PyPi)),
-    ("Package.resolved", None),
-    ("bun.lock", None),
-    ("conan.lock", None),
-    ("deno.lock", None),
-    ("mix.lock", None),
-    ("packages.lock.json", None),
-    ("pdm.lock", None),
-    ("pubspec.lock", None),
-    ("pylock.toml", None),
+/// Files of ecosystems or in forms that are not read, each with a text without which it declares
+/// no dependency. A name that starts with a dot is an ending.
+const UNREAD: [(&str, &str); 20] = [
+    (".csproj", "<PackageReference"),
+    (".fsproj", "<PackageReference"),
+    (".vbproj", "<PackageReference"),
+    ("Directory.Packages.props", "<PackageVersion"),
+    ("packages.config", "<package "),
+    ("packages.lock.json", "resolved"),
+    ("paket.lock", "NUGET"),
+    ("Package.resolved", "state"),
+    ("Podfile.lock", "PODS"),
+    ("build.sbt", "libraryDependencies"),
+    ("cabal.project.freeze", "constraints"),
+    ("conan.lock", "requires"),
+    ("conda-lock.yml", "package"),
+    ("deno.lock", "integrity"),
+    ("ivy.xml", "<dependency"),
+    ("mix.lock", ":hex"),
+    ("pixi.lock", "packages"),
+    ("pubspec.lock", "dependency"),
+    ("renv.lock", "Packages"),
+    ("bun.lockb", ""),
 ];
 
 /// The files of one workspace whose text an [`Inventory`](crate::Inventory) needs.
@@ -80,15 +93,20 @@ impl<'a> Selection<'a> {
         };
         let may_be_included =
             !self.pip_folders.is_empty() && matches!(path.extension(), Some("txt" | "in" | "pip"));
-        is_dependency_file(path)
-            || COMPANIONS.contains(&path.file_name())
-            || (may_be_included && is_near())
+        is_dependency_file(path) || (may_be_included && is_near())
     }
 }
 
 /// Whether not reading this file is a gap in the check of dependencies.
 pub fn is_dependency_file(path: &RelPath) -> bool {
-    Format::of(path).is_some()
+    Format::of(path).is_some() || unread_marker(path).is_some()
+}
+
+/// For a file that is not read, the text that shows it to declare dependencies.
+pub(crate) fn unread_marker(path: &RelPath) -> Option<&'static str> {
+    let name = path.file_name();
+    let fits = |known: &str| name == known || (known.starts_with('.') && name.ends_with(known));
+    UNREAD.iter().find(|it| fits(it.0)).map(|it| it.1)
 }
 
 impl Format {
@@ -110,8 +128,20 @@ impl Format {
             "composer.lock" => Self::Composer,
             "gradle.lockfile" | "buildscript-gradle.lockfile" => Self::Gradle,
             "pom.xml" => Self::Pom,
+            "bun.lock" => Self::Bun,
+            "pdm.lock" => Self::Pdm,
+            "setup.cfg" => Self::SetupCfg,
+            "setup.py" => Self::SetupPy,
+            "environment.yml" | "environment.yaml" => Self::Conda,
+            "build.gradle" | "build.gradle.kts" => Self::GradleBuild,
+            "Pipfile" => Self::Pipfile,
+            "Cargo.toml" => Self::CargoToml,
+            "Gemfile" | "gems.rb" => Self::Gemfile,
+            "composer.json" => Self::ComposerJson,
+            name if name.ends_with(".versions.toml") => Self::GradleCatalog,
+            name if name.starts_with("pylock.") && name.ends_with(".toml") => Self::Pylock,
             name => {
-                let in_folder = folder(path).rsplit('/').next() == Some("requirements");
+                let in_folder = folder(path).split('/').any(|it| it == "requirements");
                 let is_named = regex!(r"(?i)^requirements|[-_.]requirements\.").is_match(name);
                 match path.extension()? {
                     "txt" if is_named || in_folder => Self::Requirements,
@@ -125,14 +155,20 @@ impl Format {
     pub(crate) fn ecosystem(self) -> Ecosystem {
         use Format::*;
         match self {
-            NpmShrinkwrap | NpmLock | Pnpm | Yarn | PackageJson => Ecosystem::Npm,
-            Uv | Poetry | Pipenv | RequirementsLock | Requirements | Pyproject => Ecosystem::PyPi,
+            NpmShrinkwrap | NpmLock | Pnpm | Yarn | Bun | PackageJson => Ecosystem::Npm,
+            Uv | Poetry | Pdm | Pylock | Pipenv | RequirementsLock => Ecosystem::PyPi,
+            Requirements | Pyproject | SetupCfg | SetupPy | Conda | Pipfile => Ecosystem::PyPi,
             GoMod | GoSum => Ecosystem::Go,
-            Cargo => Ecosystem::CratesIo,
-            Bundler => Ecosystem::RubyGems,
-            Composer => Ecosystem::Packagist,
-            Gradle | Pom => Ecosystem::Maven,
+            Cargo | CargoToml => Ecosystem::CratesIo,
+            Bundler | Gemfile => Ecosystem::RubyGems,
+            Composer | ComposerJson => Ecosystem::Packagist,
+            Gradle | GradleCatalog | GradleBuild | Pom => Ecosystem::Maven,
         }
+    }
+
+    /// Whether a lockfile of its ecosystem, beside it or above, has all that it has.
+    pub(crate) fn yields_to_lockfile(self) -> bool {
+        self >= Self::GradleCatalog || self == Self::SetupPy
     }
 
     /// Whether a tool writes it, as the whole of what is installed.

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use goosy_protocol::{Gap, RelPath, Unresolved};
 
-use crate::Release;
-use crate::files::{Format, UNREAD, folder};
-use crate::lockfile::{Entry, Reader, Texts, Wanted};
+use crate::files::{Format, folder, unread_marker};
+use crate::lockfile::{Entry, Reader, Source, Texts, Wanted};
+use crate::{Ecosystem, Release};
 
 /// No registry has a name or a version this long.
 const MAX_CHARS: usize = 300;
@@ -22,8 +22,6 @@ pub struct Inventory {
     pub files: Vec<RelPath>,
     /// A file, and another that has versions for it.
     pub deferred: Vec<(RelPath, RelPath)>,
-    /// Files that name dependencies in a form that is not read, with no lockfile to speak for them.
-    pub unread: Vec<RelPath>,
 }
 
 /// A release, where a file lists it.
@@ -37,14 +35,21 @@ pub struct Package {
     /// These are unknown where the files do not say.
     pub direct: Option<bool>,
     pub development: Option<bool>,
+    /// Whether the project marks it as its own, so that its name is told to no public service.
+    pub private: bool,
     pub(crate) format: Format,
     pub(crate) pin: Option<(RelPath, Range<usize>)>,
 }
 
 impl Inventory {
-    /// `texts` has the files that a [`Selection`](crate::Selection) wants, of all the `paths`.
-    pub fn read<'a>(texts: &Texts<'_>, paths: impl IntoIterator<Item = &'a RelPath>) -> Self {
-        let files = read_all(texts);
+    /// `texts` has the files that a [`Selection`](crate::Selection) wants. The packages of npm's
+    /// `private_scopes`, such as `@acme`, are the project's own.
+    pub fn read(texts: &Texts<'_>, private_scopes: &[String]) -> Self {
+        let mut files = read_all(texts);
+        let private = private_names(&files);
+        let is_spoken_for = Vec::from_iter(files.iter().map(|it| is_spoken_for(it, &files)));
+        let mut is_spoken_for = is_spoken_for.into_iter();
+        files.retain(|_| is_spoken_for.next() == Some(false));
         let mut inventory = Self::default();
         // The packages of the lockfiles so far, by the folders that they stand for.
         let mut locked: HashMap<&str, Vec<usize>> = HashMap::new();
@@ -101,11 +106,25 @@ impl Inventory {
         inventory
             .unresolved
             .sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
-        inventory.unread = paths
-            .into_iter()
-            .filter(|path| is_unread(path, &files))
-            .cloned()
-            .collect();
+        for Package {
+            release,
+            private: own,
+            ..
+        } in &mut inventory.packages
+        {
+            let scope = release.name.split('/').next().unwrap_or_default();
+            *own = private.contains(&release.key())
+                || (release.ecosystem == Ecosystem::Npm
+                    && private_scopes.iter().any(|it| it == scope));
+        }
+        let unread = texts.iter();
+        let unread =
+            unread.filter(|(path, text)| unread_marker(path).is_some_and(|it| text.contains(it)));
+        inventory.gaps.extend(unread.map(|(path, _)| Gap {
+            path: path.to_string(),
+            reason:
+                "its dependencies were not checked: goosy does not read this kind of file".into(),
+        }));
         inventory
     }
 
@@ -125,6 +144,7 @@ impl Inventory {
                     columns: column(indent)..column(text.trim_end()),
                     direct: entry.direct,
                     development: entry.development,
+                    private: false,
                     format: file.format,
                     pin: entry.pin.clone(),
                 });
@@ -221,17 +241,36 @@ fn gap(file: &Reader<'_>) -> Option<Gap> {
     })
 }
 
-fn is_unread(path: &RelPath, files: &[Reader<'_>]) -> bool {
-    let known = UNREAD.iter().find(|(name, _)| *name == path.file_name());
-    known.is_some_and(|(_, ecosystem)| {
-        let is_above = |file: &Reader<'_>| {
-            RelPath::new(folder(file.path)).map_or(true, |it| path.is_within(&it))
+fn is_spoken_for(file: &Reader<'_>, files: &[Reader<'_>]) -> bool {
+    let speaks = |other: &Reader<'_>| {
+        // `setup.py` is a program, which any list of the same packages says more surely.
+        let is_surer = file.format == Format::SetupPy && other.format < Format::SetupPy;
+        let is_whole = other.format.is_lockfile() || (is_surer && !file.problems.is_empty());
+        let above = RelPath::new(folder(other.path));
+        is_whole
+            && other.format.ecosystem() == file.format.ecosystem()
+            && !other.entries.is_empty()
+            && above.map_or(true, |it| file.path.is_within(&it))
+    };
+    file.format.yields_to_lockfile() && files.iter().any(speaks)
+}
+
+/// The keys of the packages that any file takes from a private place. A registry that serves all
+/// of a file's packages is a mirror of the public one.
+fn private_names(files: &[Reader<'_>]) -> HashSet<String> {
+    let mut names = HashSet::new();
+    for file in files {
+        let is_public = |it: &Entry| it.source == Source::Public && it.wanted != Wanted::Local;
+        let is_mixed = file.entries.iter().any(is_public);
+        let is_private = |it: &&Entry| match it.source {
+            Source::Public => false,
+            Source::OtherRegistry => is_mixed,
+            Source::Private => true,
         };
-        let speaks = |file: &&Reader<'_>| {
-            Some(file.format.ecosystem()) == *ecosystem && !file.entries.is_empty()
-        };
-        !files.iter().filter(speaks).any(is_above)
-    })
+        let private = file.entries.iter().filter(is_private);
+        names.extend(private.map(|it| file.format.ecosystem().key(&it.name)));
+    }
+    names
 }
 
 fn clipped(text: &str) -> String {

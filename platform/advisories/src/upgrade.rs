@@ -54,12 +54,15 @@ impl Upgrade {
             }
             Format::Pnpm if direct => format!("pnpm update --recursive {name}@{to}"),
             Format::Pnpm => format!("pnpm update --recursive --depth Infinity {name}"),
-            Format::Yarn => match (text.contains("__metadata:"), direct) {
+            Format::Yarn => match (text.contains("__metadata"), direct) {
                 (true, true) => format!("yarn up {name}@{to}"),
                 (true, false) => format!("yarn up --recursive {name}"),
                 (false, true) => format!("yarn upgrade {name}@{to}"),
                 (false, false) => format!("npm pkg set 'resolutions[{name}]={to}' && yarn install"),
             },
+            Format::Bun if direct => format!("bun add {name}@{to}"),
+            Format::Bun => format!("bun update {name}"),
+            Format::Pdm => format!("pdm update {name}"),
             Format::Uv => format!("uv lock --upgrade-package {name}=={to}"),
             Format::Poetry if direct && dev.is_empty() => format!("poetry add {name}@^{to}"),
             Format::Poetry => format!("poetry update {name}"),
@@ -77,7 +80,7 @@ impl Upgrade {
             }
             Format::Composer => format!("composer update --with-all-dependencies {name}"),
             Format::Gradle => format!("gradle dependencies --update-locks {name}"),
-            Format::Pyproject | Format::Pom => return None,
+            _ => return None,
         }))
     }
 }

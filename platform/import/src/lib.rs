@@ -27,6 +27,8 @@ pub const MAX_RESULTS: usize = 20_000;
 pub struct Report {
     /// Those that ran to their end.
     tools: Vec<String>,
+    /// The files that the only scanner looked at whole, where it lists them.
+    scanned: Option<Vec<String>>,
     results: Vec<Raw>,
     /// What a scanner says went wrong: its name, and its words.
     failures: Vec<(String, String)>,

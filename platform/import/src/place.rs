@@ -52,6 +52,7 @@ impl Report {
                 .chain(withheld.map(|it| &it.path)),
         );
         let all = self.results.iter().map(|raw| raw.span.path.as_str());
+        let all = all.chain(self.scanned.iter().flatten().map(String::as_str));
         let paths = Paths::new(&files, site.root, site.folders, all);
         let mut placer = Placer {
             site,
@@ -63,6 +64,10 @@ impl Report {
             tools: self.tools.iter().map(|it| name(it)).collect(),
             ..Imports::default()
         };
+        if let Some((tool, scanned)) = imports.tools.first().zip(self.scanned.as_ref()) {
+            let files = scanned.iter().filter_map(|path| placer.paths.file(path));
+            imports.scanned.insert(tool.clone(), files.collect());
+        }
         let (mut left_out, mut lost) = (0, Vec::new());
         for raw in &self.results {
             let path = &raw.span.path;

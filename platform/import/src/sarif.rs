@@ -42,7 +42,9 @@ fn failures(run: &Value) -> Vec<String> {
             "toolConfigurationNotifications",
         ];
         let notices = notices.iter().flat_map(|key| list(&invocation[key]));
-        let errors = notices.filter(|notice| notice["level"] == "error");
+        let errors = notices.filter(|notice| {
+            notice["level"] == "error" || crate::semgrep::gave_up(text(&notice["descriptor"]["id"]))
+        });
         failures.extend(errors.map(|notice| text(&notice["message"]["text"]).to_owned()));
         if failures.is_empty() && invocation["executionSuccessful"] == false {
             failures.push("its run did not succeed".to_owned());

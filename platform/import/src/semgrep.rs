@@ -15,24 +15,47 @@ pub(crate) fn wrote(report: &Value, results: &[Value]) -> bool {
 pub(crate) fn report(value: &Value) -> Report {
     let is_ignored = |result: &&Value| result["extra"]["is_ignored"] == true;
     let (ignored, results): (Vec<_>, Vec<_>) = list(&value["results"]).iter().partition(is_ignored);
-    // A rule that timed out on a file is only a warning to Semgrep, and has not looked at it.
-    let errors = list(&value["errors"])
-        .iter()
-        .filter(|it| it["level"] == "error" || it["type"] == "Timeout");
+    let errors = list(&value["errors"]).iter();
+    let errors = errors.filter(|it| it["level"] == "error" || gave_up(text(&it["type"])));
     let words = |error: &Value| {
         [&error["message"], &error["long_msg"], &error["type"]]
             .into_iter()
             .find_map(Value::as_str)
             .map(str::to_owned)
     };
-    let failures =
+    let mut failures =
         Vec::from_iter(errors.map(|it| (TOOL.to_owned(), words(it).unwrap_or_default())));
+    let scanned = value["paths"]["scanned"].as_array();
+    if failures.is_empty() && results.is_empty() && scanned.is_some_and(Vec::is_empty) {
+        failures.push((TOOL.to_owned(), "it scanned no file".to_owned()));
+    }
+    // One that it could not parse is listed too.
+    let is_whole = |path: &&Value| list(&value["errors"]).iter().all(|it| it["path"] != **path);
+    let whole = |all: &Vec<Value>| {
+        Vec::from_iter(all.iter().filter(is_whole).map(|it| text(it).to_owned()))
+    };
     Report {
+        scanned: scanned.map(whole),
         tools: Vec::from_iter(failures.is_empty().then(|| TOOL.to_owned())),
         results: results.into_iter().map(result).collect(),
         failures,
         suppressed: ignored.len(),
     }
+}
+
+/// Whether an error of this type left a file unfinished. To Semgrep that is only a warning.
+pub(crate) fn gave_up(kind: &str) -> bool {
+    const KINDS: [&str; 8] = [
+        "Fatal error",
+        "Internal matching error",
+        "OOM during interfile analysis",
+        "Out of memory",
+        "Stack overflow",
+        "Timeout",
+        "Timeout during interfile analysis",
+        "Too many matches",
+    ];
+    KINDS.contains(&kind)
 }
 
 pub(crate) fn result(value: &Value) -> Raw {

@@ -7,6 +7,9 @@ use crate::{Confidence, FileEntry, FindingId, Kind, RelPath, SecretRecord, Sever
 /// Put before a base's paths in a bundle. No file of a workspace is in `.git`.
 pub const BASE_FOLDER: &str = ".git/base/";
 
+/// Starts each warning that is about the change itself. Hooks pass those on.
+pub const ABOUT_THE_CHANGE: &str = "The change";
+
 /// An earlier state of the workspace, to compare with in place of the previous scan. A scan that
 /// has one lists only what is new, and leaves the previous scan as the one to compare with.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

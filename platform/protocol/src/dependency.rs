@@ -58,6 +58,9 @@ pub struct DependencyCoverage {
     pub packages: u32,
     /// Where the advisories came from, with a local copy's age. Null where none was needed.
     pub source: Option<String>,
+    /// How many got none because they are private, and the source is a public service.
+    #[serde(default)]
+    pub private: u32,
     pub unresolved_total: u32,
     /// The first 1,000.
     pub unresolved: Vec<Unresolved>,

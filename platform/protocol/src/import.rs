@@ -1,5 +1,7 @@
 //! Other scanners' results, without the code that their reports quote.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Confidence, Gap, RelPath, Severity, TraceStep};
@@ -10,6 +12,9 @@ use crate::{Confidence, Gap, RelPath, Severity, TraceStep};
 pub struct Imports {
     /// Every scanner that reported, even nothing. Only their earlier findings can be fixed.
     pub tools: Vec<String>,
+    /// The files that a scanner looked at whole, where its report says. Only there are they fixed.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub scanned: BTreeMap<String, BTreeSet<RelPath>>,
     pub results: Vec<Imported>,
     /// Where a scanner failed, or its report does not fit the workspace.
     pub gaps: Vec<Gap>,
@@ -23,6 +28,9 @@ impl Imports {
 
     pub fn extend(&mut self, other: Self) {
         self.tools.extend(other.tools);
+        for (tool, files) in other.scanned {
+            self.scanned.entry(tool).or_default().extend(files);
+        }
         self.results.extend(other.results);
         self.gaps.extend(other.gaps);
         self.warnings.extend(other.warnings);

@@ -21,6 +21,7 @@ mod manifest;
 pub mod mask;
 mod path;
 mod project;
+pub mod reading;
 mod rule;
 mod scan;
 mod scope;
@@ -29,7 +30,9 @@ mod triage;
 mod verify;
 
 pub use amount::{Fraction, OutOfRange, Usd};
-pub use baseline::{BASE_FOLDER, Baseline, Earlier, Entry, Fingerprint, SharedSink};
+pub use baseline::{
+    ABOUT_THE_CHANGE, BASE_FOLDER, Baseline, Earlier, Entry, Fingerprint, SharedSink,
+};
 pub use dashboard::{DashboardLink, LinkRequest};
 pub use dependency::{
     Advisory, AdvisoryAnswer, AffectedPackage, Dependency, DependencyCoverage, Rating, RatingBasis,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::reading::Script;
 use crate::{Baseline, Earlier, Imports, Kind, RelPath};
 
 /// The version of [`Manifest`] that this build writes.
@@ -23,6 +24,9 @@ pub struct Manifest {
     pub kinds: Vec<Kind>,
     /// The text files that may be uploaded.
     pub files: Vec<FileEntry>,
+    /// The source files, of either side of a diff, whose names do not give their language.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub scripts: BTreeMap<RelPath, Script>,
     #[serde(default)]
     pub secrets: Vec<SecretRecord>,
     /// Files, and whole folders, that were left out. The platform decides which of them are gaps.
@@ -36,6 +40,9 @@ pub struct Manifest {
     pub repo_config: bool,
     #[serde(default)]
     pub disabled_rules: Vec<String>,
+    /// The scopes of npm, such as `@acme`, for which the workspace names a registry of its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub private_scopes: Vec<String>,
     /// What the client has to say about its selection, to be repeated in the result.
     #[serde(default)]
     pub warnings: Vec<String>,
@@ -70,11 +77,13 @@ impl Manifest {
             target: Target::Workspace,
             kinds: self.kinds.clone(),
             files: files.clone(),
+            scripts: self.scripts.clone(),
             secrets: secrets.clone(),
             skipped: Vec::new(),
             excluded: BTreeMap::new(),
             repo_config: self.repo_config,
             disabled_rules: self.disabled_rules.clone(),
+            private_scopes: self.private_scopes.clone(),
             warnings: Vec::new(),
             baseline: None,
             imports: Imports::default(),
@@ -152,6 +161,24 @@ pub struct SkippedFile {
     pub reason: Exclusion,
     #[serde(default)]
     pub size: u64,
+    /// Whether all of it was searched for secrets.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub searched: bool,
+    /// Whether the base of a diff has it just so.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unchanged: bool,
+}
+
+impl SkippedFile {
+    pub fn new(path: RelPath, reason: Exclusion, size: u64) -> Self {
+        Self {
+            path,
+            reason,
+            size,
+            searched: false,
+            unchanged: false,
+        }
+    }
 }
 
 /// The platform's answer to a manifest.
@@ -179,5 +206,9 @@ named_enum! {
         Built = "built",
         /// Named by `exclude` in `.goosy.toml`.
         Configured = "configured",
+        /// Git LFS keeps its content, and has not fetched it.
+        LfsPointer = "lfs_pointer",
+        /// Tracked by git, and left out of a sparse checkout or a partial clone.
+        NotCheckedOut = "not_checked_out",
     }
 }

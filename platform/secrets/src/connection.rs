@@ -1,6 +1,8 @@
-//! Credentials as they are sent: in a URL's user part, and in an `Authorization` header.
+//! Credentials as they are sent: in a URL's user part, a DSN, a command line and an `Authorization` header.
 
 use crate::files::Traits;
+use crate::name::Role;
+use crate::pair::judge::judge;
 use crate::pattern::Pattern;
 use crate::value::{self, Shape};
 use crate::{Hit, rules};
@@ -8,15 +10,55 @@ use crate::{Hit, rules};
 static URL: Pattern = Pattern::new(
     r#"://([^\s:/?#@"'`<>\\]{0,128}):([^\s/"'`<>\\]{1,256})@([\w.\-\[\]${}%]{1,255})"#,
 );
+/// A slash that should have been encoded. What starts with a port is a path.
+static URL_WITH_SLASH: Pattern = Pattern::new(
+    r#"://([\w.%-]{0,128}):(\d*[^\s\d/"'`<>\\@$][^\s/"'`<>\\@]{0,128}/[^\s"'`<>\\@]{0,128})@([\w.-]{1,255})"#,
+);
+/// Go's drivers for MySQL take `user:password@tcp(host)/database`.
+static NETWORK: Pattern = Pattern::new(r"@(?:tcp|unix)\(([\w.-]*)");
+static PROGRAM: Pattern = Pattern::new(r"curl |mysql\w* |sshpass |IDENTIFIED ");
+static COMMAND: Pattern = Pattern::new(
+    r#"curl (?:[^\n|;]|\\\r?\n){0,200}?(?:-u ?|--user[ =])(?:\\?["'])?[\w.@$\{\}-]*:([^\s"'`\\]{1,256})|mysql\w* [^\n|;]{0,200}?\B-p'?([^\s"'`\\]{1,256})|(?:sshpass -p ?'?|IDENTIFIED (?:WITH \w+ )?BY ')([^\s"'`\\]{1,256})"#,
+);
 static HEADER: Pattern = Pattern::new(r"(?:[Bb]earer|Basic|Token) ([\w.~+/-]{16,}=*)");
 
 pub(crate) fn find(text: &str, file: Traits, hits: &mut Vec<Hit>) {
-    for groups in URL.captures_iter(text.as_bytes()) {
+    let bytes = text.as_bytes();
+    let urls = text.contains('@').then_some([&URL, &URL_WITH_SLASH]);
+    for groups in urls
+        .into_iter()
+        .flatten()
+        .flat_map(|it| it.captures_iter(bytes))
+    {
         let range = |group| groups.get(group).map_or(0..0, |found| found.range());
         let (user, password, host) = (&text[range(1)], &text[range(2)], &text[range(3)]);
         if let Some(rule) = judge_url(user, password, host, file) {
             hits.push(Hit::new(rule, range(2)));
         }
+    }
+    for groups in NETWORK.captures_iter(bytes) {
+        let (end, host) = (
+            groups.get_match().start(),
+            groups.get(1).map_or(0..0, |it| it.range()),
+        );
+        let before = &text[text.floor_char_boundary(end.saturating_sub(256))..end];
+        let account = before.rsplit([' ', '\t', '\n', '"', '\'', '`']).next();
+        let account = account.map(|it| it.split_once("://").map_or(it, |(_, rest)| rest));
+        if let Some((user, password)) = account.and_then(|it| it.split_once(':'))
+            && let Some(rule) = judge_url(user, password, &text[host], file)
+        {
+            hits.push(Hit::new(rule, end - password.len()..end));
+        }
+    }
+    // Most scans can do without compiling it.
+    let commands = PROGRAM
+        .is_match(bytes)
+        .then(|| COMMAND.captures_iter(bytes));
+    for groups in commands.into_iter().flatten() {
+        let range = groups.iter().skip(1).flatten().next();
+        let range = range.map_or(0..0, |password| password.range());
+        let rule = judge("password", Role::Password, &text[range.clone()], true, file);
+        hits.extend(rule.map(|rule| Hit::new(rule, range)));
     }
     for groups in HEADER.captures_iter(text.as_bytes()) {
         let range = groups.get(1).map_or(0..0, |token| token.range());
@@ -36,7 +78,7 @@ fn judge_url(user: &str, password: &str, host: &str, file: Traits) -> Option<&'s
         || [".test", ".invalid"].iter().any(|end| host.ends_with(end));
     // A name without a dot is this machine or a container beside it.
     let local = !host.contains('.') || host.starts_with("127.") || host == "0.0.0.0";
-    match value::shape(password) {
+    match value::shape_as_password(password) {
         Shape::Reference | Shape::Placeholder => None,
         Shape::Words | Shape::Prose
             if file.sample

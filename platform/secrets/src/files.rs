@@ -1,6 +1,7 @@
 //! What a file's path says about the secrets in it.
 
 use goosy_protocol::RelPath;
+use goosy_protocol::reading::Script;
 
 const CREDENTIAL_NAMES: &[&str] = &[
     ".boto",
@@ -101,7 +102,8 @@ pub fn is_credential_file(path: &RelPath) -> bool {
     let path = path.as_str().to_ascii_lowercase();
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
     // Withholding `.env.js` or `.aws/deploy.py` would hide code from the analysis.
-    if is_program(name) {
+    // Symfony's `.env.local.php` is only a dump of the environment.
+    if Format::of(name).is_program() && !(name.starts_with(".env") && name.ends_with(".php")) {
         return false;
     }
     let is_env = name
@@ -123,6 +125,7 @@ pub fn is_credential_file(path: &RelPath) -> bool {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Traits {
     pub(crate) syntax: Syntax,
+    pub(crate) format: Format,
     /// A test, document or example, by its ecosystem's conventions.
     pub(crate) sample: bool,
     /// Holds the text of a user interface.
@@ -137,19 +140,85 @@ pub(crate) enum Syntax {
     Code,
     /// A value needs no quotes.
     Settings,
-    /// A value follows its keyword after a space.
-    Netrc,
     Prose,
 }
 
+/// A structure that the detectors know.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Format {
+    Python,
+    Php,
+    Ruby,
+    /// JavaScript, Java, Go and their relatives.
+    Braces,
+    Yaml,
+    Json,
+    Notebook,
+    /// A setting to a line, whose value runs to its end.
+    Lines,
+    /// A setting to a line, whose value may follow a space.
+    Directives,
+    Dockerfile,
+    Netrc,
+    Pgpass,
+    /// Nothing but a key.
+    Key,
+    Other,
+}
+
+impl Format {
+    fn of(name: &str) -> Self {
+        match name.rsplit_once('.').map_or("", |(_, extension)| extension) {
+            "py" | "pyw" | "wsgi" => Self::Python,
+            "php" | "phtml" | "inc" | "module" | "install" | "theme" | "ctp" | "pht" => Self::Php,
+            "php3" | "php4" | "php5" | "php7" | "php8" => Self::Php,
+            "rb" | "rake" | "ru" | "rbw" | "thor" => Self::Ruby,
+            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" | "go" | "java" => {
+                Self::Braces
+            }
+            "yaml" | "yml" => Self::Yaml,
+            "json" => Self::Json,
+            "ipynb" => Self::Notebook,
+            "cfg" | "cnf" | "env" | "ini" | "properties" => Self::Lines,
+            "conf" => Self::Directives,
+            "pgpass" => Self::Pgpass,
+            "key" | "vault-token" => Self::Key,
+            _ if name.ends_with("netrc") => Self::Netrc,
+            _ if name.contains("dockerfile") || name.contains("containerfile") => Self::Dockerfile,
+            _ if name.starts_with(".env") && name != ".envrc" => Self::Lines,
+            _ => Self::Other,
+        }
+    }
+
+    /// Whether the engine reads it.
+    pub(crate) fn is_program(self) -> bool {
+        matches!(self, Self::Python | Self::Php | Self::Ruby | Self::Braces)
+    }
+}
+
 impl Traits {
+    pub(crate) const PROSE: Self = Self {
+        syntax: Syntax::Prose,
+        format: Format::Other,
+        sample: false,
+        translation: false,
+        pipeline: false,
+    };
+
+    /// As [`Self::of`], and by its `#!` line.
+    pub(crate) fn of_text(path: &RelPath, text: &str) -> Self {
+        let alias = Script::of(path, text).map(|script| script.alias(path));
+        Self::of(alias.as_ref().unwrap_or(path))
+    }
+
     pub(crate) fn of(path: &RelPath) -> Self {
         let lower = path.as_str().to_ascii_lowercase();
         let (folders, name) = lower.rsplit_once('/').unwrap_or(("", &lower));
         let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+        let format = Format::of(name);
         let syntax = match extension {
-            _ if is_program(name) => Syntax::Code,
-            _ if name.ends_with("netrc") => Syntax::Netrc,
+            _ if format.is_program() => Syntax::Code,
+            _ if matches!(format, Format::Netrc | Format::Dockerfile) => Syntax::Settings,
             "adoc" | "markdown" | "md" | "mdx" | "rst" | "txt" => Syntax::Prose,
             "" | "bash" | "bat" | "cfg" | "cnf" | "conf" | "config" | "dockerfile" | "env"
             | "ini" | "properties" | "service" | "sh" | "yaml" | "yml" | "zsh" => Syntax::Settings,
@@ -171,19 +240,12 @@ impl Traits {
         let is_document = syntax == Syntax::Prose && extension != "txt";
         Self {
             syntax,
+            format,
             sample: is_in(SAMPLE_FOLDERS) || is_test || is_document || is_template(name),
             translation: is_in(TRANSLATION_FOLDERS) || matches!(extension, "po" | "pot" | "arb"),
             pipeline: PIPELINES.iter().any(|start| lower.starts_with(start)),
         }
     }
-}
-
-fn is_program(name: &str) -> bool {
-    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-    matches!(
-        extension,
-        "py" | "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts"
-    )
 }
 
 /// `.env.example`, `config.sample.yml` and `example.env`, but not `template.yaml` or `sample.py`.

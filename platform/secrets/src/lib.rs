@@ -1,25 +1,32 @@
 //! Finds secrets in text and masks them in place.
 //!
-//! [`redact`] runs four detectors over a file: provider signatures (`data/signatures.toml`),
-//! private-key blocks, credentials in URLs and headers, and values assigned to telling names.
+//! [`redact`] runs its detectors over a file: private-key blocks, provider signatures
+//! (`data/signatures.toml`), credentials in URLs and headers, values paired with telling names,
+//! library calls' arguments, and stores of secrets. It masks more than it reports, and never code.
 //! It returns the masked text and a [`Secret`] for each find. [`is_credential_file`] names the
 //! files that are withheld whole, and [`rules`] describes everything that can be reported.
 //!
 //! This crate is internal to goosy-mcp; its items may change in any release.
 
-mod assignment;
+mod arguments;
 mod connection;
 mod files;
+mod keys;
+mod known;
 mod literal;
 mod mask;
 mod name;
+mod pair;
 mod pattern;
 mod position;
 mod private_key;
+mod regions;
 mod reported;
 mod rules;
 mod signature;
+mod store;
 mod value;
+mod yaml;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -28,28 +35,49 @@ use std::ops::Range;
 use goosy_protocol::{RelPath, SecretRecord};
 
 pub use files::is_credential_file;
+pub use keys::{KEY_RULE, key_literals, mask_keys};
+pub use known::Known;
 pub use reported::{mask_values, reported_values};
 pub use rules::{confidence, rules};
+
+use crate::files::Traits;
+use crate::mask::Mask;
+use crate::regions::Regions;
+
+/// Fewer letters and digits around an interpolation are a prefix or a wildcard, and no secret.
+const SHORTEST_AROUND_CODE: usize = 6;
 
 /// Masks the secrets in `text`, keeping every line and character column.
 ///
 /// Takes time linear in the text. `path` only tells code from configuration and samples.
 pub fn redact<'a>(path: &RelPath, text: &'a str) -> Redacted<'a> {
-    let file = files::Traits::of(path);
-    let mut hits = Vec::new();
-    // From the most specific detector to the least, since the first claim to a place stands.
-    private_key::find(text, file, &mut hits);
-    signature::find(text, file, &mut hits);
-    connection::find(text, file, &mut hits);
-    assignment::find(text, file, &mut hits);
+    let file = Traits::of_text(path, text);
+    let mut hits = detect(text, file);
+    let regions = match hits.is_empty() {
+        true => Regions::default(),
+        false => Regions::of(text, file.format),
+    };
+    hits.retain_mut(|hit| hit.fit(text, file, &regions));
     if hits.is_empty() {
         return Redacted {
             text: Cow::Borrowed(text),
             secrets: Vec::new(),
+            values: Vec::new(),
         };
     }
 
-    let mask = mask::Mask::covering(text, &hits);
+    let cover = |is_key: bool| {
+        let hits = hits.iter().filter(move |hit| hit.is_key == is_key);
+        let values = hits.clone().flat_map(|hit| hit.values(text));
+        let echoes = Known::new(values).map(|known| known.echoes(text, file, || &regions));
+        let pieces = hits.flat_map(|hit| hit.pieces.iter().cloned());
+        Vec::from_iter(pieces.chain(echoes.into_iter().flatten()))
+    };
+    let (mask, keys) = (Mask::of(cover(false)), Mask::of_keys(cover(true)));
+    let real = hits.iter().filter(|hit| hit.rule != rules::SAMPLE);
+    let real = real.filter(|hit| !file.sample || hit.rule != rules::UNREPORTED);
+    let values = real.flat_map(|hit| hit.values(text)).collect();
+    hits.retain(|hit| hit.rule != rules::UNREPORTED);
     let mut lines = position::Lines::new(text);
     let secrets = first_claims(hits)
         .map(|hit| {
@@ -67,7 +95,7 @@ pub fn redact<'a>(path: &RelPath, text: &'a str) -> Redacted<'a> {
                 column,
                 end_column,
                 name: name
-                    .filter(|name| !mask.touches(name))
+                    .filter(|name| !mask.touches(name) && !keys.touches(name))
                     .map(|name| text[name].to_owned()),
                 digest: None,
                 suppressed: lines.is_suppressed(line),
@@ -79,9 +107,22 @@ pub fn redact<'a>(path: &RelPath, text: &'a str) -> Redacted<'a> {
         })
         .collect();
     Redacted {
-        text: Cow::Owned(mask.apply(text)),
+        text: Cow::Owned(Mask::apply_all(text, &[&mask, &keys])),
         secrets,
+        values,
     }
+}
+
+fn detect(text: &str, file: Traits) -> Vec<Hit> {
+    let mut hits = Vec::new();
+    // From the most specific detector to the least, since the first claim to a place stands.
+    private_key::find(text, file, &mut hits);
+    signature::find(text, file, &mut hits);
+    connection::find(text, file, &mut hits);
+    pair::find(text, file, &mut hits);
+    arguments::find(text, file, &mut hits);
+    store::find(text, file, &mut hits);
+    hits
 }
 
 /// `text`, which is in no file, with its secrets masked.
@@ -91,12 +132,13 @@ pub fn redact_prose(text: &str) -> String {
 }
 
 /// A text with its secrets masked.
-#[derive(Debug)]
 pub struct Redacted<'a> {
     /// Borrowed where there was nothing to mask.
     pub text: Cow<'a, str>,
     /// In the order of the text.
     pub secrets: Vec<Secret>,
+    /// The values that are worth [masking](Known) in the workspace's other files.
+    pub values: Vec<String>,
 }
 
 /// One secret, without its value.
@@ -115,6 +157,8 @@ struct Hit {
     /// The pieces to mask, where syntax runs through `range`. Empty means all of it.
     pieces: Vec<Range<usize>>,
     name: Option<Range<usize>>,
+    /// Whether it is a key that the engine reports, and must still take for a constant.
+    is_key: bool,
 }
 
 impl Hit {
@@ -124,7 +168,46 @@ impl Hit {
             range,
             pieces: Vec::new(),
             name: None,
+            is_key: false,
         }
+    }
+
+    /// Leaves the code out of its pieces, and says whether a secret is left.
+    fn fit(&mut self, text: &str, file: Traits, regions: &Regions) -> bool {
+        let is_yaml = file.format == files::Format::Yaml;
+        if is_yaml && self.name.is_some() && store::is_sealed(text, self.range.start) {
+            return false;
+        }
+        let is_chosen = self.is_chosen() && !value::is_random(&text[self.range.clone()]);
+        if is_chosen && regions.is_document(&self.range) {
+            self.rule = rules::SAMPLE;
+        }
+        let mut whole = std::mem::take(&mut self.pieces);
+        whole.extend(whole.is_empty().then(|| self.range.clone()));
+        let parts = whole
+            .iter()
+            .map(|it| regions.without_code(text, it.clone()));
+        self.pieces = parts.flatten().collect();
+        let rest = || String::from_iter(self.pieces.iter().map(|it| &text[it.clone()]));
+        self.pieces == whole
+            || rest().matches(char::is_alphanumeric).count() >= SHORTEST_AROUND_CODE
+                && !mask::is_masked(&rest())
+    }
+
+    /// Whether a person may have made it up, as for an example.
+    fn is_chosen(&self) -> bool {
+        use rules::{PASSWORD, SIGNING_KEY, URL, WEAK_PASSWORD};
+        [PASSWORD, SIGNING_KEY, URL, WEAK_PASSWORD].contains(&self.rule)
+    }
+
+    /// The texts that are this secret wherever else they stand.
+    fn values(&self, text: &str) -> impl Iterator<Item = String> {
+        let is_sure = self.rule != rules::UNREPORTED && self.rule != rules::PLACEHOLDER_KEY;
+        let written = self.pieces.iter().map(|it| &text[it.clone()]);
+        let telling = written.filter(move |it| {
+            known::is_distinctive(it) && (is_sure || (value::is_mixed(it) && !it.contains(' ')))
+        });
+        telling.map(str::to_owned)
     }
 }
 

@@ -63,28 +63,34 @@ fn is_apostrophe(upto: &[u8]) -> bool {
     }
 }
 
-/// The inside of the string that opens at `at`, within a string of `outer` quotes if any.
-pub(crate) fn quoted(text: &str, at: usize, outer: Option<u8>) -> Option<Range<usize>> {
+/// The inside of the string that opens at `at`, within a string of `outer` quotes if any. A quote
+/// that is escaped opens a string that another such quote closes.
+pub(crate) fn inside(text: &str, at: usize, outer: Option<u8>) -> Option<Range<usize>> {
     let bytes = text.as_bytes();
-    let quote = bytes[at];
-    if outer == Some(quote) {
+    let (quote, is_escaped) = (bytes[at], bytes[..at].ends_with(b"\\"));
+    if outer == Some(quote) && !is_escaped {
         return None;
     }
-    let start = at
-        + if bytes[at..].starts_with(&[quote; 3]) {
-            3
-        } else {
-            1
-        };
+    let is_triple = !is_escaped && bytes[at..].starts_with(&[quote; 3]);
+    let start = at + if is_triple { 3 } else { 1 };
     let mut end = start;
     loop {
         match *bytes.get(end)? {
-            byte if byte == quote => break,
-            byte if byte == b'\n' || Some(byte) == outer || end - start > LONGEST => return None,
+            b'\\' if is_escaped && bytes.get(end + 1) == Some(&quote) => break,
+            byte if byte == quote && !is_escaped => break,
+            byte if byte == b'\n' || byte == quote || Some(byte) == outer => return None,
+            _ if end - start > LONGEST => return None,
             b'\\' if !matches!(bytes.get(end + 1), Some(b'\r' | b'\n')) => end += 2,
             _ => end += 1,
         }
     }
+    Some(start..end)
+}
+
+/// As [`inside`], unless that is code, or only the start of a value.
+pub(crate) fn quoted(text: &str, at: usize, outer: Option<u8>) -> Option<Range<usize>> {
+    let bytes = text.as_bytes();
+    let Range { start, end } = inside(text, at, outer)?;
     let value = &text[start..end];
     // What lies between two strings, where a multi-line string has put `outer` wrong.
     let is_glue = value.starts_with([' ', ',', ')', ';', '"', '\'', '`'])
@@ -92,6 +98,7 @@ pub(crate) fn quoted(text: &str, at: usize, outer: Option<u8>) -> Option<Range<u
         || ['+', '.']
             .iter()
             .any(|&op| value.starts_with(op) && value.ends_with(op));
+    let is_glue = is_glue && (value.bytes().any(is_quote) || !crate::value::is_scrambled(value));
     let is_formatted = bytes[..at].ends_with(b"f") && value.contains('{');
     // `"Bearer " + token` and `"-".join(parts)` only start a value.
     let after = bytes[end + 1..].iter().take(8).find(|&&byte| byte != b' ');
@@ -109,4 +116,26 @@ pub(crate) fn bare(text: &str, at: usize, stops: &[u8]) -> Option<Range<usize>> 
         })
         .count();
     (length <= LONGEST).then_some(at..at + length)
+}
+
+/// The unquoted value from `at` to the end of its line, or to a comment.
+pub(crate) fn rest_of_line(text: &str, at: usize) -> Option<Range<usize>> {
+    let rest = &text[at..text.floor_char_boundary(at + 16 * LONGEST)];
+    let line = rest.lines().next()?;
+    let comments = [" #", "\t#", " ;"].map(|opener| line.find(opener));
+    let value = &line[..comments.into_iter().flatten().min().unwrap_or(line.len())];
+    let value = value.trim_end_matches([' ', '\t', '\r', '\\']);
+    (!value.starts_with('#') || !text[..at].ends_with(' ')).then_some(at..at + value.len())
+}
+
+/// The text from `at` to the tag that closes its element.
+pub(crate) fn element_text(text: &str, at: usize) -> Option<Range<usize>> {
+    let rest = &text[at..text.floor_char_boundary(at + LONGEST)];
+    let (value, after) = match rest.strip_prefix("<![CDATA[") {
+        Some(data) => data.split_once("]]>")?,
+        None => rest.split_at(rest.find('<')?),
+    };
+    let start = at + rest.find(value.trim())?;
+    let is_closed = after.starts_with("</") && !value.trim().contains('\n');
+    is_closed.then_some(start..start + value.trim().len())
 }

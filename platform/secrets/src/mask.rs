@@ -2,36 +2,18 @@
 
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
-use goosy_protocol::mask::MASK;
+use goosy_protocol::mask::{KEY_MASK, MASK};
 
-use crate::{Hit, literal, value};
+use crate::literal;
 
 /// The byte ranges to overwrite: in order, and apart from each other.
-pub(crate) struct Mask(Vec<Range<usize>>);
+pub(crate) struct Mask {
+    ranges: Vec<Range<usize>>,
+    filler: char,
+}
 
 impl Mask {
-    /// Covers the hits, and every other place where one of their generated values occurs.
-    pub(crate) fn covering(text: &str, hits: &[Hit]) -> Self {
-        let mut ranges = Vec::new();
-        for hit in hits {
-            match hit.pieces.as_slice() {
-                [] => ranges.push(hit.range.clone()),
-                pieces => ranges.extend_from_slice(pieces),
-            }
-        }
-        // A word such as `admin` may be anything elsewhere, code included.
-        let values = ranges.iter().map(|range| &text[range.clone()]);
-        let mut values: Vec<_> = values.filter(|value| value::is_random(value)).collect();
-        values.sort_unstable();
-        values.dedup();
-        let echoes = AhoCorasick::builder()
-            .match_kind(MatchKind::LeftmostLongest)
-            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-            .build(values)
-            .expect("a text small enough to be read fits the automaton");
-        ranges.extend(echoes.find_iter(text).map(|echo| echo.range()));
-
+    pub(crate) fn of(mut ranges: Vec<Range<usize>>) -> Self {
         ranges.sort_unstable_by_key(|range| range.start);
         ranges.dedup_by(|next, kept| {
             let overlaps = next.start <= kept.end;
@@ -40,39 +22,74 @@ impl Mask {
             }
             overlaps
         });
-        Self(ranges)
+        Self {
+            ranges,
+            filler: MASK,
+        }
+    }
+
+    pub(crate) fn of_keys(ranges: Vec<Range<usize>>) -> Self {
+        Self {
+            filler: KEY_MASK,
+            ..Self::of(ranges)
+        }
     }
 
     pub(crate) fn touches(&self, range: &Range<usize>) -> bool {
-        let next = self.0.partition_point(|masked| masked.end <= range.start);
-        self.0
-            .get(next)
-            .is_some_and(|masked| masked.start < range.end)
+        let next = (self.ranges).partition_point(|masked| masked.end <= range.start);
+        (self.ranges.get(next)).is_some_and(|masked| masked.start < range.end)
     }
 
     pub(crate) fn apply(&self, text: &str) -> String {
+        Self::apply_all(text, &[self])
+    }
+
+    /// Where two of `masks` overlap, the one that starts first is used, or else the earlier.
+    pub(crate) fn apply_all(text: &str, masks: &[&Self]) -> String {
+        let ranges = masks
+            .iter()
+            .flat_map(|it| it.ranges.iter().map(|range| (range, it.filler)));
+        let mut ranges = Vec::from_iter(ranges);
+        ranges.sort_by_key(|(range, _)| range.start);
         let mut masked = String::with_capacity(text.len());
         let mut copied = 0;
-        for range in &self.0 {
-            masked.push_str(&text[copied..range.start]);
-            let mut rest = &text[range.clone()];
+        for (range, filler) in ranges {
+            let (start, end) = (range.start.max(copied), range.end.max(copied));
+            masked.push_str(&text[copied..start]);
+            let mut rest = &text[start..end];
             while let Some(first) = rest.chars().next() {
                 let length = spared(rest);
                 match length {
-                    0 => masked.push(MASK),
+                    0 => masked.push(filler),
                     _ => masked.push_str(&rest[..length]),
                 }
                 rest = &rest[length.max(first.len_utf8())..];
             }
-            copied = range.end;
+            copied = end;
         }
         masked + &text[copied..]
     }
 }
 
+/// Whether nothing is left but a mask and what masking spares.
+pub(crate) fn is_masked(value: &str) -> bool {
+    is_all(value, MASK) || is_all(value, KEY_MASK)
+}
+
+pub(crate) fn is_all(mut rest: &str, filler: char) -> bool {
+    while let Some(first) = rest.chars().next() {
+        match spared(rest) {
+            0 if first == filler => rest = &rest[1..],
+            0 => return false,
+            length => rest = &rest[length..],
+        }
+    }
+    true
+}
+
 /// How many bytes at the start of `text` are syntax that masking keeps. A numeric escape such
 /// as `\xec` is not: it spells out part of the value.
-pub(crate) fn spared(text: &str) -> usize {
+fn spared(text: &str) -> usize {
     match *text.as_bytes() {
         [b'\\', next, ..] if literal::is_quote(next) || b"nrt\\/".contains(&next) => 2,
         [first, ..] if literal::is_quote(first) || b"\r\n".contains(&first) => 1,

@@ -111,11 +111,12 @@ pub(crate) fn role(name: &str) -> Option<Role> {
     let previous = before.last().copied().unwrap_or_default();
     let signing = SIGNING.contains(&previous);
     match last {
-        "passwd" | "pwd" | "passphrase" => Some(Role::Password),
+        "passwd" | "pwd" | "passphrase" | "requirepass" => Some(Role::Password),
         // A bare `pass` is as often a test's result or a compiler's stage.
         "pass" if !before.is_empty() && !matches!(previous, "first" | "second" | "render") => {
             Some(Role::Password)
         }
+        "pw" if !before.is_empty() => Some(Role::Password),
         "secretkey" | "jwtsecret" => Some(Role::SigningKey),
         "secret" if before.is_empty() || signing || SIGNED.contains(&previous) => {
             Some(Role::SigningKey)
@@ -157,6 +158,13 @@ pub(crate) fn is_part(byte: u8) -> bool {
 pub(crate) fn start_before(text: &str, end: usize) -> usize {
     let before = text.as_bytes()[..end].iter().rev().take(LONGEST + 1);
     end - before.take_while(|&&byte| is_part(byte)).count()
+}
+
+/// Where the dotted qualifiers start that stand before a name at `start`.
+pub(crate) fn qualified_start(text: &str, start: usize) -> usize {
+    let before = &text.as_bytes()[..start];
+    let part = |byte: &&u8| is_part(**byte) || **byte == b'.';
+    start - before.iter().rev().take(LONGEST).take_while(part).count()
 }
 
 /// The name in `name = "…` whose value holds the byte at `at`.

@@ -12,7 +12,9 @@ use regex::Regex;
 
 use crate::files::{Syntax, Traits};
 use crate::literal::{Quotes, is_quote};
-use crate::{Hit, mask};
+use crate::mask::Mask;
+use crate::regions::Regions;
+use crate::{Known, value};
 
 /// Shorter unquoted words with a digit are names, such as `sha256`.
 const SHORTEST_BARE: usize = 8;
@@ -60,8 +62,16 @@ pub fn mask_values(text: &str, values: impl IntoIterator<Item = Range<usize>>) -
     let fitting = values
         .into_iter()
         .filter(|it| text.get(it.clone()).is_some());
-    let hits = Vec::from_iter(fitting.map(|range| Hit::new("", range)));
-    mask::Mask::covering(text, &hits).apply(text)
+    let mut ranges = Vec::from_iter(fitting);
+    let written = ranges.iter().map(|it| &text[it.clone()]);
+    let known = Known::new(written.filter(|it| value::is_random(it)).map(str::to_owned));
+    let (file, regions) = (Traits::PROSE, Regions::default());
+    ranges.extend(
+        known
+            .iter()
+            .flat_map(|it| it.echoes(text, file, || &regions)),
+    );
+    Mask::of(ranges).apply(text)
 }
 
 /// The insides of strings that are not keys, and the unquoted words that are not code.

@@ -2,8 +2,8 @@
 
 use goosy_protocol::mask::MASK;
 
-use crate::name;
 use crate::pattern::Pattern;
+use crate::{mask, name};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Shape {
@@ -21,32 +21,43 @@ pub(crate) enum Shape {
     Random,
 }
 
+static INTERPOLATION: Pattern =
+    Pattern::new(r"[$\#]\{[^{}]*\}|\{\{.*\}\}|\{%.*%\}|<%.*%>|<\?.*\?>|^\$\(.*\)$");
+
 static REFERENCE: Pattern = Pattern::new(
     r#"(?x)
-    # Interpolations and templates.
-      \$\{ | \$\( | \{\{ | \{% | <% | \#\{ | \{[\w.\[\]'":!-]*\} | %\(\w+\)s | ^%[sdvrq]$ | ^%\w+%$
-    | \{[\w.]+\[$
-    | ^\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+|\d+|env:\w+)$ | ^:[a-z_]+$
-    | ^<.*>$ | ^\[.*\]$ | ^\{.*\}$ | ^__\w+__$ | ^@[\w.]+@$ | ^@[a-z]+/ | ^%env\(
-    # Code, and the names of variables and options.
-    | ^[\w.]+\(.*\)$ | \*/ | ^(?:process\.env|os\.environ|env|var|local|data|module|secrets|self|this|config|settings)\.
+    # The names of variables and options.
+      ^\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+|\d+|env:\w+)$ | ^:[a-z_]+$
+    | ^__\w+__$ | ^@[\w.]+@$ | ^@[a-z]+/ | ^%env\( | ^%[sdvrq]$ | ^%\w+%$
+    | ^(?:process\.env|os\.environ|env|var|local|data|module|secrets|self|this|config|settings)\.
     | ^[A-Z]+[0-9]?(?:_[A-Z]+[0-9]{0,3})+$ | ^--?[a-z-]+$ | ^[a-z_-]+/[A-Z_]+$
     # The versions of packages, and the rules of validators.
-    | ^(?:[\^~]|[<>]=?\ ?)\d+(?:\.[\dx]+)*(?:[-+\ ].*)?$ | ^\d+\.\d+\.\d+(?:[-+].*)?$ | ^(?:npm|workspace):
+    | ^(?:[\^~]|[<>]=?\ ?)\d+(?:\.[\dx]+)*(?:[-+]\w[\w.]*|\ .*)?$ | ^\d+\.\d+\.\d+(?:[-+].*)?$ | ^(?:npm|workspace):
     | ^[a-z_]+(?::[\w,]+)?(?:\|[a-z_]+(?::[\w,]+)?)+$
     # Paths, addresses and selectors.
-    | ^(?:~|\.\.?)/ | ^/[a-z_.-]+(?:/|$) | ^[A-Za-z]:\\ | ^[a-z][a-z0-9+]*:// | ^[a-z_-]+(?:/[a-z0-9_.-]+)+$
+    | ^(?:~|\.\.?)/ | ^/[a-z_.-]{3,}(?:/|$) | ^[A-Za-z]:\\ | ^[a-z][a-z0-9+]*://
     | \.(?:pem|key|crt|json|txt|ya?ml|p12|pfx|jks|html?|[jt]sx?|py|png|svg)$ | ^[\#.][a-zA-Z_-]+$ | ^input\[
     | ^(?:arn|vault|ssm|env|file|secret):
     # Password hashes and encrypted values.
     | ^\$(?:2[abxy]?|[156y]|argon2\w*|scrypt|pbkdf2[\w-]*|apr1|P|ANSIBLE_VAULT)[$;]
-    | ^(?:pbkdf2|scrypt|argon2|bcrypt|sha\d+|md5)\w*[:$-] | ^\{\w+\} | ^ENC[\[(] | ^encrypted:
+    | ^(?:pbkdf2|scrypt|argon2|bcrypt|sha\d+|md5)\w*[:$-] | ^\{(?:[a-z]{4,}\d*|[A-Z]{3,}\d*|MD5)\} | ^ENC[\[(] | ^encrypted:
     # Public by design: publishable keys and wallet addresses.
     | ^(?:pk_live_|pk_test_|pk\.eyJ|phc_|sb_publishable_|ssh-(?:rsa|ed25519)) | ^0x[0-9a-fA-F]{40}$
     # Regular expressions, and the first line of a key.
-    | ^\^ .* \$$ | \(\?[=:!] | \[[aA0]-[zZ9] | ^-----
+    | \(\?[=:!] | \[[aA0]-[zZ9] | ^-----
     "#,
 );
+
+/// Signs of templates, code, paths and patterns, which a generator's symbols also form by chance.
+static LIKELY_REFERENCE: Pattern = Pattern::new(
+    r#"(?x)
+      \$\{ | \$\( | \{\{ | \{% | <% | \#\{ | %\(\w+\)s | \{[\w.]+\[$ | ^<.*>$ | ^\[.*\]$ | ^\{.*\}$
+    | ^\{\w+\} | ^[\w.]+\(.*\)$ | \*/ | ^\^ .* \$$ | ^/[a-z_.-]+(?:/|$)
+    "#,
+);
+
+/// The same, where a person may as well have put the brace or slash into a password.
+static FIELD_OR_PATH: Pattern = Pattern::new(r#"\{[\w.\[\]'":!-]*\}|^[a-z_-]+(?:/[a-z0-9_.-]+)+$"#);
 
 const PLACEHOLDER_WORDS: &[&str] = &[
     "bar",
@@ -105,7 +116,30 @@ const PLACEHOLDER_PARTS: &[&str] = &[
 ];
 
 pub(crate) fn shape(value: &str) -> Shape {
-    if is_masked(value) || REFERENCE.is_match(value.as_bytes()) {
+    match FIELD_OR_PATH.is_match(value.as_bytes()) && !is_scrambled(value) {
+        true => Shape::Reference,
+        false => shape_of_text(value),
+    }
+}
+
+pub(crate) fn shape_as_password(value: &str) -> Shape {
+    let outside = String::from_iter(value.split(['{', '}']).step_by(2));
+    match is_mixed(&outside) && value.matches('/').count() < 2 {
+        true => shape_of_text(value),
+        false => shape(value),
+    }
+}
+
+pub(crate) fn is_interpolated(value: &str) -> bool {
+    INTERPOLATION.is_match(value.as_bytes())
+}
+
+fn shape_of_text(value: &str) -> Shape {
+    if mask::is_all(value, MASK)
+        || is_interpolated(value)
+        || REFERENCE.is_match(value.as_bytes())
+        || (LIKELY_REFERENCE.is_match(value.as_bytes()) && !is_scrambled(value))
+    {
         return Shape::Reference;
     }
     if is_made_up(value) {
@@ -131,17 +165,21 @@ pub(crate) fn shape(value: &str) -> Shape {
     }
 }
 
-/// Whether nothing is left but the mask and what masking spares.
-fn is_masked(value: &str) -> bool {
-    let mut rest = value;
-    while let Some(first) = rest.chars().next() {
-        match crate::mask::spared(rest) {
-            0 if first == MASK => rest = &rest[1..],
-            0 => return false,
-            length => rest = &rest[length..],
-        }
-    }
-    true
+/// Whether a value has letters and digits, and is long enough for a password.
+pub(crate) fn is_mixed(value: &str) -> bool {
+    value.len() >= 6
+        && value.contains(|c: char| c.is_ascii_digit())
+        && value.contains(|c: char| c.is_ascii_alphabetic())
+}
+
+/// Whether digits, letters and symbols alternate in a value as they do in no name or expression.
+pub(crate) fn is_scrambled(value: &str) -> bool {
+    let runs = value.split(|c: char| !c.is_ascii_digit());
+    let switches = switches(value.as_bytes());
+    value.len() >= 12
+        && !value.contains(char::is_whitespace)
+        && runs.filter(|run| !run.is_empty()).count() >= 2
+        && (switches * 3 >= value.len() || (switches >= 12 && switches * 4 >= value.len()))
 }
 
 /// Whether a value has the right form but was typed to show that form.
@@ -157,7 +195,9 @@ pub(crate) fn is_made_up(value: &str) -> bool {
         16..120 => longest_run(0) >= 8 || longest_run(1) >= 8,
         _ => longest_run(0) >= 40,
     };
-    patterned || PLACEHOLDER_PARTS.iter().any(|part| lower.contains(part))
+    // A generator may put three like symbols in a row.
+    let is_telling = |part: &&str| part.len() > 3 || !part.is_ascii() || !is_scrambled(value);
+    patterned || (PLACEHOLDER_PARTS.iter()).any(|part| lower.contains(part) && is_telling(part))
 }
 
 /// Whether a value is long and varied, and switches between digits, cases and symbols more often
@@ -166,21 +206,9 @@ pub(crate) fn is_random(value: &str) -> bool {
     if value.len() < 16 || !value.is_ascii() || value.contains(char::is_whitespace) {
         return false;
     }
-    let class = |byte: u8| match byte {
-        b'a'..=b'z' => 0,
-        b'A'..=b'Z' => 1,
-        b'0'..=b'9' => 2,
-        _ => 3,
-    };
     let bytes = value.as_bytes();
     let distinct = bytes.iter().fold(0_u128, |seen, byte| seen | 1 << byte);
-    // A capital that starts a word is no switch, nor is a separator.
-    let switches = bytes
-        .windows(2)
-        .filter(|pair| !pair.iter().any(|byte| b"_-./:".contains(byte)))
-        .map(|pair| (class(pair[0]), class(pair[1])))
-        .filter(|&(before, after)| before != after && (before, after) != (1, 0))
-        .count();
+    let switches = switches(bytes);
     // An identifier may well end in a number.
     let has_digit = bytes[..bytes.len() - 2].iter().any(u8::is_ascii_digit);
     let capitals = bytes
@@ -191,6 +219,23 @@ pub(crate) fn is_random(value: &str) -> bool {
         && switches >= 4
         && switches * 7 >= bytes.len()
         && (has_digit || capitals * 10 >= bytes.len() * 3)
+}
+
+/// How often the kind of character changes. A capital that starts a word is no switch, nor is a
+/// separator.
+fn switches(bytes: &[u8]) -> usize {
+    let class = |byte: u8| match byte {
+        b'a'..=b'z' => 0,
+        b'A'..=b'Z' => 1,
+        b'0'..=b'9' => 2,
+        _ => 3,
+    };
+    bytes
+        .windows(2)
+        .filter(|pair| !pair.iter().any(|byte| b"_-./:".contains(byte)))
+        .map(|pair| (class(pair[0]), class(pair[1])))
+        .filter(|&(before, after)| before != after && (before, after) != (1, 0))
+        .count()
 }
 
 pub(crate) fn has_both_cases(bytes: &[u8]) -> bool {

@@ -28,7 +28,9 @@ const BATCH: usize = 1000;
 const PARALLEL: usize = 16;
 /// Seconds for which an answer is used without asking again.
 const FRESH: i64 = 6 * 3600;
-const PATIENCE: Duration = Duration::from_secs(40);
+/// OSV allows itself 35 s for a batch.
+pub(super) const REQUEST_TIME: Duration = Duration::from_secs(40);
+const PATIENCE: Duration = Duration::from_secs(80);
 /// After a failure that took longer than this, scans do not ask for [`REST`] seconds.
 const SLOW: Duration = Duration::from_secs(2);
 const REST: i64 = 120;
@@ -279,7 +281,10 @@ impl<'a> Api<'a> {
                 .header(CONTENT_TYPE, "application/json")
                 .body(body.into());
             self.http
-                .send(request.map_err(|_| self.failed("has no valid address"))?)
+                .send_within(
+                    request.map_err(|_| self.failed("has no valid address"))?,
+                    REQUEST_TIME,
+                )
                 .await
         };
         let answer = attempt().await?;

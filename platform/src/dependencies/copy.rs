@@ -110,17 +110,23 @@ impl LocalCopy {
 
 impl Contents {
     pub(crate) fn warnings(&self) -> Vec<String> {
-        let old = self.age_in_days().filter(|days| *days > OLD_DAYS).map(|days| {
+        self.staleness().into_iter().chain(self.damage()).collect()
+    }
+
+    pub(super) fn staleness(&self) -> Option<String> {
+        self.age_in_days().filter(|days| *days > OLD_DAYS).map(|days| {
             format!("the local copy of advisories is {days} days old, and misses whatever is newer; update it")
-        });
-        let damaged = (self.damaged > 0).then(|| {
+        })
+    }
+
+    pub(super) fn damage(&self) -> Option<String> {
+        (self.damaged > 0).then(|| {
             let count = counted(self.damaged, "file");
             format!(
                 "{count} of advisories could not be read, such as {}",
                 self.first_damage
             )
-        });
-        old.into_iter().chain(damaged).collect()
+        })
     }
 
     /// Told from the records, since a sync of today may be of last year's files.

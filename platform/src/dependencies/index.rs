@@ -23,6 +23,8 @@ use crate::error::{Error, Result};
 /// The name of the copy that `advisories sync` makes.
 pub(crate) const SYNCED: &str = "synced";
 const MAX_RECORD_BYTES: u64 = 32 << 20;
+/// Changing this has folders indexed again, as they must be when records get other keys.
+const KEYS: &str = "goosy advisory keys, version 2";
 const BATCH: usize = 500;
 
 const SCHEMA: &str = "
@@ -58,7 +60,7 @@ pub(crate) struct Listing {
 impl Listing {
     pub(crate) async fn of(places: Vec<PathBuf>) -> Result<Self> {
         let list = move || {
-            let (mut files, mut hasher) = (Vec::new(), blake3::Hasher::new());
+            let (mut files, mut hasher) = (Vec::new(), blake3::Hasher::new_derive_key(KEYS));
             for place in places {
                 let walk = WalkDir::new(&place)
                     .follow_links(true)

@@ -32,17 +32,30 @@ pub(crate) struct Audit {
     pub(crate) coverage: DependencyCoverage,
     pub(crate) gaps: Vec<Gap>,
     pub(crate) warnings: Vec<String>,
-    /// The file and name of each package that has no exact version. Names are folded as PyPI's
-    /// are, which is the most that any ecosystem does.
-    unresolved: HashSet<(RelPath, String)>,
+    /// The file and name of each package that got no verdict. Names are folded as PyPI's are, which
+    /// is the most that any ecosystem does.
+    unjudged: HashSet<(RelPath, String)>,
+    /// The files that were read.
+    files: HashSet<RelPath>,
 }
 
 impl Audit {
     /// Whether an earlier finding's absence says that its package is safe now.
     pub(crate) fn speaks_for(&self, old: &Entry) -> bool {
         let package = Ecosystem::PyPi.canonical(words::package_in(&old.title));
-        !self.gaps.iter().any(|gap| gap.path == old.path.as_str())
-            && !self.unresolved.contains(&(old.path.clone(), package))
+        let folder = old.path.as_str().trim_end_matches(old.path.file_name());
+        // Without its lockfile, any range that is left may still bring it in.
+        let is_gone = !self.files.contains(&old.path);
+        let is_about =
+            |path: &str| path == old.path.as_str() || (is_gone && path.starts_with(folder));
+        let is_open = |(path, name): &(RelPath, String)| {
+            is_about(path.as_str()) && (is_gone || *name == package)
+        };
+        !self
+            .gaps
+            .iter()
+            .any(|gap| is_about(&gap.path) || gap.path == ".")
+            && !self.unjudged.iter().any(is_open)
     }
 }
 
@@ -65,8 +78,19 @@ pub(crate) async fn audit(app: &App, team_id: i64, manifest: &Manifest) -> Resul
     if inventory.packages.is_empty() {
         return Ok(audit);
     }
-    let releases = BTreeSet::from_iter(inventory.packages.iter().map(|it| &it.release));
     let mut source = app.advisories.open(&app.store, team_id).await;
+    let is_kept = |it: &mut Package| it.private && !source.is_local();
+    let private = Vec::from_iter(inventory.packages.extract_if(.., is_kept));
+    if let Some(first) = private.first() {
+        audit.coverage.private = private.len() as u32;
+        audit.warnings.push(format!(
+            "no verdict on {}, such as {}, whose names are sent nowhere; a local copy of advisories checks them",
+            counted(private.len(), "private package"), first.release.name
+        ));
+    }
+    let folded = |it: Package| (it.path, Ecosystem::PyPi.canonical(&it.release.name));
+    audit.unjudged.extend(private.into_iter().map(folded));
+    let releases = BTreeSet::from_iter(inventory.packages.iter().map(|it| &it.release));
     let verdicts = source.affecting(&Vec::from_iter(releases)).await?;
     let mut unchecked: BTreeMap<_, usize> = BTreeMap::new();
     for package in &inventory.packages {
@@ -95,6 +119,11 @@ pub(crate) async fn audit(app: &App, team_id: i64, manifest: &Manifest) -> Resul
     if audit.coverage.packages > 0 {
         audit.coverage.source = Some(source.name());
         audit.warnings.extend(source.warnings());
+        // What could not be read may be about any package.
+        audit.gaps.extend(source.damage().map(|reason| Gap {
+            path: ".".to_owned(),
+            reason,
+        }));
     }
     Ok(audit)
 }
@@ -106,10 +135,10 @@ async fn load(app: &App, team_id: i64, manifest: &Manifest) -> Result<Texts> {
 
 /// The whole workspace's packages.
 async fn read(texts: Texts, manifest: &Manifest) -> Result<Inventory> {
-    let paths = Vec::from_iter(manifest.files.iter().map(|file| file.path.clone()));
+    let private_scopes = manifest.private_scopes.clone();
     let read = move || {
         let texts = texts.iter().map(|(path, text)| (path, text.as_str()));
-        Inventory::read(&texts.collect(), &paths)
+        Inventory::read(&texts.collect(), &private_scopes)
     };
     Ok(spawn_blocking(read).await?)
 }
@@ -132,7 +161,8 @@ fn narrow(inventory: &mut Inventory, manifest: &Manifest) -> Audit {
             unresolved: unresolved.iter().take(MAX_UNRESOLVED).cloned().collect(),
             ..DependencyCoverage::default()
         },
-        unresolved: unresolved
+        files: inventory.files.iter().cloned().collect(),
+        unjudged: unresolved
             .iter()
             .map(|it| (it.path.clone(), Ecosystem::PyPi.canonical(&it.package)))
             .collect(),
@@ -153,12 +183,9 @@ fn narrow(inventory: &mut Inventory, manifest: &Manifest) -> Audit {
             format!("its versions are in {to}, outside the scanned path; scan that too"),
         )
     });
-    let unread = inventory.unread.iter().filter(|path| targets(path)).map(|path| {
-        (path, "its dependencies were not checked: goosy does not read this kind of file, and no lockfile that it reads stands for it".to_owned())
-    });
     // Where dependencies are all that was asked about, to pass these over is to answer nothing.
     let is_alone = manifest.kinds == [Kind::Dependency];
-    for (path, reason) in elsewhere.chain(unread) {
+    for (path, reason) in elsewhere {
         match is_alone {
             true => audit.gaps.push(Gap {
                 path: path.to_string(),
@@ -173,7 +200,7 @@ fn narrow(inventory: &mut Inventory, manifest: &Manifest) -> Audit {
             counted(unresolved.len(), "package"), first.package, first.path, first.line
         ));
     }
-    if is_alone && audit.coverage.files == 0 {
+    if is_alone && audit.coverage.files == 0 && audit.gaps.is_empty() {
         audit
             .warnings
             .push("no lockfile or manifest that goosy reads was found".to_owned());

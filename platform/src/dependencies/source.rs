@@ -9,7 +9,7 @@ use goosy_advisories::{Ecosystem, Record, Release, canonical_id, describe};
 use goosy_protocol::{AdvisoryAnswer, ErrorCode};
 use tokio::sync::{Mutex, OnceCell};
 
-use super::api::Api;
+use super::api::{Api, REQUEST_TIME};
 use super::copy::LocalCopy;
 use super::index;
 use crate::config::Advisories;
@@ -63,9 +63,9 @@ impl Sources {
             } else {
                 let (network, url) = (&self.config.network, self.config.osv_url.as_deref());
                 let url = url.unwrap_or("https://api.osv.dev");
-                let http = self
-                    .http
-                    .get_or_try_init(async || network.client("the OSV API", url));
+                let http = self.http.get_or_try_init(async || {
+                    network.patient_client("the OSV API", url, Some(REQUEST_TIME))
+                });
                 let http = http
                     .await
                     .map_err(|error| Error::invalid(format!("{error}; {REMEDY}")))?;
@@ -84,6 +84,18 @@ impl Source<'_> {
             Self::Local(copy) => copy.affecting(releases).await,
             Self::Api(api) => api.affecting(releases).await,
             Self::Missing(_) => Ok(Verdicts::new()),
+        }
+    }
+
+    /// Whether asking it tells no one else a package's name.
+    pub(super) fn is_local(&self) -> bool {
+        matches!(self, Self::Local(_))
+    }
+
+    pub(super) fn damage(&self) -> Option<String> {
+        match self {
+            Self::Local(copy) => copy.contents.damage(),
+            Self::Api(_) | Self::Missing(_) => None,
         }
     }
 
@@ -108,7 +120,7 @@ impl Source<'_> {
 
     pub(super) fn warnings(&self) -> Vec<String> {
         match self {
-            Self::Local(copy) => copy.contents.warnings(),
+            Self::Local(copy) => copy.contents.staleness().into_iter().collect(),
             Self::Api(api) => api.warning().into_iter().collect(),
             Self::Missing(_) => Vec::new(),
         }

@@ -3,15 +3,15 @@
 use goosy_engine::Analysis;
 use goosy_protocol::FileEntry;
 
-use super::{Engines, Job, wire};
+use super::{Engines, Job, scripts, wire};
 use crate::error::Result;
 use crate::store::blobs;
 
 /// No file's hash starts so, and therefore no client can write or name such a blob.
-const PREFIX: &str = "flaws-1:";
+const PREFIX: &str = "flaws-2:";
 
 impl Engines {
-    /// As [`Self::analyze`], but only the flaws are sure to be there.
+    /// As [`Self::analyze`], but only the flaws and gaps are sure to be there.
     pub(crate) async fn analyze_base(
         &self,
         job: &Job<'_>,
@@ -20,12 +20,14 @@ impl Engines {
         let Ok(build) = wire::build_of(&self.command.program) else {
             return self.analyze(job, files).await;
         };
-        let inputs = serde_json::to_vec(&(build, &job.options, &files))?;
+        let inputs = serde_json::to_vec(&(build, &job.options, &job.scripts, &files))?;
         let key = format!("{PREFIX}{}", blake3::hash(&inputs));
         let kept = blobs::load(job.store, job.team_id, std::slice::from_ref(&key)).await?;
         if let Some(json) = kept.get(&key) {
+            let (flaws, gaps) = serde_json::from_str(json)?;
             return Ok(Analysis {
-                flaws: serde_json::from_str(json)?,
+                flaws,
+                gaps,
                 ..Analysis::default()
             });
         }
@@ -33,12 +35,12 @@ impl Engines {
         let analysis = self.analyze(job, files.clone()).await?;
         let culprits = self.culprits.lock().await;
         // A file that brought the engine down may not do so next time.
-        let is_whole = !files
+        let is_whole = !scripts::aliased(&job.scripts, &files)
             .iter()
             .any(|file| culprits.contains_key(&job.key(file)));
         drop(culprits);
         if is_whole {
-            let json = serde_json::to_string(&analysis.flaws)?;
+            let json = serde_json::to_string(&(&analysis.flaws, &analysis.gaps))?;
             blobs::keep(job.store, job.team_id, key, json).await?;
         }
         Ok(analysis)

@@ -7,6 +7,7 @@ mod base;
 mod cache;
 mod child;
 mod process;
+mod scripts;
 mod wire;
 
 use std::collections::HashMap;
@@ -55,6 +56,7 @@ pub(crate) struct Job<'a> {
     pub(crate) project_id: i64,
     pub(crate) cache: Option<PathBuf>,
     pub(crate) options: Options,
+    pub(crate) scripts: scripts::Scripts,
     pub(crate) progress: watch::Sender<Progress>,
     pub(crate) fix: Option<&'a FixOrder>,
 }
@@ -72,6 +74,7 @@ impl<'a> Job<'a> {
                 mode: scan.mode.parse()?,
                 repo_config: manifest.repo_config,
             },
+            scripts: manifest.scripts.clone(),
             progress: watch::Sender::default(),
             fix: None,
         })
@@ -94,7 +97,7 @@ impl<'a> Job<'a> {
     }
 
     /// False if there was none.
-    fn discard_cache(&self) -> bool {
+    pub(crate) fn discard_cache(&self) -> bool {
         (self.cache.as_ref()).is_some_and(|it| std::fs::remove_file(it).is_ok())
     }
 
@@ -117,18 +120,22 @@ impl Engines {
 
     pub(crate) async fn analyze(&self, job: &Job<'_>, files: Vec<&FileEntry>) -> Result<Analysis> {
         let allowed = self.limits.scan_time;
-        let analysis = tokio::time::timeout(allowed, self.analyze_around_culprits(job, files));
-        analysis.await.unwrap_or_else(|_| {
-            Err(Error::internal(format!(
+        let files = scripts::aliased(&job.scripts, &files);
+        let analysis = self.analyze_around_culprits(job, files.iter().collect());
+        let mut analysis = (tokio::time::timeout(allowed, analysis).await).map_err(|_| {
+            Error::internal(format!(
                 "the scan took more than {allowed:?}; exclude generated code in .goosy.toml"
-            )))
-        })
+            ))
+        })??;
+        scripts::restore(&job.scripts, &mut analysis);
+        Ok(analysis)
     }
 
     /// Answers the job's [`FixOrder`]. A breakdown blames no file: the rewrite may be its cause.
     pub(crate) async fn propose(&self, job: &Job<'_>, files: &[&FileEntry]) -> Result<Proposal> {
         let _turn = self.fixes.acquire().await;
-        Ok(match self.attempt(job, files).await? {
+        let files = scripts::aliased(&job.scripts, files);
+        Ok(match self.attempt(job, &Vec::from_iter(&files)).await? {
             Ok(outcome) => outcome.proposal.unwrap_or(Proposal::Gone),
             Err(breakdown) => {
                 let what = self.describe(&breakdown.cause);

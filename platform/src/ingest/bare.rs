@@ -3,6 +3,9 @@
 
 use std::collections::BTreeMap;
 
+use goosy_protocol::reading::{
+    Script, is_lfs_pointer, private_scopes, size_limit, with_line_feeds,
+};
 use goosy_protocol::{
     Exclusion, FileEntry, Imports, Kind, MANIFEST_VERSION, Manifest, RelPath, SkippedFile, Stream,
     Target,
@@ -45,11 +48,13 @@ pub(crate) fn unpack_bare(
         project: project.unwrap_or_else(|| "upload".to_owned()),
         kinds: Kind::ALL.to_vec(),
         files: Vec::new(),
+        scripts: BTreeMap::new(),
         secrets: Vec::new(),
         skipped: Vec::new(),
         excluded: BTreeMap::new(),
         repo_config: false,
         disabled_rules: Vec::new(),
+        private_scopes: Vec::new(),
         baseline: None,
         imports: Imports::default(),
         all_source,
@@ -68,24 +73,33 @@ pub(crate) fn unpack_bare(
                 return Ok(());
             }
             (None, Content::Other) => return Err(archive::not_a_file(&path)),
-            (None, Content::File { size, .. }) if size > limits.max_file_bytes => {
+            (None, Content::File { size, .. })
+                if size > size_limit(&path, limits.max_file_bytes) =>
+            {
                 (Exclusion::TooLarge, size)
             }
             (None, Content::File { size, data }) => {
                 let bytes = archive::read(data)?;
-                let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-                if !text.contains('\0') {
+                let text = with_line_feeds(encoding_rs::UTF_8.decode(&bytes).0);
+                let is_pointer = is_lfs_pointer(&text);
+                if !text.contains('\0') && !is_pointer {
+                    (manifest.private_scopes).extend(private_scopes(path.file_name(), &text));
+                    let script = Script::of(&path, &text);
+                    (manifest.scripts).extend(script.map(|script| (path.clone(), script)));
                     let (size, blake3) = (text.len() as u64, hash(text.as_bytes()));
                     total_bytes += size;
                     uploaded.insert(blake3.clone(), text.into_owned());
                     manifest.files.push(FileEntry { path, size, blake3 });
-                    return manifest::check_totals(manifest.files.len(), total_bytes, limits);
+                    return manifest::check_listed(manifest.files.len(), total_bytes, limits);
                 }
-                (Exclusion::Binary, size)
+                match is_pointer {
+                    true => (Exclusion::LfsPointer, size),
+                    false => (Exclusion::Binary, size),
+                }
             }
         };
         *manifest.excluded.entry(reason).or_default() += 1;
-        manifest.skipped.push(SkippedFile { path, reason, size });
+        manifest.skipped.push(SkippedFile::new(path, reason, size));
         Ok(())
     })?;
     if manifest.files.is_empty() && manifest.skipped.is_empty() {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use goosy_protocol::reading::{LISTED_FACTOR, size_limit};
 use goosy_protocol::{Imported, Imports, Kind, MANIFEST_VERSION, Manifest};
 use serde::Deserialize;
 
@@ -31,10 +32,10 @@ pub(crate) fn parse_manifest(json: &[u8], all_source: bool, limits: &Limits) -> 
     if manifest.version != MANIFEST_VERSION {
         return Err(other_version(manifest.version));
     }
+    manifest.all_source = all_source && manifest.kinds.contains(&Kind::Code);
     check(&manifest, limits)?;
     check_sizes(&manifest)?;
     check_imports(&mut manifest.imports)?;
-    manifest.all_source = all_source && manifest.kinds.contains(&Kind::Code);
     Ok(manifest)
 }
 
@@ -113,12 +114,12 @@ pub(super) fn check(manifest: &Manifest, limits: &Limits) -> Result<()> {
 }
 
 fn check_files(manifest: &Manifest, limits: &Limits) -> Result<()> {
-    let sizes = manifest.files.iter().map(|file| file.size);
-    check_totals(
-        manifest.files.len(),
-        sizes.fold(0, u64::saturating_add),
-        limits,
-    )?;
+    let sum = |sizes: &mut dyn Iterator<Item = u64>| sizes.fold(0, u64::saturating_add);
+    let listed = sum(&mut manifest.files.iter().map(|file| file.size));
+    check_listed(manifest.files.len(), listed, limits)?;
+    let uploaded = super::wanted_among(manifest, &manifest.files);
+    let uploaded = HashMap::<_, _>::from_iter(uploaded.map(|file| (&file.path, file.size)));
+    check_totals(uploaded.len(), sum(&mut uploaded.values().copied()), limits)?;
     let mut paths = HashSet::new();
     for file in &manifest.files {
         let path = file.path.as_str();
@@ -131,8 +132,8 @@ fn check_files(manifest: &Manifest, limits: &Limits) -> Result<()> {
                 "the hash of {path:?} is not 64 lower-case hexadecimal digits"
             )));
         }
-        if file.size > limits.max_file_bytes {
-            let (size, limit) = (file.size, limits.max_file_bytes);
+        let (size, limit) = (file.size, size_limit(&file.path, limits.max_file_bytes));
+        if size > limit {
             return Err(Error::too_large(format!(
                 "{path:?} has {size} bytes, and this platform's limit is {limit}; set GOOSY_MAX_FILE_BYTES to the same on both sides"
             )));
@@ -156,7 +157,17 @@ fn check_sizes(manifest: &Manifest) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn check_totals(files: usize, bytes: u64, limits: &Limits) -> Result<()> {
+/// Of all files, whether they are uploaded or only counted.
+pub(super) fn check_listed(files: usize, bytes: u64, limits: &Limits) -> Result<()> {
+    let limits = Limits {
+        max_files: limits.max_files.saturating_mul(LISTED_FACTOR),
+        max_total_bytes: limits.max_total_bytes.saturating_mul(LISTED_FACTOR),
+        ..*limits
+    };
+    check_totals(files, bytes, &limits)
+}
+
+fn check_totals(files: usize, bytes: u64, limits: &Limits) -> Result<()> {
     let totals = [
         (files as u64, limits.max_files, "files", "GOOSY_MAX_FILES"),
         (

@@ -12,7 +12,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 pub(crate) use bare::unpack_bare;
 use goosy_engine::{FileKind, classify};
 use goosy_protocol::{
-    BASE_FOLDER, Earlier, Exclusion, FileEntry, Imported, Kind, Manifest, SecretRecord,
+    BASE_FOLDER, Earlier, Exclusion, FileEntry, Imported, Kind, Manifest, RelPath, SecretRecord,
 };
 pub(crate) use manifest::{check_imported, parse_manifest};
 use rayon::prelude::*;
@@ -29,26 +29,47 @@ pub(crate) struct Upload {
     pub(crate) texts: Texts,
 }
 
+/// The engine needs about 70 times a file's size in memory, so it is given none above this.
+pub(crate) const MAX_SOURCE_BYTES: u64 = 8 << 20;
+
+/// What the file at `path` is to the engine.
+pub(crate) fn kind_of(manifest: &Manifest, path: &RelPath) -> FileKind {
+    match manifest.scripts.contains_key(path) {
+        true => FileKind::Source,
+        false => classify(path),
+    }
+}
+
 /// Those of `files` whose text the engine reads.
 pub(crate) fn code_files<'m>(
     manifest: &Manifest,
     files: &'m [FileEntry],
 ) -> impl Iterator<Item = &'m FileEntry> {
     let seeks_code = manifest.kinds.contains(&Kind::Code);
-    let is_read = |path| matches!(classify(path), FileKind::Source | FileKind::Context);
-    files
-        .iter()
-        .filter(move |file| seeks_code && is_read(&file.path))
+    let is_read = |path| {
+        matches!(
+            kind_of(manifest, path),
+            FileKind::Source | FileKind::Context
+        )
+    };
+    let files = files.iter().filter(|file| file.size <= MAX_SOURCE_BYTES);
+    Vec::from_iter(files.filter(|file| seeks_code && is_read(&file.path))).into_iter()
 }
 
 /// The files whose text a scan reads, of the workspace and of a diff's base. The others are only
 /// counted.
 fn wanted_files(manifest: &Manifest) -> impl Iterator<Item = &FileEntry> {
     let sides = [&manifest.files[..], manifest.base_files()].into_iter();
-    sides.flat_map(|files| {
-        let own = code_files(manifest, files).chain(dependencies::wanted(manifest, files));
-        own.chain(others_files(manifest, files))
-    })
+    sides.flat_map(|files| wanted_among(manifest, files))
+}
+
+/// A file that several analysers read is given several times.
+fn wanted_among<'m>(
+    manifest: &Manifest,
+    files: &'m [FileEntry],
+) -> impl Iterator<Item = &'m FileEntry> {
+    let own = code_files(manifest, files).chain(dependencies::wanted(manifest, files));
+    own.chain(others_files(manifest, files))
 }
 
 /// Those of `files` that other scanners' results name, or that one is to be run on.

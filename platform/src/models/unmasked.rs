@@ -46,14 +46,15 @@ impl Unmasked {
         self.0.contains(line.trim())
     }
 
-    /// Keeps every line and column.
+    /// Keeps every line and column. It also masks what an earlier version stored and did not know.
     pub(crate) fn hide_in(&self, mut code: Code) -> Code {
         let hide = |line: &str| match self.has(line) {
             true => line.replace(|c: char| !c.is_whitespace(), MASK.encode_utf8(&mut [0; 4])),
             false => line.to_owned(),
         };
-        for text in code.values_mut().filter(|_| !self.0.is_empty()) {
-            *text = text.split_inclusive('\n').map(hide).collect();
+        for (path, text) in &mut code {
+            let hidden = String::from_iter(text.split_inclusive('\n').map(hide));
+            *text = goosy_secrets::redact(path, &hidden).text.into_owned();
         }
         code
     }

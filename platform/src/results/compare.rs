@@ -48,6 +48,14 @@ pub(super) fn compare<'a>(
     let has_flow = |old: &Entry| !old.fingerprint.sources.is_empty();
     pairing.where_unique(has_flow, |it| (&it.path, &it.fingerprint.scope, data(it)));
     pairing.by_sink(earlier);
+    // A key's call reads otherwise once the key is masked. Its digest tells another key.
+    let key = crate::rules::get(goosy_secrets::KEY_RULE, Kind::Code);
+    let is_key = |old: &Entry| old.title == key.title;
+    for (from, to) in pairing.groups(is_key, |it| (&it.path, &it.fingerprint.scope)) {
+        if from.len() == to.len() {
+            pairing.join(from, to);
+        }
+    }
 
     let mut unseen = Vec::new();
     for old in &mut pairing.left {

@@ -1,16 +1,18 @@
 //! What a scan looked at, and what it did not.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use goosy_advisories::is_dependency_file;
-use goosy_engine::{FileKind, classify};
+use goosy_engine::FileKind;
 use goosy_protocol::{
-    Coverage, Entry, Exclusion, Gap, Kind, Manifest, RelPath, SkippedFile, Target,
+    ABOUT_THE_CHANGE, Coverage, Earlier, Entry, Exclusion, FileEntry, FindingId, Gap, Kind,
+    Manifest, RelPath, SkippedFile, Target,
 };
 
 use super::compare::{FileState, Sight};
 use super::counted;
 use crate::dependencies::Audit;
+use crate::ingest::{MAX_SOURCE_BYTES, kind_of};
 
 /// The path of a gap that is about no one file.
 const WORKSPACE: &str = ".";
@@ -20,13 +22,17 @@ pub(super) struct Survey<'a> {
     manifest: &'a Manifest,
     listed: HashSet<&'a RelPath>,
     /// Files, and folders that were left out whole.
-    skipped: HashMap<&'a str, Exclusion>,
+    skipped: HashMap<&'a str, &'a SkippedFile>,
     analyzed: HashSet<RelPath>,
     /// The whole workspace's, by path.
     file_gaps: Vec<Gap>,
     audit: Option<Audit>,
+    /// The secrets that are still there, as parts of findings in code.
+    pub(super) merged: Vec<FindingId>,
     /// The other scanners whose whole results the scan has.
     pub(super) tools: Vec<String>,
+    /// The files that each of those looked at, where it says.
+    pub(super) scanned: BTreeMap<String, BTreeSet<RelPath>>,
 }
 
 impl<'a> Survey<'a> {
@@ -40,19 +46,27 @@ impl<'a> Survey<'a> {
         let mut survey = Self {
             manifest,
             listed: manifest.files.iter().map(|file| &file.path).collect(),
-            skipped: skipped
-                .map(|file| (file.path.as_str(), file.reason))
-                .collect(),
+            skipped: skipped.map(|file| (file.path.as_str(), file)).collect(),
             analyzed: analyzed.into_iter().collect(),
             file_gaps: gaps,
             audit,
+            merged: Vec::new(),
             tools: Vec::new(),
+            scanned: BTreeMap::new(),
         };
         let gaps = manifest
             .skipped
             .iter()
             .filter_map(|file| survey.gap_of(file));
-        let gaps: Vec<_> = gaps.collect();
+        let is_huge = |it: &&FileEntry| it.size > MAX_SOURCE_BYTES && survey.is_code(&it.path);
+        let huge = manifest.files.iter().filter(is_huge).map(|file| Gap {
+            path: file.path.to_string(),
+            reason: format!(
+                "it is too large ({} bytes): the engine reads at most {MAX_SOURCE_BYTES}",
+                file.size
+            ),
+        });
+        let gaps: Vec<_> = gaps.chain(huge).collect();
         survey.file_gaps.extend(gaps);
         survey.file_gaps.sort();
         survey.file_gaps.dedup();
@@ -117,21 +131,56 @@ impl<'a> Survey<'a> {
             warnings.push("no source file in a supported language was found".to_owned());
         }
         for file in &self.manifest.skipped {
-            let SkippedFile { path, reason, size } = file;
+            let SkippedFile { path, size, .. } = file;
             if !self.targets(path) || self.gap_of(file).is_some() {
                 continue;
             }
-            match (reason, self.is_code(path)) {
-                (Exclusion::TooLarge, _) => {
-                    warnings.push(format!("{path}: left out as too large ({size} bytes)"));
-                }
-                (Exclusion::CredentialFile, true) => warnings.push(format!(
-                    "{path}: withheld as a credential file, so its code was not analysed"
-                )),
-                _ => {}
+            if file.reason == Exclusion::TooLarge {
+                warnings.push(format!("{path}: left out as too large ({size} bytes)"));
             }
         }
         warnings
+    }
+
+    /// Says that a diff changes source which is not analysed, if it does.
+    pub(super) fn unsupported_change(&self) -> Option<String> {
+        self.manifest.baseline.as_ref()?;
+        let unchanged = self.unchanged()?;
+        let changed = self.targeted(FileKind::Unsupported);
+        let changed = Vec::from_iter(changed.filter(|it| !unchanged.contains(it.as_str())));
+        let first = changed.iter().min().filter(|_| self.seeks(Kind::Code))?;
+        Some(format!(
+            "{ABOUT_THE_CHANGE} touches {} whose code was not analysed, since its language is not supported, such as {first}",
+            counted(changed.len(), "file")
+        ))
+    }
+
+    /// Tells the gaps that a diff did not make or touch. `base` are those of its base's files.
+    pub(super) fn gaps_shared_with(&self, base: &[Gap]) -> impl Fn(&Gap) -> bool {
+        let unchanged = self.unchanged().unwrap_or_default();
+        let has_only_old_languages = self.unsupported_change().is_none();
+        move |gap| match self.skipped.get(gap.path.as_str()) {
+            Some(file) => file.unchanged,
+            None if gap.path == WORKSPACE => {
+                has_only_old_languages && self.workspace_reasons().any(|it| it == gap.reason)
+            }
+            None => unchanged.contains(gap.path.as_str()) && base.contains(gap),
+        }
+    }
+
+    /// The files that the base of a diff has just so. None if the scan is no diff.
+    fn unchanged(&self) -> Option<HashSet<&'a str>> {
+        let Earlier::Files { files, .. } = &self.manifest.baseline.as_ref()?.earlier else {
+            return None;
+        };
+        let version = |it: &'a FileEntry| (it.path.as_str(), &it.blake3);
+        let before = HashSet::<_>::from_iter(files.iter().map(version));
+        let now = self.manifest.files.iter().map(version);
+        Some(
+            now.filter(|it| before.contains(it))
+                .map(|it| it.0)
+                .collect(),
+        )
     }
 
     fn workspace_reasons(&self) -> impl Iterator<Item = String> {
@@ -162,7 +211,16 @@ impl<'a> Survey<'a> {
                 "it is too large ({} bytes); GOOSY_MAX_FILE_BYTES sets the limit",
                 file.size
             ),
+            Exclusion::Binary if file.path.file_name() == "bun.lockb" => {
+                "it is not read; `bun install --save-text-lockfile` writes one that is".to_owned()
+            }
             Exclusion::Binary => "it holds NUL bytes, and so is not text".to_owned(),
+            Exclusion::CredentialFile => "it is withheld as a credential file".to_owned(),
+            Exclusion::LfsPointer => "it is only a pointer; run `git lfs pull`".to_owned(),
+            Exclusion::NotCheckedOut => {
+                "it is not checked out; add it to the sparse checkout, or scan a path that is"
+                    .to_owned()
+            }
             _ => return None,
         };
         let path = file.path.to_string();
@@ -175,11 +233,18 @@ impl<'a> Survey<'a> {
 
     fn targeted(&self, kind: FileKind) -> impl Iterator<Item = &RelPath> {
         let listed = self.listed.iter().copied();
-        listed.filter(move |path| self.targets(path) && classify(path) == kind)
+        listed.filter(move |path| self.targets(path) && kind_of(self.manifest, path) == kind)
     }
 
     fn is_code(&self, path: &RelPath) -> bool {
-        self.seeks(Kind::Code) && classify(path) == FileKind::Source
+        const SETTINGS: [&str; 4] = ["json", "mod", "properties", "toml"];
+        let is_page = || !SETTINGS.contains(&path.extension().unwrap_or_default());
+        self.seeks(Kind::Code)
+            && match kind_of(self.manifest, path) {
+                FileKind::Source => true,
+                FileKind::Context => is_page(),
+                FileKind::Unsupported | FileKind::Other => false,
+            }
     }
 
     fn is_lockfile(&self, path: &RelPath) -> bool {
@@ -191,7 +256,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Why `path`, or a folder around it, was left out.
-    fn exclusion(&self, path: &RelPath) -> Option<Exclusion> {
+    fn exclusion(&self, path: &RelPath) -> Option<&SkippedFile> {
         let path = path.as_str();
         let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
         let mut candidates = folders.chain([path]);
@@ -203,7 +268,15 @@ impl Sight for Survey<'_> {
     fn reports_on(&self, old: &Entry) -> bool {
         let is_judged = |audit: &Audit| old.kind != Kind::Dependency || audit.speaks_for(old);
         let tool = old.fingerprint.tool.as_ref();
-        tool.map_or(self.seeks(old.kind), |tool| self.tools.contains(tool))
+        let has_looked = |tool: &String| {
+            let files = self
+                .scanned
+                .get(tool)
+                .filter(|_| self.listed.contains(&old.path));
+            self.tools.contains(tool) && files.is_none_or(|it| it.contains(&old.path))
+        };
+        tool.map_or(self.seeks(old.kind), has_looked)
+            && !self.merged.contains(&old.id)
             && self.targets(&old.path)
             && self.audit.iter().all(is_judged)
     }
@@ -214,15 +287,22 @@ impl Sight for Survey<'_> {
                 let by_path = |gap: &Gap| gap.path.as_str().cmp(path.as_str());
                 self.file_gaps.binary_search_by(by_path).is_ok()
             };
-            let missed = || classify(path) == FileKind::Source && !self.analyzed.contains(path);
+            let missed = || {
+                kind_of(self.manifest, path) == FileKind::Source && !self.analyzed.contains(path)
+            };
             return match kind == Kind::Code && (has_gap() || missed()) {
                 true => FileState::Unexamined,
                 false => FileState::Examined,
             };
         }
         match self.exclusion(path) {
-            Some(Exclusion::CredentialFile) if kind == Kind::Secret => FileState::Examined,
-            Some(Exclusion::Deleted) => FileState::Gone,
+            Some(it) if it.reason == Exclusion::Deleted => FileState::Gone,
+            Some(it)
+                if kind == Kind::Secret
+                    && (it.searched || it.reason == Exclusion::CredentialFile) =>
+            {
+                FileState::Examined
+            }
             Some(_) => FileState::Unexamined,
             None if self.targets(path) => FileState::Gone,
             // The target may have been sent alone, so this says nothing about the file.

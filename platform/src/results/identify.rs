@@ -189,6 +189,31 @@ pub(super) fn secrets(manifest: &Manifest) -> Vec<Observation> {
     observations
 }
 
+/// A key that is written in its call is found by the engine and by the search for secrets. The
+/// engine's finding stands for both, and takes the digest that tells when the key is replaced.
+/// Gives the ids that the secrets would have had.
+pub(super) fn merge_keys(
+    flaws: &mut [Observation],
+    secrets: &mut Vec<Observation>,
+) -> Vec<FindingId> {
+    let mut merged = Vec::new();
+    let flaws = flaws.iter_mut().map(|seen| &mut seen.finding);
+    for key in flaws.filter(|it| it.rule_id == goosy_secrets::KEY_RULE) {
+        let call = (key.line, key.column)..(key.end_line, key.end_column);
+        let is_inside = |Observation { finding, .. }: &Observation| {
+            finding.path == key.path
+                && finding.rule_id.ends_with("signing-key")
+                && call.contains(&(finding.line, finding.column))
+        };
+        if let Some(index) = secrets.iter().position(is_inside) {
+            let secret = secrets.remove(index).finding;
+            key.fingerprint.digest = secret.fingerprint.digest;
+            merged.push(secret.id);
+        }
+    }
+    merged
+}
+
 fn secret(manifest: &Manifest, record: &SecretRecord, ordinal: u32) -> Observation {
     let identity = Identity {
         rule_id: &record.rule_id,

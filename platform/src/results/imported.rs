@@ -77,7 +77,7 @@ impl Examination<'_> {
             near.push(self.observations.len());
             self.observations.push(seen);
         }
-        self.survey.tools = imports.tools;
+        (self.survey.tools, self.survey.scanned) = (imports.tools, imports.scanned);
         self.coverage.gaps.extend(imports.gaps);
         self.warnings = bounded([imports.warnings, std::mem::take(&mut self.warnings)].concat());
         inherited

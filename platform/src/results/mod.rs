@@ -74,9 +74,11 @@ impl<'a> Examination<'a> {
                 &imports,
             ));
         }
-        let survey = Survey::new(manifest, analysis.analyzed, analysis.gaps, audit);
+        let mut survey = Survey::new(manifest, analysis.analyzed, analysis.gaps, audit);
         if manifest.kinds.contains(&Kind::Secret) {
-            observations.extend(identify::secrets(manifest));
+            let mut secrets = identify::secrets(manifest);
+            survey.merged = identify::merge_keys(&mut observations, &mut secrets);
+            observations.extend(secrets);
         }
         let baseline = manifest.baseline.as_ref();
         let excluded: HashSet<_> = baseline.iter().flat_map(|it| &it.newly_excluded).collect();
@@ -96,6 +98,7 @@ impl<'a> Examination<'a> {
         });
 
         let mut warnings = manifest.warnings.clone();
+        warnings.extend(survey.unsupported_change());
         if passing_through > 0 {
             warnings.push(format!(
                 "data from the scanned path reaches {} elsewhere; scan the whole workspace to see more",
@@ -132,6 +135,13 @@ impl<'a> Examination<'a> {
         self.observations.iter().map(Observation::entry).collect()
     }
 
+    /// The engine's findings of a constant key, hidden ones included.
+    pub(crate) fn keys(&self) -> Vec<Finding> {
+        let findings = self.observations.iter().map(|seen| &seen.finding);
+        let is_key = |it: &&Finding| it.rule_id == goosy_secrets::KEY_RULE && it.source.is_none();
+        findings.filter(is_key).cloned().collect()
+    }
+
     /// Notes what a change's own models would hide. `remodelled` is the same code, seen with them.
     pub(crate) fn note_hidden_in(&mut self, remodelled: &Self) {
         let place = |f: &Finding| (f.path.clone(), f.line, f.column, f.rule_id.clone());
@@ -152,6 +162,19 @@ impl<'a> Examination<'a> {
             .cloned()
             .collect();
         self.coverage.gaps.extend(gaps);
+    }
+
+    /// A diff answers for its own gaps. Those that its `base` has too become one warning.
+    pub(crate) fn forgive_gaps_of(&mut self, base: &Examination<'_>) {
+        let is_old = self.survey.gaps_shared_with(&base.coverage.gaps);
+        let old = Vec::from_iter(self.coverage.gaps.extract_if(.., |gap| is_old(gap)));
+        if let Some(first) = old.first() {
+            self.warnings.push(format!(
+                "not counted: {} that the change does not touch, such as {}; a full scan lists them",
+                counted(old.len(), "gap"),
+                first.path
+            ));
+        }
     }
 
     /// Compares with `earlier`: the manifest's baseline if it has one, else the previous scan.

@@ -106,7 +106,7 @@ impl Scan {
 
     fn skip(self, file: &str, reason: Exclusion) -> Self {
         let (path, size) = (path(file), 9);
-        self.manifest(|manifest| manifest.skipped.push(SkippedFile { path, reason, size }))
+        self.manifest(|manifest| manifest.skipped.push(SkippedFile::new(path, reason, size)))
     }
 
     fn secret(mut self, file: &str, digest: &str) -> Self {

@@ -40,7 +40,7 @@ impl Location {
             match name.as_str() {
                 #[cfg(feature = "postgres")]
                 "GOOSY_DATABASE_URL" => {
-                    let database = super::postgres::Postgres::parse(value, network.offline);
+                    let database = super::postgres::Postgres::parse(value, network);
                     location.database = Some(database.map_err(invalid)?);
                 }
                 #[cfg(feature = "s3")]

@@ -15,6 +15,7 @@ pub(crate) mod decisions;
 pub(crate) mod dispatch;
 pub(crate) mod findings;
 pub(crate) mod history;
+pub(crate) mod keys;
 mod location;
 pub(crate) mod mark;
 pub(crate) mod osv;

@@ -9,11 +9,12 @@ use sea_orm::{
     ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, SqlxPostgresConnector,
     Statement, TransactionTrait,
 };
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions, PgSslMode};
 use sqlx::{ConnectOptions as _, Connection as _};
 
 use super::Lock;
 use crate::error::{Error, Result};
+use crate::outbound::Network;
 
 /// In each of a process's two pools.
 const CONNECTIONS: u32 = 6;
@@ -30,19 +31,33 @@ pub(super) struct Postgres(Box<PgConnectOptions>);
 
 impl Postgres {
     /// Contacts nothing. No message repeats the address, which may hold a password.
-    pub(super) fn parse(address: &str, offline: bool) -> Result<Self, String> {
+    pub(super) fn parse(address: &str, network: &Network) -> Result<Self, String> {
         const FORM: &str = "write it like postgres://USER:PASSWORD@HOST:PORT/DATABASE, with the password percent-encoded";
         let url = url::Url::parse(address).ok();
         let url = url.filter(|url| matches!(url.scheme(), "postgres" | "postgresql"));
-        let options = url.and_then(|url| PgConnectOptions::from_url(&url).ok());
-        let options = options.ok_or(FORM)?;
+        let url = url.ok_or(FORM)?;
+        let mut options = PgConnectOptions::from_url(&url).map_err(|_| FORM)?;
         let host = options.get_host().trim_matches(['[', ']']);
         let is_local = options.get_socket().is_some()
             || host.starts_with('/')
             || host == "localhost"
             || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
-        if offline && !is_local {
+        if network.offline && !is_local {
             return Err("GOOSY_OFFLINE allows only loopback".to_owned());
+        }
+        let is_set = |names: [&str; 2], variable| {
+            std::env::var_os(variable).is_some()
+                || url.query_pairs().any(|(name, _)| names.contains(&&*name))
+        };
+        // The driver's own default checks no certificate, and falls back to plain text.
+        if !is_local && !is_set(["sslmode", "ssl-mode"], "PGSSLMODE") {
+            options = options.ssl_mode(PgSslMode::VerifyFull);
+        }
+        if let Some(roots) = &network.ca_file
+            && !is_set(["sslrootcert", "ssl-root-cert"], "PGSSLROOTCERT")
+            && matches!(options.get_ssl_mode(), PgSslMode::VerifyFull)
+        {
+            options = options.ssl_root_cert(roots);
         }
         let options = options.application_name("goosy-platform");
         Ok(Self(options.disable_statement_logging().into()))
@@ -112,4 +127,23 @@ pub(super) async fn lock(txn: &DatabaseTransaction, lock: Lock) -> Result<()> {
 
 pub(super) fn failed(error: sqlx::Error) -> Error {
     Error::of_database(&error)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Only reads settings: no address here is contacted.
+    #[test]
+    fn a_server_off_loopback_must_show_its_certificate_unless_the_address_says_otherwise() {
+        for (address, expected) in [
+            ("postgres://db.example/d", "VerifyFull"),
+            ("postgres://localhost/d?host=db.example", "VerifyFull"),
+            ("postgres://db.example/d?sslmode=disable", "Disable"),
+            ("postgres://127.0.0.1/d", "Prefer"),
+        ] {
+            let Postgres(options) = Postgres::parse(address, &Network::default()).unwrap();
+            assert_eq!(format!("{:?}", options.get_ssl_mode()), expected);
+        }
+    }
 }

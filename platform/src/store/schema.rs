@@ -6,6 +6,7 @@ mod catalogs;
 mod dashboard;
 mod fleet;
 mod history;
+mod keys;
 mod paths;
 mod seen;
 
@@ -69,6 +70,7 @@ impl MigratorTrait for Migrator {
             Box::new(paths::Paths),
             Box::new(catalogs::Catalogs),
             Box::new(seen::Seen),
+            Box::new(keys::Keys),
         ]
     }
 }

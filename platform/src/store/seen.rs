@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use goosy_engine::{FileKind, classify};
+use goosy_engine::FileKind;
 use goosy_protocol::{Entry, FileEntry, Finding, Fingerprint, Kind, Manifest, Status};
 use sea_orm::{
     ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
@@ -35,7 +35,8 @@ pub(super) async fn now(
 
 /// The source files that a scan stored.
 pub(super) async fn sources(store: &Store, team_id: i64, manifest: &Manifest) -> Result<Code> {
-    let is_source = |file: &&FileEntry| classify(&file.path) == FileKind::Source;
+    let is_source =
+        |file: &&FileEntry| crate::ingest::kind_of(manifest, &file.path) == FileKind::Source;
     let files = manifest.files.iter().filter(is_source);
     blobs::load_files(store, team_id, files.collect()).await
 }

@@ -175,6 +175,8 @@ table! {
         pub created_at: i64,
         /// 0 until it has.
         pub ended_at: i64,
+        /// Whether it is from before keys were masked, and its files may still hold one.
+        pub has_clear_keys: bool,
         /// Of its manifest, report and findings. 0 for an embedded scan, which meets no limit.
         pub stored_bytes: i64,
     }

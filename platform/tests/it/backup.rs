@@ -146,8 +146,8 @@ async fn a_backup_from_before_catalogs_is_migrated() {
         let mut record = record.unwrap();
         match record["table"]["name"].as_str() {
             Some("catalogs") => continue,
-            Some("teams") => added = 1,
-            Some("scans") => added = 2,
+            Some("teams" | "decisions") => added = 1,
+            Some("scans") => added = 3,
             Some(_) => added = 0,
             None => {}
         }
@@ -199,4 +199,24 @@ async fn a_backup_goes_on_without_a_lost_object_and_says_so() {
     let (_platform, restored) = to.open().await;
     let lost = blake3::hash(text.as_bytes()).to_string();
     assert_eq!(restored.plan(&project).await, [lost]);
+}
+
+/// Version 0.1.0 made this backup, after a scan of `app.py` and two decisions.
+#[tokio::test(flavor = "multi_thread")]
+async fn the_decisions_in_a_released_backup_cover_what_they_did_and_no_more() {
+    use goosy_protocol::Status::{FalsePositive, New, Suppressed};
+
+    let released = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released");
+    let code = std::fs::read_to_string(released.join("app.py")).unwrap();
+    let wider = code.replace("['customer']}", "['customer'] + request.args['other']}");
+    let home = Home::new();
+    run(&home, "restore", &released.join("backup.zst")).unwrap();
+    let (_platform, client) = home.open().await;
+    for (code, expected) in [(&code, Suppressed), (&wider, New)] {
+        let scan = client.scan(&Project::of(&[("app.py", code)])).await;
+        let mut findings = client.findings(&scan).await;
+        findings.sort_by_key(|it| it.line);
+        let statuses = Vec::from_iter(findings.iter().map(|it| it.status));
+        assert_eq!(statuses, [expected, FalsePositive, New]);
+    }
 }

@@ -256,6 +256,8 @@ async fn a_scan_with_a_gap_or_a_failure_after_it_does_not_look_clean() {
         path: RelPath::new("huge.py").unwrap(),
         reason: Exclusion::TooLarge,
         size: 1 << 30,
+        searched: false,
+        unchanged: false,
     };
     let project = Project::of(&[("a.py", "a = 1\n")]).but(|it| it.skipped.push(huge));
     shop.ann.scan(&project).await;

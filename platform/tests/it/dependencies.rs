@@ -186,11 +186,8 @@ async fn a_folder_speaks_only_for_its_ecosystems_and_is_read_again_when_it_chang
     let folder = folder(&home, &[record("NEW-1", "npm", "web", ["0", ""])]);
     std::fs::write(folder.join("cut.json"), "{ \"id\":").unwrap();
     let scan = client.scan(&project).await;
-    assert!(
-        scan.warnings
-            .iter()
-            .any(|warning| warning.contains("cut.json"))
-    );
+    let gaps = &scan.coverage.as_ref().unwrap().gaps;
+    assert!(gaps[0].reason.contains("cut.json"));
     let finding = client.findings(&scan).await.remove(0);
     assert_eq!(finding.severity, Severity::Medium);
     assert!(

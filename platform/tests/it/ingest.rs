@@ -113,7 +113,7 @@ async fn bombs_are_refused_before_they_are_unpacked() {
         ]),
         [tar(&[(Regular, "a.py", CODE)]), zeros.clone()].concat(),
         tar(&[(Directory, "d/", &b""[..]); 51]),
-        tar(&["a", "b", "c", "d", "e", "f"].map(|name| (Regular, name, CODE))),
+        tar(&["a.py", "b.py", "c.py", "d.py", "e.py", "f.py"].map(|name| (Regular, name, CODE))),
     ] {
         client
             .multipart("", &[("bundle", &zstd(&bundle))])

@@ -7,7 +7,7 @@ use crate::harness::{Home, INJECTION, Project};
 
 /// Gives a database the schema of the fifth migration.
 pub(crate) const UNDO_CATALOGS: &str = "
-    DELETE FROM seaql_migrations WHERE version >= '0006';
+    DELETE FROM seaql_migrations WHERE version >= '0006'; ALTER TABLE scans DROP has_clear_keys;
     ALTER TABLE decisions DROP seen;
     DROP TABLE catalogs; DROP TABLE bucket_marks; DROP INDEX findings_by_finding_id_scan_id;
     ALTER TABLE scans DROP ended_at; ALTER TABLE scans DROP stored_bytes;
@@ -132,4 +132,35 @@ async fn a_lost_file_fails_a_scan_that_needs_it_for_a_decision_or_an_import() {
     );
     let shown = format!("/api/v1/findings/{id}?scan_id={}", scan.scan_id);
     assert_eq!(client.get(&shown).await.status, 200);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_key_that_an_earlier_version_stored_is_masked_by_the_upgrade() {
+    let (home, key) = (Home::local(), "openSesameNow");
+    let code =
+        |key: &str| format!("const {{ sign }} = require('jsonwebtoken');\nsign({{}}, '{key}');");
+    let masked = "x".repeat(key.len());
+    let (platform, client) = home.open().await;
+    let scan = client.scan(&Project::of(&[("a.js", &code(&masked))])).await;
+    let id = client.findings(&scan).await.remove(0).id;
+    platform.shutdown().await;
+    // As that version left it: the file in the clear, under the hash that its manifest has.
+    let manifest = Project::of(&[("a.js", &code(key))]).manifest;
+    let data = zstd::encode_all(&serde_json::to_vec(&manifest).unwrap()[..], 1).unwrap();
+    let data = String::from_iter(data.iter().map(|byte| format!("{byte:02x}")));
+    home.sql(&format!(
+        "UPDATE blobs SET text = replace(text, '{masked}', '{key}'), hash = '{}';
+        UPDATE manifests SET data = x'{data}'; ALTER TABLE scans DROP has_clear_keys;
+        DELETE FROM seaql_migrations WHERE version = '0008_keys'",
+        manifest.files[0].blake3
+    ))
+    .await;
+    assert!(home.stores(key));
+
+    let (platform, client) = home.open().await;
+    let detail = client.get(&format!("/api/v1/findings/{id}")).await;
+    let snippet = detail.json::<goosy_protocol::FindingDetail>().snippet;
+    assert_eq!(snippet.unwrap().text.trim_end(), code(&masked));
+    platform.shutdown().await;
+    assert!(!home.stores(key));
 }

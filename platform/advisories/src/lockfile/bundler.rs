@@ -1,11 +1,12 @@
-//! `Gemfile.lock`.
+//! `Gemfile.lock`, and the gems that a `Gemfile` without one writes out.
 
 use std::collections::HashSet;
 
-use super::{Outcome, Reader, Wanted};
+use super::{Outcome, Reader, Source, Wanted};
 
 pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
     let (mut section, mut direct) = ("", HashSet::new());
+    let mut source = Source::Public;
     for line in file.lines() {
         let content = line.trim_start();
         match (section, line.len() - content.len()) {
@@ -13,6 +14,7 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
             (_, 0) if regex!("^[A-Z ]+$").is_match(line) => section = line,
             ("", _) | (_, 0) => file.stray(line),
             ("DEPENDENCIES", _) => direct.extend(content.split([' ', '!']).next()),
+            ("GEM", 2) if content.starts_with("remote:") => source = Source::of_registry(content),
             // Two spaces lead a source's settings, and six what a gem needs.
             ("GEM" | "GIT" | "PATH" | "PLUGIN SOURCE", depth) if depth != 2 && depth != 6 => {
                 // A platform may follow the version, after a hyphen.
@@ -25,13 +27,34 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
                     "PATH" => Wanted::Local,
                     _ => Wanted::Exact(version.to_owned()),
                 };
-                file.add(name, wanted, file.line_of(line));
+                file.add(name, wanted, file.line_of(line)).source = match section {
+                    "GEM" => source,
+                    _ => Source::Private,
+                };
             }
             _ => {}
         }
     }
     for entry in &mut file.entries {
         entry.direct = Some(direct.contains(&*entry.name));
+    }
+    Ok(())
+}
+
+pub(super) fn read_manifest(file: &mut Reader<'_>) -> Outcome {
+    let gem = regex!(r#"^\s*gem[ (]+["']([\w.-]+)["'](?:\s*,\s*["']([^"']*)["'])?([^#]*)"#);
+    for found in file.lines().filter_map(|line| gem.captures(line)) {
+        let (spec, options) = (found.get(2).map_or("", |it| it.as_str()), &found[3]);
+        let wanted = match regex!(r"^=?\s*([0-9][\w.]*)$").captures(spec) {
+            _ if options.contains("path") => Wanted::Local,
+            Some(exact) => Wanted::Exact(exact[1].to_owned()),
+            None => Wanted::Open(spec.to_owned()),
+        };
+        let entry = file.add(&found[1], wanted, file.line_of(found.get_match().as_str()));
+        entry.direct = Some(true);
+        if options.contains("git") || options.contains("source") {
+            entry.source = Source::Private;
+        }
     }
     Ok(())
 }

@@ -6,13 +6,11 @@ use super::{Outcome, Reader, Wanted};
 use crate::{Ecosystem, Version};
 
 /// Directives that say nothing of what is built in.
-const OTHERS: [&str; 7] = [
-    "module", "go", "exclude", "retract", "godebug", "tool", "ignore",
-];
+const OTHERS: [&str; 6] = ["module", "exclude", "retract", "godebug", "tool", "ignore"];
 
 pub(super) fn read_mod(file: &mut Reader<'_>) -> Outcome {
     let (mut required, mut replaced) = (Vec::new(), HashMap::new());
-    let mut block = None;
+    let (mut block, mut language, mut toolchain) = (None, None, None);
     for line in file.lines() {
         let (content, comment) = line.split_once("//").unwrap_or((line, ""));
         let words = regex!(r#""[^"]*"|`[^`]*`|=>|[()]|[^\s()]+"#).find_iter(content);
@@ -37,16 +35,23 @@ pub(super) fn read_mod(file: &mut Reader<'_>) -> Outcome {
             ["replace", name, old, "=>", to, ref new @ ..] => {
                 replaced.insert((name, Some(old)), (to, new.first().copied(), number));
             }
-            // The `go` line is only the oldest release that can build the module.
-            ["toolchain", name] => {
-                if let Some(release) = regex!(r"^go([0-9]+\.[0-9]+\.[0-9]+)").captures(name) {
-                    file.add("stdlib", Wanted::Exact(release[1].to_owned()), number)
-                        .direct = Some(true);
-                }
-            }
+            ["go", version] => language = Some((version, number)),
+            ["toolchain", name] => toolchain = name.strip_prefix("go").map(|it| (it, number)),
             [verb, ..] if OTHERS.contains(&verb) => {}
             _ => file.stray(line),
         }
+    }
+    // Without a `toolchain` line, the `go` line is the release that Go fetches and accepts.
+    if let Some((version, line)) = toolchain.or(language) {
+        let wanted = match regex!(r"^[0-9]+\.[0-9]+\.[0-9]+").find(version) {
+            Some(release) => Wanted::Exact(release.as_str().to_owned()),
+            // A language version such as `1.21` names no release, and allows the first.
+            None if regex!(r"^[0-9]+\.[0-9]+$").is_match(version) => {
+                Wanted::Exact(format!("{version}.0"))
+            }
+            None => Wanted::Open(version.to_owned()),
+        };
+        file.add("stdlib", wanted, line).direct = Some(true);
     }
     for (name, version, line, direct) in required {
         let replacement = replaced

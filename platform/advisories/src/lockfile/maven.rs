@@ -8,6 +8,7 @@ use roxmltree::{Document, Node};
 use super::{Outcome, Reader, Wanted};
 use crate::files::{folder, resolve};
 
+const SPRING_BOOT: &str = "org.springframework.boot";
 const MAX_PARENTS: usize = 16;
 const MAX_EXPANSIONS: usize = 32;
 const MAX_VALUE_BYTES: usize = 1000;
@@ -38,6 +39,22 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
             .filter(|it| !stated(it))
             .collect(),
     );
+    let own_group = match properties.0.get("project.groupId") {
+        Some((_, group)) => properties.expand(text(*group)),
+        None => String::new(),
+    };
+    let managers = projects.iter().flat_map(|(_, project)| {
+        child(*project, "parent")
+            .into_iter()
+            .chain(dependencies(*project, true))
+    });
+    let is_boot = |it: &Node<'_, '_>| {
+        let name = properties.name(*it);
+        ["starter-parent", "dependencies"]
+            .iter()
+            .any(|it| name == format!("{SPRING_BOOT}:spring-boot-{it}"))
+    };
+    let boot = managers.filter(is_boot).find_map(|it| child(it, "version"));
 
     for is_managed in [false, true] {
         for node in dependencies(project, is_managed) {
@@ -47,10 +64,19 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
             if written.is_none() && (is_managed || managed.contains(&name)) {
                 continue;
             }
-            let spec = written.map_or("", text);
+            let group = name.split(':').next().unwrap_or_default();
+            // Spring Boot's own artifacts have the version of its parent or list.
+            let inherited = boot.filter(|_| group == SPRING_BOOT);
+            let spec = written.or(inherited).map_or("", text);
+            if spec.is_empty() && child(node, "scope").is_none_or(|it| text(it) != "test") {
+                file.problems.push(managed_elsewhere(&name));
+            }
+            let is_own = group.starts_with(&own_group) || own_group.starts_with(group);
             let version = properties.expand(spec);
             let wanted = match regex!(r"^\[?([0-9A-Za-z][^\[\](),$]*)\]?$").captures(&version) {
-                _ if spec == "${project.version}" || spec == "${revision}" => Wanted::Local,
+                _ if is_own && matches!(spec, "${project.version}" | "${revision}") => {
+                    Wanted::Local
+                }
                 Some(exact)
                     if !matches!(&exact[1], "LATEST" | "RELEASE") && !name.contains('$') =>
                 {
@@ -77,6 +103,13 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
         }
     }
     Ok(())
+}
+
+/// Unlike a range, such a package has one exact version, and it is not checked.
+pub(super) fn managed_elsewhere(name: &str) -> String {
+    format!(
+        "the version of {name} is set by a parent or BOM outside the workspace; state it, or commit a lockfile"
+    )
 }
 
 fn parse(text: &str) -> Result<Document<'_>, String> {

@@ -2,9 +2,11 @@
 //!
 //! They read the formats themselves, since the ecosystems' crates do not say where an entry stands.
 
+mod bun;
 mod bundler;
 mod cargo;
 mod composer;
+mod conda;
 mod go;
 mod gradle;
 mod maven;
@@ -13,8 +15,10 @@ mod package_json;
 mod pipenv;
 mod pnpm;
 mod poetry;
+mod pylock;
 mod pyproject;
 mod requirements;
+mod setuptools;
 mod uv;
 mod yarn;
 
@@ -35,6 +39,7 @@ type Outcome = Result<(), String>;
 pub(crate) struct Entry {
     pub(crate) name: String,
     pub(crate) wanted: Wanted,
+    pub(crate) source: Source,
     pub(crate) line: u32,
     pub(crate) direct: Option<bool>,
     pub(crate) development: Option<bool>,
@@ -49,6 +54,42 @@ pub(crate) enum Wanted {
     Open(String),
     /// The workspace's own code.
     Local,
+}
+
+/// Where a package is installed from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Source {
+    Public,
+    /// A mirror, or a private one.
+    OtherRegistry,
+    /// A repository, a file, or an index that is named for this package.
+    Private,
+}
+
+impl Source {
+    /// By a registry's address. An empty one is the ecosystem's default.
+    fn of_registry(address: &str) -> Self {
+        let public = regex!(
+            r"^$|[/.](pypi\.org|pypi\.python\.org|rubygems\.org|index\.crates\.io)(/|$)|/rust-lang/crates\.io-index"
+        );
+        if public.is_match(address) {
+            Self::Public
+        } else {
+            Self::OtherRegistry
+        }
+    }
+
+    /// By the place that npm or its like resolved a package to. Their lockfiles often mix mirrors,
+    /// so a registry says nothing.
+    fn of_npm(place: &str) -> Self {
+        let own =
+            regex!(r"^(git[+:@]|github:|gitlab:|bitbucket:|ssh:|file:)|\.git(#|$)|//codeload\.");
+        if own.is_match(place) {
+            Self::Private
+        } else {
+            Self::Public
+        }
+    }
 }
 
 /// One file, and what has been read from it.
@@ -112,6 +153,17 @@ impl<'a> Reader<'a> {
             Format::Composer => composer::read,
             Format::Gradle => gradle::read,
             Format::Pom => maven::read,
+            Format::Bun => bun::read,
+            Format::Pdm | Format::Pylock => pylock::read,
+            Format::SetupCfg => setuptools::read_cfg,
+            Format::SetupPy => setuptools::read_py,
+            Format::Conda => conda::read,
+            Format::GradleCatalog => gradle::read_catalog,
+            Format::GradleBuild => gradle::read_build,
+            Format::Pipfile => pipenv::read_manifest,
+            Format::CargoToml => cargo::read_manifest,
+            Format::Gemfile => bundler::read_manifest,
+            Format::ComposerJson => composer::read_manifest,
         };
         // Only these two are left empty on purpose. Any other is what a failed write leaves.
         let needs_content = format.is_lockfile() && !matches!(format, Format::GoSum | Format::Yarn);
@@ -136,11 +188,25 @@ impl<'a> Reader<'a> {
         self.entries.push_mut(Entry {
             name: name.to_owned(),
             wanted,
+            source: Source::Public,
             line,
             direct: None,
             development: None,
             pin: None,
         })
+    }
+
+    /// Adds a package that a person has listed.
+    fn add_direct(
+        &mut self,
+        name: &str,
+        wanted: Wanted,
+        at: usize,
+        development: bool,
+    ) -> &mut Entry {
+        let entry = self.add(name, wanted, self.line_at(at));
+        (entry.direct, entry.development) = (Some(true), Some(development));
+        entry
     }
 
     /// Where `part`, which is a slice of this file's text, starts.

@@ -1,4 +1,4 @@
-//! `package-lock.json` and `npm-shrinkwrap.json`, formats 1 to 3.
+//! `package-lock.json` and `npm-shrinkwrap.json`, formats 1 to 4.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::package_json::{Manifest, interpret};
-use super::{Outcome, Reader, Wanted, newer};
+use super::{Outcome, Reader, Source, Wanted, newer};
 use crate::syntax::{self, Pairs, Text};
 
 const MODULES: &str = "node_modules/";
@@ -19,7 +19,7 @@ struct Header {
     dependencies: Option<IgnoredAny>,
 }
 
-/// Formats 2 and 3 list each folder of the installed tree.
+/// Later formats list each folder of the installed tree.
 #[derive(Deserialize)]
 struct Flat<'a> {
     #[serde(borrow)]
@@ -55,7 +55,8 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
         header.packages,
         header.dependencies,
     ) {
-        (Some(version @ 4..), ..) => return Err(newer(version)),
+        (Some(version @ 5..), ..) => return Err(newer(version)),
+        (Some(4), None, _) => return Err("it has no packages".to_owned()),
         (None, None, None) => return Err("it has no lockfileVersion and no packages".to_owned()),
         (_, Some(_), _) => flat(file, &syntax::json(file.text)?),
         (_, None, _) => {
@@ -91,6 +92,7 @@ fn flat(file: &mut Reader<'_>, lock: &Flat<'_>) {
             file.line_of(key.raw),
         );
         (entry.direct, entry.development) = (Some(false), Some(folder.dev));
+        entry.source = Source::of_npm(folder.resolved.as_str().unwrap_or_default());
     }
     for (path, folder) in own {
         let lists = [

@@ -1,10 +1,11 @@
-//! `Pipfile.lock`, format 6, with any categories.
+//! `Pipfile.lock`, format 6, with any categories, and a `Pipfile` that has none.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Deserialize;
+use toml::{Spanned, Value};
 
-use super::{Outcome, Reader, Wanted, newer};
+use super::{Outcome, Reader, Source, Wanted, newer};
 use crate::Ecosystem;
 use crate::syntax::{self, Pairs, Text};
 
@@ -38,6 +39,12 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
                 None => Wanted::Open(spec.to_owned()),
             };
             let entry = file.add(&name.value, wanted, file.line_of(name.raw));
+            let sources = meta["sources"].as_array().into_iter().flatten();
+            let index = sources.skip(1).find(|it| it["name"] == package["index"]);
+            let address = index.and_then(|it| it["url"].as_str());
+            if address.is_some_and(|it| Source::of_registry(it) != Source::Public) {
+                entry.source = Source::Private;
+            }
             entry.direct = direct
                 .as_ref()
                 .map(|it| it.contains(&Ecosystem::PyPi.canonical(&name.value)));
@@ -46,6 +53,43 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
                 "develop" => Some(true),
                 _ => None,
             };
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn read_manifest(file: &mut Reader<'_>) -> Outcome {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "kebab-case")]
+    struct Pipfile {
+        packages: BTreeMap<String, Spanned<Value>>,
+        dev_packages: BTreeMap<String, Spanned<Value>>,
+    }
+    let pipfile: Pipfile = syntax::toml(file.text)?;
+    for (packages, development) in [(pipfile.packages, false), (pipfile.dev_packages, true)] {
+        for (name, item) in &packages {
+            let value = item.get_ref();
+            let spec = value
+                .get("version")
+                .unwrap_or(value)
+                .as_str()
+                .unwrap_or_default();
+            let wanted = match spec
+                .strip_prefix("==")
+                .filter(|it| !it.contains(['*', ',']))
+            {
+                _ if value.get("path").is_some() => Wanted::Local,
+                Some(version) => Wanted::Exact(version.trim().to_owned()),
+                None => Wanted::Open(spec.to_owned()),
+            };
+            let entry = file.add_direct(name, wanted, item.span().start, development);
+            if value
+                .get("index")
+                .and_then(Value::as_str)
+                .is_some_and(|it| it != "pypi")
+            {
+                entry.source = Source::Private;
+            }
         }
     }
     Ok(())

@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_saphyr::Spanned;
 
 use super::package_json::{is_local, split};
-use super::{Graph, Outcome, Reader, Wanted, newer};
+use super::{Graph, Outcome, Reader, Source, Wanted, newer};
 use crate::syntax::{self, Pairs};
 
 const NEWEST: u32 = 9;
@@ -53,7 +53,13 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
         for (key, node) in &lock.packages.0 {
             let (name, wanted) = package(&key.value, node.as_ref(), major);
             by_key.insert(bare(&key.value).to_owned(), file.entries.len());
-            file.add(name, wanted, key.referenced.line() as u32);
+            let place = split(bare(&key.value)).map_or(&*key.value, |(_, place)| place);
+            let is_own =
+                place.starts_with("github.com/") || Source::of_npm(place) == Source::Private;
+            let entry = file.add(name, wanted, key.referenced.line() as u32);
+            if is_own {
+                entry.source = Source::Private;
+            }
         }
         graph.needs.resize(file.entries.len(), Vec::new());
         let joint = if major < 6 { '/' } else { '@' };

@@ -39,6 +39,8 @@ struct Package {
 struct Source {
     #[serde(rename = "type", default)]
     kind: String,
+    #[serde(default)]
+    url: String,
 }
 
 pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
@@ -57,11 +59,12 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
             Some(source) if source.kind == "directory" => Wanted::Local,
             _ => Wanted::Exact(package.version.clone()),
         };
-        file.add(
-            package.name.get_ref(),
-            wanted,
-            file.line_at(package.name.span().start),
-        );
+        let line = file.line_at(package.name.span().start);
+        file.add(package.name.get_ref(), wanted, line).source = match &package.source {
+            Some(source) if source.kind == "legacy" => super::Source::of_registry(&source.url),
+            Some(_) => super::Source::Private,
+            None => super::Source::Public,
+        };
         by_name
             .entry(Ecosystem::PyPi.canonical(package.name.get_ref()))
             .or_default()

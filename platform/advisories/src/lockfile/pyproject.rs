@@ -6,8 +6,8 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use super::requirements::requirement;
-use super::{Outcome, Reader, Wanted};
-use crate::syntax;
+use super::{Outcome, Reader, Source, Wanted};
+use crate::{Ecosystem, syntax};
 
 type List = Vec<Spanned<Value>>;
 type Table = BTreeMap<String, Spanned<Value>>;
@@ -31,6 +31,14 @@ struct Project {
 #[serde(default)]
 struct Tool {
     poetry: Poetry,
+    uv: Uv,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Uv {
+    /// The packages that come from a named index, a repository or a path.
+    sources: BTreeMap<String, Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -45,7 +53,7 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
     let Document {
         project,
         dependency_groups,
-        tool: Tool { poetry },
+        tool: Tool { poetry, uv },
     } = syntax::toml(file.text)?;
     let lists = project
         .optional_dependencies
@@ -66,6 +74,7 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
             }
         }
     }
+    let mut private = Vec::from_iter(uv.sources.keys());
     let groups = poetry
         .group
         .iter()
@@ -84,7 +93,16 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
                 None => Wanted::Open(spec.to_owned()),
             };
             add(file, name, wanted, item, development);
+            let index = value.get("source").and_then(Value::as_str);
+            if index.is_some_and(|it| !it.eq_ignore_ascii_case("pypi")) {
+                private.push(name);
+            }
         }
+    }
+    let key = |name: &str| Ecosystem::PyPi.canonical(name);
+    let private = Vec::from_iter(private.into_iter().map(|it| key(it)));
+    for entry in (file.entries.iter_mut()).filter(|it| private.contains(&key(&it.name))) {
+        entry.source = Source::Private;
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Graph, Outcome, Reader, Wanted, newer};
+use super::{Graph, Outcome, Reader, Source, Wanted, newer};
 use crate::syntax;
 
 #[derive(Deserialize)]
@@ -83,11 +83,10 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
             (None, None) => Wanted::Open(String::new()),
         };
         graph.needs.push(needs);
-        file.add(
-            package.name.get_ref(),
-            wanted,
-            file.line_at(package.name.span().start),
-        );
+        let line = file.line_at(package.name.span().start);
+        let registry = package.source.get("registry").and_then(toml::Value::as_str);
+        file.add(package.name.get_ref(), wanted, line).source =
+            registry.map_or(Source::Private, Source::of_registry);
     }
     file.follow(&graph);
     Ok(())

@@ -1,11 +1,15 @@
-//! `yarn.lock`: the own syntax of Yarn 1, and the YAML of later ones, which has the same shape.
+//! `yarn.lock`: the own syntax of Yarn 1, the YAML of Yarn 2 to 4 and the JSON of later ones, all
+//! of one shape.
 
 use std::collections::HashMap;
 
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
 use super::package_json::{Manifest, interpret, is_local, split};
-use super::{Graph, Outcome, Reader, Wanted, newer};
+use super::{Graph, Outcome, Reader, Source, Wanted, newer};
 use crate::files::folder;
-use crate::syntax;
+use crate::syntax::{self, Pairs, Text};
 
 const NEWEST: u32 = 10;
 
@@ -14,11 +18,17 @@ struct Block<'a> {
     header: &'a str,
     version: Option<&'a str>,
     resolution: Option<&'a str>,
+    /// The address, in Yarn 1.
+    resolved: &'a str,
     needs: Vec<(&'a str, &'a str)>,
 }
 
 pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
-    let (metadata, blocks): (Vec<_>, Vec<_>) = blocks(file)
+    let blocks = match file.text.trim_start().starts_with('{') {
+        true => json_blocks(file.text)?,
+        false => blocks(file),
+    };
+    let (metadata, blocks): (Vec<_>, Vec<_>) = blocks
         .into_iter()
         .partition(|block| block.header == "__metadata");
     if let Some(version) = metadata.first().and_then(|block| block.version)
@@ -52,7 +62,13 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
                 .filter_map(split)
                 .map(|(name, spec)| (plain(name, spec), index)),
         );
-        file.add(interpret(name, spec).0, wanted, file.line_of(block.header));
+        let entry = file.add(interpret(name, spec).0, wanted, file.line_of(block.header));
+        if [spec, block.resolved]
+            .map(Source::of_npm)
+            .contains(&Source::Private)
+        {
+            entry.source = Source::Private;
+        }
         listed.push(block);
     }
 
@@ -77,6 +93,54 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
     }
     file.follow(&graph);
     Ok(())
+}
+
+fn json_blocks(text: &str) -> Result<Vec<Block<'_>>, String> {
+    #[derive(Deserialize)]
+    #[serde(bound(deserialize = "'de: 'a"))]
+    struct Lock<'a> {
+        __metadata: Metadata<'a>,
+        entries: Pairs<Text<'a>, Entry<'a>>,
+    }
+    #[derive(Deserialize)]
+    struct Metadata<'a> {
+        #[serde(borrow)]
+        version: &'a RawValue,
+    }
+    #[derive(Deserialize)]
+    #[serde(bound(deserialize = "'de: 'a"))]
+    struct Entry<'a> {
+        resolution: Resolution<'a>,
+    }
+    #[derive(Deserialize)]
+    #[serde(bound(deserialize = "'de: 'a"))]
+    struct Resolution<'a> {
+        resolution: Text<'a>,
+        version: Text<'a>,
+        #[serde(default)]
+        dependencies: Pairs<Text<'a>, Text<'a>>,
+    }
+    let lock: Lock<'_> = syntax::json(text)?;
+    let metadata = Block {
+        header: "__metadata",
+        version: Some(unquoted(lock.__metadata.version.get())),
+        ..Block::default()
+    };
+    let blocks = lock
+        .entries
+        .0
+        .into_iter()
+        .map(|(header, Entry { resolution })| {
+            let needs = resolution.dependencies.0.iter();
+            Block {
+                header: unquoted(header.raw),
+                version: Some(unquoted(resolution.version.raw)),
+                resolution: Some(unquoted(resolution.resolution.raw)),
+                resolved: "",
+                needs: Vec::from_iter(needs.map(|it| (unquoted(it.0.raw), unquoted(it.1.raw)))),
+            }
+        });
+    Ok([metadata].into_iter().chain(blocks).collect())
 }
 
 fn blocks<'a>(file: &mut Reader<'a>) -> Vec<Block<'a>> {
@@ -109,6 +173,7 @@ fn blocks<'a>(file: &mut Reader<'a>) -> Vec<Block<'a>> {
             match key {
                 "version" => block.version = Some(value),
                 "resolution" => block.resolution = Some(value),
+                "resolved" => block.resolved = value,
                 _ => {}
             }
         } else if matches!(field.1, "dependencies" | "optionalDependencies") {

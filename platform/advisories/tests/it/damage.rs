@@ -19,7 +19,7 @@ const FILES: &[(&str, &str)] = &[
     ("Pipfile.lock", "{\"_meta\":{\"pipfile-spec\":6},\"default\":{\n\"a\":{\"version\":\"==1.2.3\"}}}"),
     ("poetry.lock", "[[package]]\nname = 'a'\nversion = '1.2.3'\n[metadata]\nlock-version = '2.0'\n"),
     ("uv.lock", "version = 1\n[[package]]\nname = 'a'\nversion = '1.2.3'\nsource = { registry = 'https://index.example' }\n"),
-    ("go.mod", "module m\ngo 1.22\nrequire (\n\tgo.example/a v1.2.3 // indirect\n)\n"),
+    ("go.mod", "module m\nrequire (\n\tgo.example/a v1.2.3 // indirect\n)\n"),
     ("Cargo.lock", "version = 4\n[[package]]\nname = 'a'\nversion = '1.2.3'\nsource = 'registry+https://github.com/rust-lang/crates.io-index'\n"),
     ("Gemfile.lock", "GEM\n  remote: https://gems.example/\n  specs:\n    a (1.2.3)\n\nDEPENDENCIES\n  a\n"),
     ("composer.lock", "{\"packages\":[\n{\"name\":\"a/b\",\"version\":\"v1.2.3\"}]}"),

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
 
 mod damage;
+mod declared;
 mod javascript;
 mod matching;
 mod others;
@@ -19,7 +20,7 @@ fn read(files: &Files<'_>) -> Inventory {
     let texts = paths.iter().zip(files.iter().map(|(_, text)| *text));
     Inventory::read(
         &texts.filter(|(path, _)| selection.wants(path)).collect(),
-        &paths,
+        &["@acme".to_owned()],
     )
 }
 
@@ -89,7 +90,8 @@ fn a_file_that_is_damaged_or_of_a_newer_format_is_a_gap() {
         .map(|open| open.repeat(50_000));
     for name in "package-lock.json package.json yarn.lock pnpm-lock.yaml requirements.txt \
         pyproject.toml Pipfile.lock poetry.lock uv.lock go.mod go.sum Cargo.lock Gemfile.lock \
-        composer.lock pom.xml gradle.lockfile"
+        composer.lock pom.xml gradle.lockfile bun.lock pylock.toml pdm.lock libs.versions.toml \
+        Pipfile Cargo.toml composer.json"
         .split_whitespace()
     {
         check(&[(name, conflict)], &format!("! {name}"));
@@ -105,7 +107,7 @@ fn a_file_that_is_damaged_or_of_a_newer_format_is_a_gap() {
     for (name, text) in [
         (
             "package-lock.json",
-            r#"{ "lockfileVersion": 4, "modules": {} }"#,
+            r#"{ "lockfileVersion": 5, "modules": {} }"#,
         ),
         ("yarn.lock", "__metadata:\n  version: 11\n"),
         ("pnpm-lock.yaml", "lockfileVersion: '10.0'\n"),
@@ -121,22 +123,6 @@ fn a_file_that_is_damaged_or_of_a_newer_format_is_a_gap() {
             "{name}"
         );
     }
-}
-
-#[test]
-fn files_that_are_not_read_are_named_unless_a_lockfile_stands_for_them() {
-    let lock = "[[package]]\nname = 'own'\nversion = '1.0.0'\n";
-    let files = [
-        ("a/Cargo.lock", lock),
-        ("a/b/Cargo.toml", ""),
-        ("c/Cargo.toml", ""),
-        ("a/bun.lock", ""),
-    ];
-    let unread = read(&files).unread;
-    assert_eq!(
-        Vec::from_iter(unread.iter().map(RelPath::as_str)),
-        ["c/Cargo.toml", "a/bun.lock"]
-    );
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn go_sum_fills_in_what_an_old_go_mod_leaves_out() {
             ("go.mod", "go 1.16\nrequire a.example/web v1.0.0\n"),
             ("go.sum", SUM),
         ],
-        "go.mod:2 a.example/web 1.0.0 direct\ngo.sum:3 a.example/deep 1.10.0 transitive",
+        "go.mod:2 a.example/web 1.0.0 direct\ngo.mod:1 stdlib 1.16.0 direct\ngo.sum:3 a.example/deep 1.10.0 transitive",
     );
 }
 

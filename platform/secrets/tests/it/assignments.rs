@@ -173,7 +173,6 @@ fn references_placeholders_and_hashes_are_quiet() {
         a.py | PASSWORD = "DB_PASSWORD"
         a.py | password = "$2b$10$«a53»"
         a.py | password = "pbkdf2:sha256:600000$«a16»$«h64»"
-        a.py | password = "«h64»"
         a.py | password_hash = "«a40»"
         a.py | URL = f"postgres://{user}:{password}@{host}/app"
         a.py | URL = "postgres://user:password@db.internal/app"

@@ -5,6 +5,7 @@ mod assignments;
 mod files;
 mod masking;
 mod providers;
+mod structures;
 
 use goosy_protocol::RelPath;
 use goosy_secrets::Redacted;
@@ -22,6 +23,8 @@ fn fill(template: &str, seed: u8) -> String {
             "a" => LETTERS.to_owned(),
             "b" => format!("{LETTERS}+/"),
             "u" => format!("{LETTERS}_-"),
+            // Django's generator.
+            "j" => "abcdefghijklmnopqrstuvwxyz0123456789!@#$%^&*(-_=+)".to_owned(),
             "d" => "0123456789".to_owned(),
             "h" => "0123456789abcdef".to_owned(),
             "l" => "0123456789abcdefghijklmnopqrstuvwxyz".to_owned(),
@@ -51,7 +54,7 @@ fn rules_in(path: &str, text: &str) -> Vec<String> {
     );
     for (before, after) in text.chars().zip(redacted.text.chars()) {
         assert!(
-            before == after || (after == 'X' && !"\r\n\"'`".contains(before)),
+            before == after || (matches!(after, 'X' | 'x') && !"\r\n\"'`".contains(before)),
             "{text}"
         );
     }

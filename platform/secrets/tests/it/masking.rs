@@ -141,6 +141,9 @@ fn a_key_is_found_at_the_end_of_a_very_long_line_of_near_misses() {
         "://a:",
         "-----BEGIN PRIVATE KEY-----",
         "secret='",
+        "jwt.sign(",
+        "name: password ",
+        "@tcp(",
     ] {
         let text = bait.repeat(200_000 / bait.len()) + &fill(" ghp_«a36»", 1);
         let secrets = redact("a.yml", &text).secrets;

@@ -1,0 +1,41 @@
+//! A name and its value with only a space between them: `ENV PASSWORD …` in a Dockerfile,
+//! `--password …` in a command, SQL's `PASSWORD '…'`, C's `#define`, and the lines of `.netrc` and of servers' `.conf` files.
+
+use super::{Site, Value};
+use crate::files::{Format, Syntax};
+use crate::literal;
+
+pub(super) fn may_follow(site: &Site<'_>) -> bool {
+    matches!(site.after(), [b' ' | b'\t', ..])
+        && (site.name().starts_with("--")
+            || (site.name() == "PASSWORD" && site.after().starts_with(b" '"))
+            || site.before().ends_with("#define ")
+            || match site.file.format {
+                Format::Netrc => site.name() == "password",
+                Format::Dockerfile => site.lead().trim_end().eq_ignore_ascii_case("ENV"),
+                Format::Directives => site.lead().is_empty(),
+                _ => false,
+            })
+}
+
+pub(super) fn value(site: &Site<'_>) -> Option<Value> {
+    if !may_follow(site) {
+        return None;
+    }
+    let text = site.text;
+    let spaces = site.after().iter().take_while(|it| b" \t".contains(it));
+    let at = site.name.end + spaces.count();
+    let is_flag = site.name().starts_with("--");
+    let range = match *text.as_bytes().get(at)? {
+        b'=' | b':' | b'-' | b'{' => None,
+        // In code, a quote here may as well close the string that holds the command.
+        quote if literal::is_quote(quote) && site.file.syntax == Syntax::Code && is_flag => None,
+        quote if literal::is_quote(quote) => literal::quoted(text, at, None),
+        _ if site.file.syntax == Syntax::Code && !is_flag => None,
+        _ if site.file.format == Format::Dockerfile && !is_flag => literal::rest_of_line(text, at),
+        _ if site.file.format == Format::Netrc => literal::bare(text, at, b""),
+        _ => literal::bare(text, at, b";\\"),
+    };
+    let loose = is_flag || !matches!(site.file.format, Format::Dockerfile | Format::Netrc);
+    Some(Value::new(range?, loose))
+}

@@ -1,0 +1,73 @@
+//! One side of a workspace, such as its work tree or a diff's base, from its listing to a bundle.
+
+use goosy_protocol::{ApiError, Confidence, Exclusion, RelPath, SkippedFile};
+
+use super::listing::Listing;
+use super::selection::{self, Selected};
+use super::{Bundle, Collector, Configuration, RepoConfig, Source, adoption, inspect};
+
+impl Collector<'_> {
+    /// `base` is the side that this one is compared with.
+    pub(super) fn side(
+        &self,
+        name: &str,
+        mut listing: Listing,
+        config: RepoConfig,
+        base: Option<&Bundle>,
+    ) -> Result<Bundle, ApiError> {
+        let Self {
+            workspace, options, ..
+        } = *self;
+        let mut bundle = Bundle::empty(self.identity.clone(), self.target.clone(), options);
+        bundle.versions = std::mem::take(&mut listing.blobs);
+        let mut selection =
+            selection::select(workspace, listing, self.named, &config, base, options)?;
+        let inspections = inspect::all(workspace, &self.root, &selection.files, name, options)?;
+        let inspected = Vec::from_iter(inspections.iter().map(|(inspection, _)| inspection));
+        adoption::adopt(&mut selection.files, &inspected);
+
+        bundle.workspace = Some(workspace.clone());
+        bundle.manifest.warnings = selection.warnings;
+        bundle.manifest.disabled_rules = config.disabled_rules.clone();
+        let is_read = |it: &Selected| {
+            it.doubt.is_none() && self.named.is_none_or(|named| it.path.is_within(named))
+        };
+        if !selection.files.iter().any(is_read) {
+            let what = self.named.map_or("the workspace", RelPath::as_str);
+            let warning = format!("No file of {what} was read; `goosy-mcp bundle` shows why");
+            bundle.manifest.warnings.push(warning);
+        }
+        for file in selection.skipped {
+            bundle.skip(file);
+        }
+        bundle.passed_over = selection.passed_over.clone();
+        for (file, (mut inspection, text)) in selection.files.into_iter().zip(inspections) {
+            let Some(doubt) = file.doubt else {
+                let source = text.map_or(Source::Unread(file.origin), Source::Masked);
+                bundle.add(file.path, inspection, source);
+                continue;
+            };
+            // In a library or a minifier's output, a telling name is no evidence.
+            if doubt.is_sure || inspection.is_generated {
+                let is_certain = |rule: &str| goosy_secrets::confidence(rule) == Confidence::High;
+                inspection.secrets.retain(|it| is_certain(&it.rule_id));
+            }
+            bundle.add_secrets(inspection.secrets);
+            *bundle.passed_over.entry(doubt.group).or_default() += 1;
+        }
+        for (group @ (path, reason), count) in &bundle.passed_over {
+            *bundle.manifest.excluded.entry(*reason).or_default() += count;
+            // Named so that a finding in there is not taken for fixed. An image has none.
+            if *reason != Exclusion::Binary {
+                bundle.manifest.skipped.push(SkippedFile {
+                    searched: !selection.passed_over.contains_key(group),
+                    ..SkippedFile::new(path.clone(), *reason, 0)
+                });
+            }
+        }
+        bundle.manifest.skipped.sort_by(|a, b| a.path.cmp(&b.path));
+        bundle.configuration = Configuration::of(config.clone(), &bundle.manifest);
+        bundle.repo_config = config;
+        Ok(bundle)
+    }
+}

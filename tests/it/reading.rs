@@ -1,0 +1,229 @@
+//! Whether code is read does not hang on its name, and what is not read is never clean or fixed.
+
+use serde_json::{Value, json};
+
+use crate::harness::{INJECTION, Sandbox, each, secret};
+
+const SHELL: &str = "import os\ndef run(host):\n    os.system('ping ' + host)\n";
+const EXPRESS: &str = "const app = require('express')();
+app.get('/', (req, res) => require('child_process').exec(req.query.c));\n";
+const POINTER: &str = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n";
+
+fn committed(files: &[(&str, &str)]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    for (path, text) in files {
+        sandbox.write(path, text);
+    }
+    sandbox.commit();
+    sandbox
+}
+
+fn places(report: &Value) -> Vec<String> {
+    let findings = report["findings"].as_array().unwrap().iter();
+    Vec::from_iter(findings.map(|it| format!("{}:{}", it["path"].as_str().unwrap(), it["line"])))
+}
+
+fn calling(module: &str) -> String {
+    let code = INJECTION.replace("import os", &format!("from {module} import run"));
+    code.replace("os.system(command)", "run(host)")
+}
+
+#[test]
+fn code_is_found_whatever_it_is_called() {
+    let script = format!("#!/usr/bin/env python3.12\n{INJECTION}");
+    let node = format!("#!/usr/bin/env -S node --no-warnings\n{EXPRESS}");
+    let php = "<?php system($_GET['c']);";
+    let go = "package build\nimport (\"net/http\"; \"os/exec\")
+func H(w http.ResponseWriter, r *http.Request) { exec.Command(\"sh\", \"-c\", r.FormValue(\"c\")).Run() }";
+    let pathed = format!("import sys\nsys.path.append('vendor')\n{}", calling("net"));
+    for (files, expected) in [
+        (&[("bin/serve", &*script)][..], "bin/serve:11"),
+        (&[("run.cgi", &*node)], "run.cgi:3"),
+        (
+            &[("build/h.go", go), ("go.mod", "module a")],
+            "build/h.go:3",
+        ),
+        (
+            &[("app/pyvenv.cfg", ""), ("app/a.py", INJECTION)],
+            "app/a.py:10",
+        ),
+        (
+            &[("pyvenv.cfg", ""), ("lib/a.py", INJECTION)],
+            "lib/a.py:10",
+        ),
+        (&[(".aws/deploy.php", php)], ".aws/deploy.php:1"),
+        (&[("js/jquery-1.js", EXPRESS)], "js/jquery-1.js:2"),
+        (&[("a.min.js", EXPRESS)], "a.min.js:2"),
+        (
+            &[("a.js", "require('./dist')"), ("dist/index.js", EXPRESS)],
+            "dist/index.js:2",
+        ),
+        (
+            &[("a.py", &calling("vendor.net")), ("vendor/net.py", SHELL)],
+            "vendor/net.py:3",
+        ),
+        (&[("a.py", &INJECTION.replace('\n', "\r"))], "a.py:10"),
+        (
+            &[("a.py", &pathed), ("vendor/net.py", SHELL)],
+            "vendor/net.py:3",
+        ),
+    ] {
+        assert_eq!(places(&committed(files).report(&[], 1)), [expected]);
+    }
+}
+
+#[test]
+fn what_a_tool_put_there_stays_out_though_it_is_imported() {
+    let minified = EXPRESS.replace('\n', "").repeat(20);
+    let jquery = format!("/*!\n * jQuery JavaScript Library v1.0\n */\n{EXPRESS}");
+    let report = committed(&[
+        (
+            "a.js",
+            "require('lodash/dist/a'); require('./vendor/b.min.js'); require('c')",
+        ),
+        ("dist/a.js", EXPRESS),
+        ("vendor/b.min.js", &minified),
+        ("node_modules/c/index.js", EXPRESS),
+        ("js/jquery-1.js", &jquery),
+        ("site/composer.json", "{}"),
+        ("site/a.php", "<?php require 'vendor/autoload.php';"),
+        ("site/vendor/autoload.php", "<?php system($_GET['c']);"),
+    ])
+    .report(&[], 0);
+    let excluded = json!({ "built": 1, "vendored": 4 });
+    assert_eq!(report["coverage"]["excluded"], excluded);
+}
+
+#[test]
+fn a_notebooks_code_is_found_on_its_own_line_and_its_outputs_are_not_sent() {
+    let source = Vec::from_iter(
+        ["%matplotlib inline\n"]
+            .into_iter()
+            .chain(INJECTION.split_inclusive('\n')),
+    );
+    let cells = json!([
+        { "cell_type": "markdown", "source": "It's (prose" },
+        { "cell_type": "code", "source": "%%bash\nls (" },
+        { "cell_type": "code", "outputs": [{ "text": "x".repeat(3 << 20) }], "source": source },
+    ]);
+    let text = serde_json::to_string_pretty(&json!({ "cells": cells })).unwrap();
+    let line = text
+        .lines()
+        .position(|it| it.contains("os.system"))
+        .unwrap()
+        + 1;
+    let sandbox = committed(&[("a.ipynb", &text)]);
+    let report = sandbox.report(&[], 1);
+    assert_eq!(places(&report), [format!("a.ipynb:{line}")]);
+    assert_eq!(report["warnings"], json!([]));
+    sandbox.write("a.ipynb", &text[..200]).report(&[], 3);
+}
+
+#[test]
+fn secrets_are_sought_in_all_tracked_text_and_one_that_is_moved_there_still_gates() {
+    let leak = format!("TOKEN={}\n", secret(1));
+    for path in [
+        "build/deploy.sh",
+        "dist/a.js",
+        "vendor/a/b.sh",
+        "node_modules/a/b.sh",
+    ] {
+        let sandbox = committed(&[("a.sh", &leak), ("a.py", "")]);
+        sandbox.report(&[], 1);
+        sandbox.git(&["rm", "-q", "a.sh"]);
+        let report = sandbox.write(path, &leak).commit().report(&[], 1);
+        assert_eq!(places(&report), [format!("{path}:1")]);
+        assert_eq!(report["summary"]["fixed"], 0);
+        assert_eq!(
+            sandbox.write(path, "").report(&[], 0)["summary"]["fixed"],
+            1
+        );
+    }
+}
+
+#[test]
+fn a_flaw_that_is_moved_into_vendor_and_still_imported_is_not_fixed() {
+    let sandbox = committed(&[("a.py", &calling("net")), ("net.py", SHELL)]);
+    sandbox.report(&[], 1);
+    sandbox.git(&["rm", "-q", "net.py"]);
+    sandbox.write("a.py", calling("vendor.net"));
+    let report = sandbox.write("vendor/net.py", SHELL).report(&[], 1);
+    assert_eq!(report["summary"]["fixed"], 0);
+}
+
+#[test]
+fn source_that_is_not_there_or_too_large_is_a_gap() {
+    let (page, huge) = ("<%= 1 %>\n".repeat(300_000), "x = 1\n".repeat(1_500_000));
+    for (path, text) in [
+        ("app.js", POINTER),
+        ("a.ipynb", POINTER),
+        ("tool", "#!/bin/python\n\0"),
+        ("a.jsp", &page),
+        ("a.py", &huge),
+    ] {
+        let sandbox = committed(&[(path, text), ("logo.svg", POINTER), ("b.py", "")]);
+        let limit = if path == "a.py" { "99000000" } else { "" };
+        let report = sandbox
+            .with_env("GOOSY_MAX_FILE_BYTES", limit)
+            .report(&[], 3);
+        assert_eq!(each(&report["coverage"]["gaps"], "/path"), [path]);
+    }
+}
+
+#[test]
+fn what_is_outside_a_sparse_checkout_is_a_gap_and_not_fixed_and_a_diff_still_reads_it() {
+    let sandbox = committed(&[("in/a.py", "")]);
+    sandbox.git(&["branch", "earlier"]);
+    sandbox.write("api/a.py", INJECTION).commit().report(&[], 1);
+    sandbox.git(&["sparse-checkout", "set", "in"]);
+    let report = sandbox.report(&[], 3);
+    assert_eq!(each(&report["coverage"]["gaps"], "/path"), ["api/a.py"]);
+    assert_eq!(report["summary"]["fixed"], 0);
+    assert_eq!(sandbox.report(&["--diff"], 0)["summary"]["fixed"], 0);
+    sandbox.report(&["--base", "earlier"], 1);
+}
+
+#[test]
+fn a_diff_answers_only_for_the_gaps_that_it_touches() {
+    let (large, unsearched) = ("x = 1\n".repeat(100), "x = 1\n".repeat(1000));
+    for text in ["))) 1 (((\n", "x = 1\0", &large, &unsearched] {
+        let sandbox = committed(&[("gap.py", text), ("a.py", "")])
+            .with_env("GOOSY_MAX_FILE_BYTES", "500")
+            .with_env("GOOSY_MAX_TOTAL_BYTES", "5000");
+        sandbox.report(&[], 3);
+        for _ in 0..2 {
+            let report = sandbox.write("a.py", "y = 2").report(&["--diff"], 0);
+            assert!(report["warnings"].to_string().contains("such as gap.py"));
+        }
+        sandbox.write("gap.py", text.replace('1', "2"));
+        sandbox.report(&["--diff"], 3);
+    }
+}
+
+#[test]
+fn a_diff_says_that_source_in_another_language_has_changed() {
+    let sandbox = committed(&[("a.py", ""), ("b.py", ""), ("a.kt", "")]);
+    assert_eq!(sandbox.report(&["--diff"], 0)["warnings"], json!([]));
+    let report = sandbox.write("a.kt", "fun a() {}").report(&["--diff"], 0);
+    assert!(
+        report["warnings"]
+            .to_string()
+            .contains("not supported, such as a.kt")
+    );
+}
+
+#[test]
+fn limits_count_what_is_uploaded() {
+    let sandbox = Sandbox::new().with_env("GOOSY_MAX_FILES", "5");
+    let add = |names: std::ops::Range<u32>, extension| {
+        for name in names {
+            sandbox.write(format!("assets/{name}.{extension}"), "{}");
+        }
+    };
+    add(0..20, "svg");
+    add(0..20, "json");
+    sandbox.write("a.py", INJECTION).report(&[], 1);
+    add(20..40, "svg");
+    let run = sandbox.run(&["scan"]).exits(2);
+    assert!(run.stderr.contains("10 times GOOSY_MAX_FILES"), "{run}");
+}
