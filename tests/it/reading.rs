@@ -227,3 +227,57 @@ fn limits_count_what_is_uploaded() {
     let run = sandbox.run(&["scan"]).exits(2);
     assert!(run.stderr.contains("10 times GOOSY_MAX_FILES"), "{run}");
 }
+
+#[test]
+fn what_is_imported_or_served_is_no_test_whatever_its_name() {
+    let route = "import { exec } from 'child_process';
+export function GET(request) { exec(request.nextUrl.searchParams.get('c')); }";
+    let module = calling("tools").replace("import run", "import speed_test");
+    let module = module.replace("run(host)", "speed_test.run(host)");
+    let php = "<?php system($_GET['c']);";
+    for (user, used) in [
+        (("a.py", &*calling("speed_test")), ("speed_test.py", SHELL)),
+        (("a.py", &*module), ("tools/speed_test.py", SHELL)),
+        (
+            ("a.py", &*calling("examples.net")),
+            ("examples/net.py", SHELL),
+        ),
+        (
+            ("a.js", "require('./examples/b')"),
+            ("examples/b.js", EXPRESS),
+        ),
+        (
+            ("a.php", "<?php require __DIR__ . '/examples/b.php';"),
+            ("examples/b.php", php),
+        ),
+    ] {
+        let report = committed(&[user, used]).report(&[], 1);
+        assert_eq!(each(&report["findings"], "/path"), [used.0]);
+        committed(&[used]).report(&[], 0);
+    }
+    committed(&[("app/test/route.js", route)]).report(&[], 1);
+    committed(&[("test/app/route.js", route)]).report(&[], 0);
+}
+
+#[test]
+fn code_is_found_in_includes_declarations_and_pages() {
+    let php = "<?php system($_GET['c']);";
+    let jsp = "<%! void run(String c) throws Exception { Runtime.getRuntime().exec(c); } %>
+<% run(request.getParameter(\"c\")); %>";
+    let script = "<script type=\"text/JavaScript\">\ndocument.write(location.hash);\n</script>";
+    let page = format!(
+        "<script>{}</script>\n{script}",
+        "a=function(){b()};".repeat(200)
+    );
+    for (path, text) in [
+        ("a.inc", php),
+        ("a.module", php),
+        ("a.wsgi", INJECTION),
+        ("a.jsp", jsp),
+        ("a.html", script),
+        ("a.html", &page),
+    ] {
+        let report = committed(&[(path, text)]).report(&["--fail-on", "low"], 1);
+        assert_eq!(each(&report["findings"], "/path"), [path]);
+    }
+}

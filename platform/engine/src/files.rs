@@ -80,6 +80,14 @@ pub(crate) fn is_test_or_example(path: &RelPath) -> bool {
     const LIVE: &[&str] = &["api", "pages", "routes", "controllers", "views", "main"];
     let name = path.file_name();
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+    // Next.js serves these from any folder below `app`.
+    let mut below_app = path
+        .as_str()
+        .split('/')
+        .take_while(|it| !FOLDERS.contains(it));
+    if matches!(stem, "route" | "page") && below_app.any(|it| it == "app") {
+        return false;
+    }
     let mut folders = path
         .as_str()
         .split('/')

@@ -1,5 +1,6 @@
 //! Puts the files of a workspace together: numbers their functions and resolves their imports.
 
+mod in_use;
 mod javascript;
 mod layout;
 mod namespace;
@@ -189,6 +190,7 @@ impl<'a> Program<'a> {
                 module,
             });
         }
+        in_use::mark(&mut files, &packages, &namespaces);
         let mut program = Self {
             models,
             files,
