@@ -95,13 +95,15 @@ impl Semgrep {
             .map_err(|_| format!("it wrote no report ({status})"))?;
         let report =
             Report::parse(&bytes).map_err(|why| format!("its report cannot be read: {why}"))?;
-        let imports = report.place(&Site {
+        let mut imports = report.place(&Site {
             manifest,
             root: &root.to_string_lossy(),
             folders: &[],
             read: &|path| code.get(path).cloned(),
             exists: &|_| false,
         });
+        // It was given all the source, so its rules are only for other languages.
+        (imports.gaps).retain(|gap| !gap.reason.ends_with(goosy_import::NO_FILE));
         match status.success() || !imports.gaps.is_empty() {
             true => Ok(imports),
             false => Err(format!("it failed ({status})")),

@@ -22,6 +22,9 @@ pub const MAX_BYTES: u64 = 64 << 20;
 /// The most results in a scan.
 pub const MAX_RESULTS: usize = 20_000;
 
+/// Ends the gap of a report whose scanner looked at nothing.
+pub const NO_FILE: &str = "it scanned no file";
+
 /// One file's results.
 #[derive(Debug, Clone, Default)]
 pub struct Report {

@@ -27,7 +27,7 @@ pub(crate) fn report(value: &Value) -> Report {
         Vec::from_iter(errors.map(|it| (TOOL.to_owned(), words(it).unwrap_or_default())));
     let scanned = value["paths"]["scanned"].as_array();
     if failures.is_empty() && results.is_empty() && scanned.is_some_and(Vec::is_empty) {
-        failures.push((TOOL.to_owned(), "it scanned no file".to_owned()));
+        failures.push((TOOL.to_owned(), crate::NO_FILE.to_owned()));
     }
     // One that it could not parse is listed too.
     let is_whole = |path: &&Value| list(&value["errors"]).iter().all(|it| it["path"] != **path);
