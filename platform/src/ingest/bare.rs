@@ -7,8 +7,8 @@ use goosy_protocol::reading::{
     Script, is_lfs_pointer, private_scopes, size_limit, with_line_feeds,
 };
 use goosy_protocol::{
-    Exclusion, FileEntry, Imports, Kind, MANIFEST_VERSION, Manifest, RelPath, SkippedFile, Stream,
-    Target,
+    Confidence, Exclusion, FileEntry, Imports, Kind, MANIFEST_VERSION, Manifest, RelPath,
+    SkippedFile, Stream, Target,
 };
 
 use super::archive::{self, Content};
@@ -27,6 +27,9 @@ const VENDORED: [&str; 6] = [
     "venv",
 ];
 const BUILT: [&str; 4] = ["__pycache__", "dist", ".next", ".tox"];
+
+/// A project may keep files of its own in these, so they are searched for secrets of a known form.
+const SEARCHED: [&str; 2] = ["dist", "vendor"];
 
 /// Makes the manifest of `bundle`. Uploads that name one `project` are compared with each other.
 pub(crate) fn unpack_bare(
@@ -61,15 +64,28 @@ pub(crate) fn unpack_bare(
         warnings: Vec::new(),
     };
     let mut uploaded = Texts::new();
-    let mut total_bytes = 0;
+    let (mut total_bytes, mut passed_over) = (0, BTreeMap::new());
     archive::walk(bundle, limits, |path, content| {
         // macOS's tar puts a file's attributes beside it, under its name with `._` in front.
         if is_under(&path, &VERSION_CONTROL) || path.file_name().starts_with("._") {
             return Ok(());
         }
         let (reason, size) = match (by_convention(&path), content) {
-            (Some(reason), _) => {
+            (Some((folder, reason)), content) => {
                 *manifest.excluded.entry(reason).or_default() += 1;
+                if let Content::File { size, data } = content
+                    && size <= limits.max_file_bytes
+                    && SEARCHED.contains(&folder.file_name())
+                {
+                    let bytes = archive::read(data)?;
+                    let text = with_line_feeds(encoding_rs::UTF_8.decode(&bytes).0);
+                    let found = goosy_secrets::redact(&path, &text).secrets.into_iter();
+                    let records = found.map(|secret| secret.record);
+                    let is_certain =
+                        |rule: &str| goosy_secrets::confidence(rule) == Confidence::High;
+                    (manifest.secrets).extend(records.filter(|it| is_certain(&it.rule_id)));
+                }
+                passed_over.insert(folder, reason);
                 return Ok(());
             }
             (None, Content::Other) => return Err(archive::not_a_file(&path)),
@@ -105,6 +121,9 @@ pub(crate) fn unpack_bare(
     if manifest.files.is_empty() && manifest.skipped.is_empty() {
         return Err(Error::invalid("the bundle holds no file to scan"));
     }
+    // Named so that a finding in there is not taken for fixed.
+    let passed_over = passed_over.into_iter();
+    (manifest.skipped).extend(passed_over.map(|(path, reason)| SkippedFile::new(path, reason, 0)));
     manifest.files.sort_by(|a, b| a.path.cmp(&b.path));
     let texts = mask(&mut manifest, uploaded);
     // Each file's size was judged before decoding, which can make it larger.
@@ -116,14 +135,22 @@ pub(crate) fn unpack_bare(
     Ok(Upload { manifest, texts })
 }
 
-fn by_convention(path: &RelPath) -> Option<Exclusion> {
-    if is_under(path, &VENDORED) {
-        Some(Exclusion::Vendored)
-    } else if is_under(path, &BUILT) || path.as_str().ends_with(".min.js") {
-        Some(Exclusion::Built)
-    } else {
-        None
-    }
+/// The outermost folder that leaves `path` out, or `path` itself, with the reason.
+fn by_convention(path: &RelPath) -> Option<(RelPath, Exclusion)> {
+    let text = path.as_str();
+    let mut folders = text.match_indices('/').map(|(end, _)| &text[..end]);
+    let folder = folders.find_map(|folder| {
+        let reason = match folder.rsplit('/').next()? {
+            name if VENDORED.contains(&name) => Exclusion::Vendored,
+            name if BUILT.contains(&name) => Exclusion::Built,
+            _ => return None,
+        };
+        Some((RelPath::new(folder).ok()?, reason))
+    });
+    folder.or_else(|| {
+        text.ends_with(".min.js")
+            .then(|| (path.clone(), Exclusion::Built))
+    })
 }
 
 fn is_under(path: &RelPath, folders: &[&str]) -> bool {

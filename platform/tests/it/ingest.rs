@@ -348,3 +348,18 @@ async fn a_repeated_upload_is_one_scan() {
         .fails(400, InvalidArgument);
     assert!(error.message.contains("different scan"));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_secret_that_a_bare_upload_moves_into_dist_is_found_and_not_fixed() {
+    let home = Home::new();
+    let (_platform, client) = home.open().await;
+    let leak = format!("TOKEN={}\n", secret(1));
+    for path in ["deploy.sh", "dist/deploy.sh"] {
+        let bundle = tar(&[(Regular, "a.py", b""), (Regular, path, leak.as_bytes())]);
+        let parts = [("bundle", &zstd(&bundle)[..])];
+        let scan = client.multipart("?project=shop", &parts).await.json();
+        let scan = client.status(&scan, 30).await;
+        assert_eq!(client.findings(&scan).await[0].path.as_str(), path);
+        assert_eq!(scan.summary.unwrap().fixed, 0);
+    }
+}
