@@ -1,5 +1,5 @@
 //! Code that looks vendored or built by its name, and is the project's all the same: it is in a
-//! folder that the project's code imports, or it is no tool's output.
+//! folder that the project's code imports or its package starts, or it is no tool's output.
 //!
 //! The client has no parser, so imports are told by the words of a line. A wrong guess here only
 //! has more code read.
@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 
 use goosy_protocol::RelPath;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::conventions;
 use super::inspect::Inspection;
@@ -22,6 +23,8 @@ const IMPORT_WORDS: [&str; 7] = [
     "sys.path",
     "LOAD_PATH",
 ];
+/// Parts of the names of a package's scripts that write code.
+const BUILD_STEPS: [&str; 6] = ["build", "bundle", "compile", "prepa", "prepublish", "tsc"];
 /// A longer line is no import statement.
 const LONGEST_LINE: usize = 400;
 
@@ -40,10 +43,51 @@ pub(super) fn doubted_names(files: &[Selected]) -> BTreeSet<String> {
     folders.map(str::to_owned).collect()
 }
 
-/// Where the source file at `path` imports one of `names`.
+/// Where the source file or `package.json` at `path` names one of `names`.
 pub(super) fn mentions(path: &RelPath, text: &str, names: &BTreeSet<String>) -> Vec<Mention> {
+    let paths = match path.file_name() {
+        "package.json" => entry_points(text),
+        _ => imports(path, text, names),
+    };
     let is_script = conventions::is_script(path);
     let mut found = BTreeSet::new();
+    for path in paths {
+        let parts = Vec::from_iter(path.split('/'));
+        for (at, name) in parts.iter().enumerate().filter(|it| names.contains(*it.1)) {
+            let before = at.checked_sub(1).map_or("", |at| parts[at]);
+            // In JavaScript, `lodash/dist` is another package's.
+            let is_package = is_script && before.starts_with(char::is_alphanumeric);
+            found.insert(Mention {
+                before: if is_package { before } else { "" }.to_owned(),
+                name: (*name).to_owned(),
+                after: stem(parts.get(at + 1).unwrap_or(&"")).to_owned(),
+            });
+        }
+    }
+    found.into_iter().collect()
+}
+
+/// The words that may be paths of what a package runs, unless it has a step that could build them.
+fn entry_points(package: &str) -> Vec<String> {
+    let package: Value = serde_json::from_str(package).unwrap_or_default();
+    let values = |key| package[key].as_object().into_iter().flatten();
+    if values("scripts").any(|(name, _)| BUILD_STEPS.iter().any(|it| name.contains(it))) {
+        return Vec::new();
+    }
+    let named = [
+        &package["main"],
+        &package["bin"],
+        &package["scripts"]["start"],
+    ];
+    let named = named.into_iter().chain(values("bin").map(|it| it.1));
+    let words = named
+        .filter_map(Value::as_str)
+        .flat_map(str::split_whitespace);
+    words.map(str::to_owned).collect()
+}
+
+/// The paths in those imports that hold one of `names`.
+fn imports(path: &RelPath, text: &str, names: &BTreeSet<String>) -> Vec<String> {
     let is_import = |line: &&str| {
         // Go lists its imports one to a line.
         let is_listed = path.extension() == Some("go") && line.trim_end().ends_with('"');
@@ -52,10 +96,10 @@ pub(super) fn mentions(path: &RelPath, text: &str, names: &BTreeSet<String>) -> 
             && (is_listed || IMPORT_WORDS.iter().any(|word| line.contains(word)))
             && !line.trim_start().starts_with(['#', '/', '*'])
     };
-    for line in text.lines().filter(is_import) {
+    let paths = |line: &str| {
         let is_python =
             line.trim_start().starts_with("import ") || line.trim_start().starts_with("from ");
-        let paths = match line.contains(['"', '\'']) || !is_python {
+        match line.contains(['"', '\'']) || !is_python {
             true => Vec::from_iter(
                 line.split(['"', '\''])
                     .skip(1)
@@ -67,22 +111,9 @@ pub(super) fn mentions(path: &RelPath, text: &str, names: &BTreeSet<String>) -> 
                     .split([' ', ','])
                     .map(|it| it.replace('.', "/")),
             ),
-        };
-        for path in paths {
-            let parts = Vec::from_iter(path.split('/'));
-            for (at, name) in parts.iter().enumerate().filter(|it| names.contains(*it.1)) {
-                let before = at.checked_sub(1).map_or("", |at| parts[at]);
-                // In JavaScript, `lodash/dist` is another package's.
-                let is_package = is_script && before.starts_with(char::is_alphanumeric);
-                found.insert(Mention {
-                    before: if is_package { before } else { "" }.to_owned(),
-                    name: (*name).to_owned(),
-                    after: stem(parts.get(at + 1).unwrap_or(&"")).to_owned(),
-                });
-            }
         }
-    }
-    found.into_iter().collect()
+    };
+    text.lines().filter(is_import).flat_map(paths).collect()
 }
 
 /// Clears the doubt of each file that is the project's.

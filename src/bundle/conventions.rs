@@ -63,6 +63,8 @@ const SCRIPT_EXTENSIONS: &[&str] = &["cjs", "cts", "js", "jsx", "mjs", "mts", "t
 const PROGRAM_EXTENSIONS: &[&str] = &[
     "go", "inc", "java", "jsp", "module", "php", "phtml", "py", "pyw", "rake", "rb", "ru", "wsgi",
 ];
+/// What a web server runs where it finds it.
+const PAGE_EXTENSIONS: &[&str] = &["jsp", "php", "phtml"];
 const BUILT_ENDINGS: &[&str] = &[
     "-min.js",
     ".bundle.js",
@@ -188,9 +190,9 @@ pub(super) fn of_file(path: &RelPath) -> Option<Guess> {
 /// Whether a script is a minifier's or bundler's output, or a release of jQuery.
 pub(super) fn is_generated(text: &str) -> bool {
     const MARKS: [&str; 6] = [
-        "jQuery JavaScript Library",
-        "jQuery v",
-        "jQuery UI",
+        "* jQuery JavaScript Library v",
+        "/*! jQuery v",
+        "/*! jQuery UI",
         "webpackBootstrap",
         "webpackChunk",
         "__webpack_",
@@ -203,12 +205,18 @@ pub(super) fn is_generated(text: &str) -> bool {
         || tail.starts_with("//# sourceMappingURL=")
 }
 
-/// Whether tracking `path` shows that a person wrote it, in a `folder` that only may be a tool's.
-/// What builds write and people commit is JavaScript; what is vendored is tracked too.
-pub(super) fn is_own_if_tracked(folder: &RelPath, path: &RelPath) -> bool {
+/// Whether `path` is the project's, in a `folder` that only may be a tool's. What builds write and
+/// people commit is JavaScript; what is vendored is tracked too. A page needs no import to be run.
+pub(super) fn is_own(folder: &RelPath, path: &RelPath, is_tracked: bool) -> bool {
+    let is_page = has_extension(path, PAGE_EXTENSIONS);
+    let is_served = || (folder.as_str().split('/')).any(|it| ASSET_FOLDERS.contains(&it));
     match folder.file_name() {
-        name if MAYBE_BUILT.contains(&name) => has_extension(path, PROGRAM_EXTENSIONS),
-        name => ENVIRONMENT_FOLDERS.contains(&name) && is_source(path),
+        _ if is_page && is_served() => true,
+        name if MAYBE_BUILT.contains(&name) => {
+            is_tracked && has_extension(path, PROGRAM_EXTENSIONS)
+                || has_extension(path, &["php", "phtml"])
+        }
+        name => is_tracked && ENVIRONMENT_FOLDERS.contains(&name) && is_source(path),
     }
 }
 

@@ -68,7 +68,8 @@ pub(super) fn all<'a>(
             Ok(content) => {
                 let (mut inspection, text) = bytes(&file.path, &content, max_bytes, key.as_ref());
                 let is_source = conventions::is_source(&file.path) || inspection.script.is_some();
-                if let Some(text) = text.as_ref().filter(|_| is_source && !doubted.is_empty()) {
+                let may_name = is_source || file.path.file_name() == "package.json";
+                if let Some(text) = text.as_ref().filter(|_| may_name && !doubted.is_empty()) {
                     inspection.mentions = adoption::mentions(&file.path, text, &doubted);
                 }
                 inspection.is_generated = conventions::is_script(&file.path)

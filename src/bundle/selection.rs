@@ -132,7 +132,7 @@ impl<'a> Rules<'a> {
             else {
                 continue;
             };
-            if !is_sure && is_tracked && conventions::is_own_if_tracked(&folder, path) {
+            if !is_sure && conventions::is_own(&folder, path, is_tracked) {
                 continue;
             }
             let is_closed =

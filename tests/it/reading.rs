@@ -52,7 +52,10 @@ func H(w http.ResponseWriter, r *http.Request) { exec.Command(\"sh\", \"-c\", r.
             "lib/a.py:10",
         ),
         (&[(".aws/deploy.php", php)], ".aws/deploy.php:1"),
-        (&[("js/jquery-1.js", EXPRESS)], "js/jquery-1.js:2"),
+        (
+            &[("js/jquery-1.js", &format!("{EXPRESS}// Needs jQuery v3"))],
+            "js/jquery-1.js:2",
+        ),
         (&[("a.min.js", EXPRESS)], "a.min.js:2"),
         (
             &[("a.js", "require('./dist')"), ("dist/index.js", EXPRESS)],
@@ -62,6 +65,21 @@ func H(w http.ResponseWriter, r *http.Request) { exec.Command(\"sh\", \"-c\", r.
             &[("a.py", &calling("vendor.net")), ("vendor/net.py", SHELL)],
             "vendor/net.py:3",
         ),
+        (&[("public/vendor/a.php", php)], "public/vendor/a.php:1"),
+        (
+            &[
+                ("package.json", r#"{"main": "dist/a.js"}"#),
+                ("dist/a.js", EXPRESS),
+            ],
+            "dist/a.js:2",
+        ),
+        (
+            &[
+                ("package.json", r#"{"scripts": {"start": "node ./out/a"}}"#),
+                ("out/a.js", EXPRESS),
+            ],
+            "out/a.js:2",
+        ),
         (&[("a.py", &INJECTION.replace('\n', "\r"))], "a.py:10"),
         (
             &[("a.py", &pathed), ("vendor/net.py", SHELL)],
@@ -70,6 +88,9 @@ func H(w http.ResponseWriter, r *http.Request) { exec.Command(\"sh\", \"-c\", r.
     ] {
         assert_eq!(places(&committed(files).report(&[], 1)), [expected]);
     }
+    let outside_git = Sandbox::new();
+    outside_git.write("out/a.php", php);
+    assert_eq!(places(&outside_git.report(&[], 1)), ["out/a.php:1"]);
 }
 
 #[test]
@@ -82,6 +103,10 @@ fn what_a_tool_put_there_stays_out_though_it_is_imported() {
             "require('lodash/dist/a'); require('./vendor/b.min.js'); require('c')",
         ),
         ("dist/a.js", EXPRESS),
+        (
+            "package.json",
+            r#"{"main": "dist/a.js", "scripts": {"build": "tsc"}}"#,
+        ),
         ("vendor/b.min.js", &minified),
         ("node_modules/c/index.js", EXPRESS),
         ("js/jquery-1.js", &jquery),
