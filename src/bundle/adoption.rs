@@ -88,9 +88,11 @@ fn entry_points(package: &str) -> Vec<String> {
 
 /// The paths in those imports that hold one of `names`.
 fn imports(path: &RelPath, text: &str, names: &BTreeSet<String>) -> Vec<String> {
-    let is_import = |line: &&str| {
-        // Go lists its imports one to a line.
-        let is_listed = path.extension() == Some("go") && line.trim_end().ends_with('"');
+    let is_import = |(line, before): &(&str, &str)| {
+        // Go lists its imports one to a line, and a formatter may wrap any language's.
+        let is_listed = (path.extension() == Some("go") && line.trim_end().ends_with('"'))
+            || (before.trim_end().strip_suffix('('))
+                .is_some_and(|call| IMPORT_WORDS.iter().any(|word| call.ends_with(word)));
         line.len() <= LONGEST_LINE
             && names.iter().any(|name| line.contains(name.as_str()))
             && (is_listed || IMPORT_WORDS.iter().any(|word| line.contains(word)))
@@ -113,7 +115,8 @@ fn imports(path: &RelPath, text: &str, names: &BTreeSet<String>) -> Vec<String> 
             ),
         }
     };
-    text.lines().filter(is_import).flat_map(paths).collect()
+    let lines = text.lines().zip(std::iter::once("").chain(text.lines()));
+    lines.filter(is_import).flat_map(|it| paths(it.0)).collect()
 }
 
 /// Clears the doubt of each file that is the project's.

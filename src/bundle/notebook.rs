@@ -14,10 +14,18 @@ struct Notebook<'a> {
 
 #[derive(Deserialize)]
 struct Cell<'a> {
-    cell_type: String,
+    cell_type: CellType,
     /// One text, or a list of its lines.
     #[serde(borrow)]
     source: &'a RawValue,
+}
+
+#[derive(PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum CellType {
+    Code,
+    Markdown,
+    Raw,
 }
 
 /// Each line of code is on the line that it has in `json`, where that has one for each, as Jupyter
@@ -31,7 +39,7 @@ pub(super) fn program(json: &str) -> serde_json::Result<Option<String>> {
     }
     let (mut program, mut lines) = (String::new(), 0);
     let (mut read, mut line) = (0, 0);
-    for cell in cells.iter().filter(|cell| cell.cell_type == "code") {
+    for cell in cells.iter().filter(|cell| cell.cell_type == CellType::Code) {
         let parts = serde_json::from_str::<Vec<&RawValue>>(cell.source.get());
         let mut is_python = true;
         for part in parts.unwrap_or_else(|_| vec![cell.source]) {

@@ -66,6 +66,16 @@ func H(w http.ResponseWriter, r *http.Request) { exec.Command(\"sh\", \"-c\", r.
             "vendor/net.py:3",
         ),
         (&[("public/vendor/a.php", php)], "public/vendor/a.php:1"),
+        (&[("public/test/a.php", php)], "public/test/a.php:1"),
+        (&[("bin/console", php)], "bin/console:1"),
+        (&[("head.tpl", php)], "head.tpl:1"),
+        (
+            &[
+                ("a.js", "require(\n  './vendor/h'\n)"),
+                ("vendor/h.js", EXPRESS),
+            ],
+            "vendor/h.js:2",
+        ),
         (
             &[
                 ("package.json", r#"{"main": "dist/a.js"}"#),
@@ -117,6 +127,13 @@ fn what_a_tool_put_there_stays_out_though_it_is_imported() {
     .report(&[], 0);
     let excluded = json!({ "built": 1, "vendored": 4 });
     assert_eq!(report["coverage"]["excluded"], excluded);
+}
+
+#[test]
+fn a_cell_of_an_unknown_type_is_a_gap() {
+    let notebook = json!({ "cells": [{ "cell_type": "Code", "source": INJECTION }] });
+    let report = committed(&[("a.ipynb", &notebook.to_string())]).report(&[], 3);
+    assert_eq!(report["coverage"]["gaps"][0]["path"], "a.ipynb");
 }
 
 #[test]

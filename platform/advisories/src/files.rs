@@ -43,7 +43,7 @@ pub(crate) enum Format {
 
 /// Files of ecosystems or in forms that are not read, each with a text without which it declares
 /// no dependency. A name that starts with a dot is an ending.
-const UNREAD: [(&str, &str); 20] = [
+const UNREAD: [(&str, &str); 24] = [
     (".csproj", "<PackageReference"),
     (".fsproj", "<PackageReference"),
     (".vbproj", "<PackageReference"),
@@ -53,14 +53,18 @@ const UNREAD: [(&str, &str); 20] = [
     ("paket.lock", "NUGET"),
     ("Package.resolved", "state"),
     ("Podfile.lock", "PODS"),
+    ("bower.json", "\"dependencies\""),
     ("build.sbt", "libraryDependencies"),
     ("cabal.project.freeze", "constraints"),
     ("conan.lock", "requires"),
     ("conda-lock.yml", "package"),
+    ("deno.json", "\"npm:"),
+    ("deno.jsonc", "\"npm:"),
     ("deno.lock", "integrity"),
     ("ivy.xml", "<dependency"),
     ("mix.lock", ":hex"),
     ("pixi.lock", "packages"),
+    ("pixi.toml", "dependencies]"),
     ("pubspec.lock", "dependency"),
     ("renv.lock", "Packages"),
     ("bun.lockb", ""),
@@ -93,7 +97,9 @@ impl<'a> Selection<'a> {
         };
         let may_be_included =
             !self.pip_folders.is_empty() && matches!(path.extension(), Some("txt" | "in" | "pip"));
-        is_dependency_file(path) || (may_be_included && is_near())
+        is_dependency_file(path)
+            || path.file_name() == "gradle.properties"
+            || (may_be_included && is_near())
     }
 }
 
@@ -132,8 +138,8 @@ impl Format {
             "pdm.lock" => Self::Pdm,
             "setup.cfg" => Self::SetupCfg,
             "setup.py" => Self::SetupPy,
-            "environment.yml" | "environment.yaml" => Self::Conda,
-            "build.gradle" | "build.gradle.kts" => Self::GradleBuild,
+            "environment.yml" | "environment.yaml" | "conda.yml" | "conda.yaml" => Self::Conda,
+            "build.gradle" | "build.gradle.kts" | "dependencies.gradle" => Self::GradleBuild,
             "Pipfile" => Self::Pipfile,
             "Cargo.toml" => Self::CargoToml,
             "Gemfile" | "gems.rb" => Self::Gemfile,
@@ -142,9 +148,11 @@ impl Format {
             name if name.starts_with("pylock.") && name.ends_with(".toml") => Self::Pylock,
             name => {
                 let in_folder = folder(path).split('/').any(|it| it == "requirements");
-                let is_named = regex!(r"(?i)^requirements|[-_.]requirements\.").is_match(name);
+                let is_named =
+                    regex!(r"(?i)^requirements|^reqs\.|[-_.]requirements\.").is_match(name);
                 match path.extension()? {
                     "txt" if is_named || in_folder => Self::Requirements,
+                    "pip" if is_named => Self::Requirements,
                     "lock" if is_named => Self::RequirementsLock,
                     _ => return None,
                 }

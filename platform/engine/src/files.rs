@@ -77,7 +77,15 @@ pub(crate) fn is_test_or_example(path: &RelPath) -> bool {
     ];
     // A web framework maps the folders below these to addresses: `api/test/` is a live route.
     // Below `main`, Java's folders are the names of packages.
-    const LIVE: &[&str] = &["api", "pages", "routes", "controllers", "views", "main"];
+    const LIVE: &[&str] = &[
+        "api",
+        "pages",
+        "routes",
+        "controllers",
+        "views",
+        "public",
+        "main",
+    ];
     let name = path.file_name();
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     // Next.js serves these from any folder below `app`.

@@ -15,8 +15,11 @@ named_enum! {
 }
 
 impl Script {
-    /// By the `#!` line of a file with no extension, or one that says nothing of a language.
+    /// By the first line of a file with no extension, or one that says nothing of a language.
     pub fn of(path: &RelPath, text: &str) -> Option<Self> {
+        if text.starts_with("<?php") && matches!(path.extension(), None | Some("tpl")) {
+            return Some(Self::Php);
+        }
         let line = text.strip_prefix("#!")?.lines().next()?;
         if !matches!(path.extension(), None | Some("cgi" | "fcgi" | "sh")) {
             return None;

@@ -18,7 +18,7 @@ const MAX_LOOKUPS: usize = 16;
 static CALL: Pattern = Pattern::new(
     r"(?x)(?:
       (?<key0> hmac\.new | AES\.new | Fernet | NewCipher | SignedString | HMAC(?:256|384|512)
-        | setSigningKey | hmacShaKeyFor | SecretKeySpec | Hashids )
+        | setSigningKey | hmacShaKeyFor | SecretKeySpec | Hashids | cookieParser )
     | (?<key1> (?:jwt|JWT|jsonwebtoken)(?:\.|::)(?:sign|verify|encode|decode) | hmac\.New
         | create(?:Hmac|Cipheriv|Decipheriv) | signWith )
     | (?<key2> openssl_(?:en|de)crypt | hash_hmac )
@@ -113,11 +113,13 @@ pub(crate) fn takes_a_key(method: &str) -> bool {
     method == "setSigningKey"
 }
 
-/// The arguments of the call whose bracket opens just before `start`. None if it does not close.
+/// The arguments or entries within the bracket that opens just before `start`. None if it does not
+/// close.
 pub(crate) fn split(text: &str, start: usize) -> Vec<Range<usize>> {
     let bytes = text.as_bytes();
     let (mut all, mut from, mut at) = (Vec::new(), start, start);
     let (mut depth, mut open) = (0, None::<(u8, bool)>);
+    let closing = literal::closing(bytes[start - 1]);
     while at < bytes.len().min(start + LONGEST_CALL) {
         // In a notebook, the code's own quotes are escaped.
         let is_escaped = bytes[at] == b'\\' && at + 1 < bytes.len();
@@ -127,13 +129,13 @@ pub(crate) fn split(text: &str, start: usize) -> Vec<Range<usize>> {
             (byte, None) if literal::is_quote(byte) => open = Some((byte, is_escaped)),
             (b'(' | b'[' | b'{', None) => depth += 1,
             (b')' | b']' | b'}', None) if depth > 0 => depth -= 1,
-            (end @ (b',' | b')'), None) if depth == 0 => {
+            (end, None) if depth == 0 && (end == b',' || end == closing) => {
                 let argument = text[from..at].trim_start();
                 let first = at - argument.len();
                 all.extend(
                     (!argument.is_empty()).then(|| first..first + argument.trim_end().len()),
                 );
-                if end == b')' {
+                if end == closing {
                     return all;
                 }
                 from = at + 1;

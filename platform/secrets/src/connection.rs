@@ -14,11 +14,14 @@ static URL: Pattern = Pattern::new(
 static URL_WITH_SLASH: Pattern = Pattern::new(
     r#"://([\w.%-]{0,128}):(\d*[^\s\d/"'`<>\\@$][^\s/"'`<>\\@]{0,128}/[^\s"'`<>\\@]{0,128})@([\w.-]{1,255})"#,
 );
+/// A token in the place of a user, as git's hosts take it.
+static URL_WITH_TOKEN: Pattern = Pattern::new(r#"://([\w-]{16,256})@[\w.-]+([^\s"'`<>]{0,256})"#);
 /// Go's drivers for MySQL take `user:password@tcp(host)/database`.
 static NETWORK: Pattern = Pattern::new(r"@(?:tcp|unix)\(([\w.-]*)");
-static PROGRAM: Pattern = Pattern::new(r"curl |mysql\w* |sshpass |IDENTIFIED ");
+static PROGRAM: Pattern =
+    Pattern::new(r"curl |mysql\w* |sshpass |IDENTIFIED |-stdin|sudo -S|jdbc:oracle");
 static COMMAND: Pattern = Pattern::new(
-    r#"curl (?:[^\n|;]|\\\r?\n){0,200}?(?:-u ?|--user[ =])(?:\\?["'])?[\w.@$\{\}-]*:([^\s"'`\\]{1,256})|mysql\w* [^\n|;]{0,200}?\B-p'?([^\s"'`\\]{1,256})|(?:sshpass -p ?'?|IDENTIFIED (?:WITH \w+ )?BY ')([^\s"'`\\]{1,256})"#,
+    r#"curl (?:[^\n|;]|\\\r?\n){0,200}?(?:-u ?|--user[ =])(?:\\?["'])?[\w.@$\{\}-]*:([^\s"'`\\]{1,256})|mysql\w* [^\n|;]{0,200}?\B-p'?([^\s"'`\\]{1,256})|(?:sshpass -p ?'?|IDENTIFIED (?:WITH \w+ )?BY ')([^\s"'`\\]{1,256})|(?:echo(?: -n)?|printf(?: ["']?%s["']?)?) ["']?([^\s"'`\\|]{1,256})["']? ?\| ?(?:sudo -S|[^\n|;]{0,200}?--password-stdin)|jdbc:oracle:\w+:\w+/([^\s"'`\\@]{1,256})@"#,
 );
 static HEADER: Pattern = Pattern::new(r"(?:[Bb]earer|Basic|Token) ([\w.~+/-]{16,}=*)");
 
@@ -34,6 +37,23 @@ pub(crate) fn find(text: &str, file: Traits, hits: &mut Vec<Hit>) {
         let (user, password, host) = (&text[range(1)], &text[range(2)], &text[range(3)]);
         if let Some(rule) = judge_url(user, password, host, file) {
             hits.push(Hit::new(rule, range(2)));
+        }
+    }
+    let tokens = text
+        .contains('@')
+        .then(|| URL_WITH_TOKEN.captures_iter(bytes));
+    for groups in tokens.into_iter().flatten() {
+        let [token, path] = [1, 2].map(|group| groups.get(group).map_or(0..0, |it| it.range()));
+        // Other services put a public key there.
+        let is_git = text[..groups.get_match().start()].ends_with("git+https")
+            || text[path].contains(".git");
+        let rule = match is_git {
+            true if file.sample => rules::SAMPLE,
+            true => rules::URL,
+            false => rules::UNREPORTED,
+        };
+        if value::shape(&text[token.clone()]) == Shape::Random {
+            hits.push(Hit::new(rule, token));
         }
     }
     for groups in NETWORK.captures_iter(bytes) {

@@ -9,6 +9,7 @@
 //! This crate is internal to goosy-mcp; its items may change in any release.
 
 mod arguments;
+mod collection;
 mod connection;
 mod files;
 mod keys;
@@ -121,6 +122,7 @@ fn detect(text: &str, file: Traits) -> Vec<Hit> {
     connection::find(text, file, &mut hits);
     pair::find(text, file, &mut hits);
     arguments::find(text, file, &mut hits);
+    collection::find(text, file, &mut hits);
     store::find(text, file, &mut hits);
     hits
 }

@@ -51,6 +51,30 @@ pub(crate) fn is_quote(byte: u8) -> bool {
     matches!(byte, b'"' | b'\'' | b'`')
 }
 
+/// The bracket that closes this one.
+pub(crate) fn closing(bracket: u8) -> u8 {
+    match bracket {
+        b'[' => b']',
+        b'{' => b'}',
+        _ => b')',
+    }
+}
+
+/// The inside of Ruby's `%q(…)`, `%Q{…}` or `%[…]` at `at`.
+pub(crate) fn percent(text: &str, at: usize) -> Option<Range<usize>> {
+    let (start, bracket) = match text.as_bytes()[at..] {
+        [b'%', b'q' | b'Q', bracket, ..] => (at + 3, bracket),
+        [b'%', bracket, ..] => (at + 2, bracket),
+        _ => return None,
+    };
+    let line = text
+        .as_bytes()
+        .get(start..)
+        .filter(|_| b"([{".contains(&bracket))?;
+    let mut line = line.iter().take(LONGEST).take_while(|&&byte| byte != b'\n');
+    Some(start..start + line.position(|&byte| byte == closing(bracket))?)
+}
+
 /// Tells `don't` from `b'…'`.
 fn is_apostrophe(upto: &[u8]) -> bool {
     match upto {

@@ -60,10 +60,16 @@ pub(super) fn read_catalog(file: &mut Reader<'_>) -> Outcome {
     Ok(())
 }
 
-/// Variables are those that the script sets to a plain string.
+/// Variables are those that the script sets to a plain string, and those of `gradle.properties`.
 pub(super) fn read_build(file: &mut Reader<'_>) -> Outcome {
     let assigned = regex!(r#"(\w+)\s*=\s*["']([\w.-]+)["']"#).captures_iter(file.text);
-    let variables = HashMap::<_, _>::from_iter(assigned.map(|it| it.extract().1.into()));
+    let properties = ["../gradle.properties", "gradle.properties"].map(|it| file.beside(it));
+    let properties = properties
+        .into_iter()
+        .flatten()
+        .flat_map(|(_, text)| regex!(r"(?mR)^(\w+) *= *([\w.-]+) *$").captures_iter(text));
+    let variables =
+        HashMap::<_, _>::from_iter(properties.chain(assigned).map(|it| it.extract().1.into()));
     let declared = regex!(
         r#"(?m)^[ \t]*(?:dependencies\s*\{\s*)?(\w*(?i:implementation|api|compile|runtime|processor|kapt|ksp)\w*)[ (]+(?:\w+\()?(?:["']([^"'\s]+:[^"'\s]+)["']|group\s*[:=]\s*["']([^"']+)["'],\s*name\s*[:=]\s*["']([^"']+)["'](?:,\s*version\s*[:=]\s*["']?([^"'\s,)]+))?)"#
     );
@@ -93,7 +99,7 @@ fn add(file: &mut Reader<'_>, notation: &str, at: usize, development: bool) {
     let mut parts = notation.split([':', '@']);
     let [group, name, version] = [(); 3].map(|()| parts.next().unwrap_or_default());
     let name = format!("{group}:{name}");
-    if version.is_empty() && !development {
+    if (version.is_empty() || version.contains('$')) && !development {
         file.problems.push(super::maven::managed_elsewhere(&name));
     }
     let wanted = match regex!(r"^([0-9][\w.-]*)(?:!!)?$").captures(version) {

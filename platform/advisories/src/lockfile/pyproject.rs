@@ -32,6 +32,7 @@ struct Project {
 struct Tool {
     poetry: Poetry,
     uv: Uv,
+    setuptools: Option<Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -53,8 +54,21 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
     let Document {
         project,
         dependency_groups,
-        tool: Tool { poetry, uv },
+        tool: Tool {
+            poetry,
+            uv,
+            setuptools,
+        },
     } = syntax::toml(file.text)?;
+    let listed_in = setuptools
+        .as_ref()
+        .and_then(|it| it.get("dynamic")?.get("dependencies")?.get("file"));
+    for value in listed_in.into_iter().flat_map(|it| {
+        it.as_array()
+            .map_or(std::slice::from_ref(it), Vec::as_slice)
+    }) {
+        super::setuptools::include(file, value.as_str().unwrap_or_default());
+    }
     let lists = project
         .optional_dependencies
         .values()

@@ -138,6 +138,21 @@ fn manifests_without_a_lockfile() {
             "! @",
         ),
         ("App.csproj", "<Project />", ""),
+        (
+            "deno.json",
+            r#"{ "imports": { "a": "npm:a@1.0.0" } }"#,
+            "! @",
+        ),
+        (
+            "pyproject.toml",
+            "[tool.setuptools.dynamic]\ndependencies = { file = ['deps.txt'] }",
+            "! @",
+        ),
+        (
+            "dependencies.gradle",
+            "implementation 'g:a:1.0'",
+            "@:1 g:a 1.0 direct prod",
+        ),
     ] {
         check(&[(name, text)], &expected.replace('@', name));
     }
@@ -151,6 +166,16 @@ fn manifests_without_a_lockfile() {
         ],
         "? c/Cargo.toml:2 b 1",
     );
+}
+
+#[test]
+fn a_version_in_gradles_properties_is_read_or_else_a_gap() {
+    let build = ("app/build.gradle", "implementation \"g:a:${v}\"");
+    check(
+        &[build, ("gradle.properties", "v=2.0\n")],
+        "app/build.gradle:1 g:a 2.0 direct prod",
+    );
+    assert_eq!(read(&[build]).gaps.len(), 1);
 }
 
 #[test]

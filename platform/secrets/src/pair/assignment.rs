@@ -4,7 +4,8 @@ use super::{Site, Value};
 use crate::files::{Format, Syntax};
 use crate::literal::{self, Quotes};
 use crate::pattern::Pattern;
-use crate::{value, yaml};
+use crate::value::{self, Shape};
+use crate::{name, yaml};
 
 /// What may stand between a name and its value.
 static OPERATOR: Pattern = Pattern::new(
@@ -12,6 +13,7 @@ static OPERATOR: Pattern = Pattern::new(
       (?<pair>   ["']?(?:\ |\r?\n\ {0,40})value(?:=|:\ +) )
     | (?<shell>  :- )
     | (?<element> > )
+    | (?<block> ["']\)\ ?\{\ ? )
     | (?:\\?["'`])?[\])]?[\ \t]{0,40}(?:
         (?<compare> [=!]==? )
       | (?<fallback> \|\| | \?\? | or\  )
@@ -30,6 +32,9 @@ static TYPE: Pattern = Pattern::new(
 static OPENING: Pattern = Pattern::new(
     r#"^(?:\(?\r?\n[ \t]{1,40})?(?:(?:Buffer\.from|SecretStr|\[\]byte)?\()?(?:[bfru@\\]|rb|br)?["'`]"#,
 );
+
+/// A shell's variable up to its default.
+static DEFAULTED: Pattern = Pattern::new(r#"^"?\$\{\w+:?-"#);
 
 /// An anchor or a standard tag, which the value follows.
 static YAML_PROPERTY: Pattern = Pattern::new(r"^(?:&[\w-]+|!!str) +");
@@ -72,11 +77,26 @@ pub(super) fn value(site: &Site<'_>, quotes: &mut Quotes) -> Option<Value> {
         let range = literal::bare(text, at, b"}")?;
         return before.ends_with("${").then_some(Value::new(range, true));
     }
-    let loose = is("compare") || file.syntax == Syntax::Prose;
+    // A variable whose own name tells is paired with its default.
+    if let Some(variable) = DEFAULTED.find(site.window(at))
+        && name::role(&text[at..at + variable.end()]).is_none()
+    {
+        return Some(Value::new(
+            literal::bare(text, at + variable.end(), b"}")?,
+            true,
+        ));
+    }
+    let loose = is("block") || is("compare") || file.syntax == Syntax::Prose;
     if opens(site, at) {
         return quoted(site, at, loose, quotes);
     }
-    if is("compare") || is("fallback") {
+    if file.syntax == Syntax::Code
+        && quotes.open_at(at).is_none()
+        && let Some(range) = literal::percent(text, at)
+    {
+        return Some(Value::new(range, loose));
+    }
+    if is("compare") || is("fallback") || is("block") {
         return None;
     }
     let tight = &text[site.name.end..at] == "=";
@@ -88,7 +108,14 @@ pub(super) fn value(site: &Site<'_>, quotes: &mut Quotes) -> Option<Value> {
         let is_whole = !written.contains(['{', '(', '$']) || value::is_scrambled(written);
         return (tight && is_text && is_whole).then_some(Value::new(range, true));
     }
-    (file.syntax != Syntax::Code).then(|| unquoted(site, at, loose))?
+    if file.syntax != Syntax::Code {
+        return unquoted(site, at, loose);
+    }
+    // A comment is as often code that was set aside.
+    let is_comment = site.lead().starts_with("# ") || site.lead().starts_with("// ");
+    let noted = is_comment.then(|| unquoted(site, at, true))??;
+    let written = &text[noted.range.clone()];
+    (value::shape(written) == Shape::Random && !written.contains(['(', '[', '.'])).then_some(noted)
 }
 
 fn opens(site: &Site<'_>, at: usize) -> bool {

@@ -1,5 +1,7 @@
 //! A name that a call binds: `setPassword("…")`, and `define("PASSWORD", "…")`.
 
+use std::ops::Range;
+
 use super::{Site, Value};
 use crate::arguments;
 use crate::literal::{self, is_quote};
@@ -27,6 +29,7 @@ static NEXT_WORD: Pattern = Pattern::new(r#"^["'],\s*["']"#);
 
 pub(super) fn may_follow(site: &Site<'_>) -> bool {
     match site.after() {
+        _ if compared(site).is_some() => true,
         [b'(', ..] => !arguments::takes_a_key(site.name()),
         [b'.', rest @ ..] => rest.starts_with(b"equals("),
         [b'\\', quote, ..] | [quote, ..] if is_quote(*quote) => {
@@ -40,12 +43,20 @@ pub(super) fn value(site: &Site<'_>) -> Option<Value> {
     if !may_follow(site) {
         return None;
     }
+    if let Some(range) = compared(site) {
+        return Some(Value::new(range, true));
+    }
     let text = site.text;
     if site.after().starts_with(b".") {
         let only = arguments::split(text, site.name.end + ".equals(".len()).pop()?;
         return Some(Value::new(arguments::literal(text, only)?, true));
     }
     if site.name().starts_with("--") {
+        let described = opening(site).map(|start| arguments::split(text, start));
+        let is_default = |it: &Range<usize>| arguments::keyword(text, it) == Some("default");
+        if let Some(default) = described.into_iter().flatten().find(is_default) {
+            return Some(Value::new(arguments::literal(text, default)?, true));
+        }
         // The next word of a command that is written as a list.
         let quote = site.name.end + NEXT_WORD.find(site.after())?.end() - 1;
         return Some(Value::new(literal::quoted(text, quote, None)?, true));
@@ -74,6 +85,15 @@ pub(super) fn value(site: &Site<'_>) -> Option<Value> {
     let range =
         arguments::literal(text, second).filter(|_| keyword.is_none_or(|it| it == "default"));
     Some(Value::new(range?, loose))
+}
+
+/// The literal of `"…".equals(name)`.
+fn compared(site: &Site<'_>) -> Option<Range<usize>> {
+    let before = site.before();
+    let upto = before.strip_suffix("\".equals(")?;
+    let start = site.qualified - before.len();
+    let range = literal::inside(site.text, start + upto.rfind('"')?, None)?;
+    (range.end == start + upto.len()).then_some(range)
 }
 
 /// Where the arguments start, if the name is the whole of a call's first one.

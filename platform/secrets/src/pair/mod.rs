@@ -1,13 +1,15 @@
 //! Passwords, signing keys and tokens that only the name they are given to marks as such.
 //!
 //! A search finds the telling names. Each reader knows one structure that binds a name to a value:
-//! an `assignment`, a `call`, a `record` or a `directive`. [`judge`] then weighs the pair.
+//! an `assignment`, an `unpacking`, a `call`, a `record` or a `directive`. [`judge`] then weighs
+//! the pair.
 
 mod assignment;
 mod call;
 mod directive;
 pub(crate) mod judge;
 mod record;
+mod unpacking;
 
 use std::ops::Range;
 
@@ -73,9 +75,11 @@ impl<'a> Site<'a> {
         let is_bound = assignment::may_follow(self)
             || call::may_follow(self)
             || record::may_follow(self)
-            || directive::may_follow(self);
+            || directive::may_follow(self)
+            || unpacking::may_follow(self);
         let (name, role, is_inferred) = is_bound.then(|| self.role())??;
         let value = directive::value(self)
+            .or_else(|| unpacking::value(self))
             .or_else(|| assignment::value(self, quotes))
             .or_else(|| call::value(self))
             .or_else(|| record::value(self))?;

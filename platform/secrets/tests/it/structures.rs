@@ -61,6 +61,22 @@ fn a_password_may_hold_spaces_braces_and_slashes() {
 }
 
 #[test]
+fn a_generated_value_is_found_where_a_chosen_one_would_be_unsure() {
+    let table = r#"
+        a.py | PASSWORDS = {"admin": "§", "guest": None}
+        a.js | const apiKeys = [⏎  '§',⏎];
+        a.php | <?php $secrets = array('old' => '§');
+        a.js | app.use(session({ secret: ["§"] }))
+        a.py | # password: §
+        requirements.txt | git+https://§@git.internal/a.git
+    "#;
+    check(&[table], &["«a12»7q«a18»", "«h64»"], 8);
+    let refused = "COMMON_PASSWORDS = ['Password123', 'letmein']\ntokens = ['if', 'else']\n";
+    assert_eq!(rules_in("a.py", refused), [""; 0]);
+    assert!(redact("a.py", refused).text.ends_with("['if', 'else']\n"));
+}
+
+#[test]
 fn every_key_of_djangos_generator_is_found() {
     let settings = "a.py | SECRET_KEY = '§'\n.env | SECRET_KEY=§";
     let edges = [
@@ -135,6 +151,11 @@ fn masking_never_touches_code() {
         a.php | <?php query("SELECT 1 WHERE password=\"$pass1\"");
         a.php | <?php connect("mysql://app:$pass1@db.internal/app");
         a.php | <?php $password = "$first1$second2";
+        a.php | <?php system("echo $pass1 | docker login --password-stdin");
+        a.php | <?php $passwords = ['a' => "$first1$second2"];
+        a.rb | password = %Q(#{params[:pass1]})
+        a.py | user, password = "admin123", form1["pass1"]
+        a.py | # password = sha256(form1.pass1)
         a.php | <?php system("curl -u admin:$pass1 host");
         a.php | <?php hash_hmac('sha256', $text, "$key1");
         a.py | run("SELECT 1 WHERE password='a1{p1}'".format(p1=p1))
