@@ -154,7 +154,7 @@ fn masking_never_touches_code() {
         a.php | <?php system("echo $pass1 | docker login --password-stdin");
         a.php | <?php $passwords = ['a' => "$first1$second2"];
         a.rb | password = %Q(#{params[:pass1]})
-        a.py | user, password = "admin123", form1["pass1"]
+        a.py | user, password = name1, form1["pass1"]
         a.py | # password = sha256(form1.pass1)
         a.php | <?php system("curl -u admin:$pass1 host");
         a.php | <?php hash_hmac('sha256', $text, "$key1");
