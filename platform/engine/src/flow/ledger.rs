@@ -1,0 +1,134 @@
+//! What a run finds on its way, apart from values.
+
+use goosy_protocol::{Confidence, Severity};
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+use super::evidence::{Evidence, Hop, Next};
+use super::summary::Callback;
+use super::taint::{Flags, Taint};
+use super::value::Value;
+use crate::digest::digest;
+use crate::ir::Span;
+use crate::link::FuncId;
+use crate::models::Classes;
+use crate::resolve::{Cell, Edge};
+use crate::rules::RuleId;
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    pub(super) reaches: Vec<Reach>,
+    seen: FxHashSet<u64>,
+    /// The calls of its inputs, which its callers will make.
+    pub(super) callbacks: Vec<Callback>,
+    pub(crate) facts: Facts,
+    /// That of the variants that it had made.
+    pub(super) evidence: Vec<Evidence>,
+    /// While resolving: what it gives to parameters, results and entries, and whom it calls.
+    pub(crate) announced: Vec<(Cell, Value)>,
+    pub(crate) edges: Vec<(FuncId, Edge)>,
+}
+
+/// Data that sets out for a sink or for shared state.
+pub(super) struct Reach {
+    /// Its identity here.
+    pub(super) id: u64,
+    /// What it is on arrival.
+    pub(super) taint: Taint,
+    pub(super) goal: Goal,
+    pub(super) hop: Hop,
+}
+
+/// What kind of place data goes to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Goal {
+    /// None for shared state.
+    pub(crate) class: Classes,
+    /// Whether the sink only makes a name, so that a later check of the data excuses it.
+    pub(crate) is_early: bool,
+}
+
+/// What a function shows besides flows. Spans are relative to it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Facts {
+    pub(crate) checks: Vec<Check>,
+    /// The calls that hand a function to a framework.
+    pub(crate) routes: Vec<(Span, FuncId)>,
+    /// The rules whose remedy it applies.
+    pub(crate) excused: Vec<RuleId>,
+    /// Whether it met a limit that cannot be widened.
+    pub(crate) is_cut_short: bool,
+}
+
+/// A call or setting that is a flaw whatever reaches it.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Check {
+    pub(crate) rule: RuleId,
+    pub(crate) call: Span,
+    pub(crate) site: Span,
+    pub(crate) severity: Severity,
+    pub(crate) confidence: Confidence,
+}
+
+impl Facts {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.checks.is_empty()
+            && self.routes.is_empty()
+            && self.excused.is_empty()
+            && !self.is_cut_short
+    }
+}
+
+impl Goal {
+    pub(super) const SHARED: Self = Self {
+        class: Classes::NONE,
+        is_early: false,
+    };
+
+    /// Whether data that arrives so could matter there.
+    pub(super) fn admits(self, taint: &Taint) -> bool {
+        match self.class.is_empty() {
+            true => !taint.is_spent() && !taint.has(Flags::CHOSE),
+            false => taint.classes.meets(self.class),
+        }
+    }
+}
+
+impl Ledger {
+    /// Notes that `here` goes on from a call, and that the rest of the way does `rest` to it.
+    pub(super) fn reach(
+        &mut self,
+        here: Taint,
+        rest: Option<&Taint>,
+        goal: Goal,
+        [call, site]: [Span; 2],
+        next: Next,
+    ) {
+        let taint = rest
+            .map_or(here, |rest| here.then(rest))
+            .lacking(Flags::GIVEN);
+        if goal.admits(&taint) && self.seen.insert(digest(&(taint, call, &next))) {
+            let builds = here.has(Flags::BUILT) && rest.is_none_or(|rest| !rest.has(Flags::BUILT));
+            let hop = Hop {
+                step: here.trail,
+                call,
+                site,
+                builds,
+                is_shared: goal == Goal::SHARED,
+                next,
+            };
+            self.reaches.push(Reach {
+                id: here.id,
+                taint,
+                goal,
+                hop,
+            });
+        }
+    }
+
+    /// Drops what early sinks have seen of data that has now been checked.
+    pub(super) fn excuse(&mut self, checked: &[u64]) {
+        self.reaches
+            .retain(|reach| !(reach.goal.is_early && checked.contains(&reach.id)));
+    }
+}

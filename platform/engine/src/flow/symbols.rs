@@ -1,0 +1,419 @@
+//! What one run knows of its inputs: what they may refer to, and which of them decide its course.
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::atoms::Atom;
+use super::input::{Link, PathId, Paths, Root};
+use super::member::Access;
+use super::memory::Memory;
+use super::object::{Kind, Obj};
+use super::state::State;
+use super::taint::{Flags, Origin, Taint};
+use super::trail::Move;
+use super::value::Value;
+use crate::digest::digest;
+use crate::ir::{FunctionKind, Span, Sym};
+use crate::resolve::Cell;
+
+#[derive(Default)]
+pub(crate) struct Inputs {
+    pub(crate) paths: Paths,
+    /// False for the run that stands for a function's unknown callers, which has no inputs.
+    pub(crate) has_caller: bool,
+    /// What the one call that a variant is for passes.
+    pub(crate) given: Vec<(PathId, Value)>,
+    /// The inputs whose values would settle something.
+    pub(crate) deciding: Vec<(PathId, Need)>,
+    /// Whether it is being worked out what an input may refer to.
+    pub(crate) is_asking_kinds: bool,
+    /// What declarations say of them.
+    declared: FxHashMap<PathId, Value>,
+    kinds: FxHashMap<PathId, Value>,
+    first_steps: FxHashMap<PathId, u32>,
+}
+
+/// What it would help a function's summary to know of an input.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) enum Need {
+    /// Its class, which chooses among overrides.
+    Class,
+    /// Its constant value, which chooses a branch or a key.
+    Constant,
+    /// Its constant value, without which a sink or a template is not seen.
+    Required,
+}
+
+impl Inputs {
+    pub(crate) fn of_call(given: Vec<(PathId, Value)>) -> Self {
+        Self {
+            has_caller: true,
+            given,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn given(&self, path: PathId) -> Option<&Value> {
+        self.given
+            .iter()
+            .find(|(known, _)| *known == path)
+            .map(|(_, value)| value)
+    }
+
+    /// The constant that a variant has at this path. A text that is known only in part has data too.
+    pub(crate) fn constant(&self, path: PathId) -> Option<&Value> {
+        self.given(path)
+            .filter(|value| value.surely(|it| it.is_constant() && !matches!(it, Atom::Text(_))))
+    }
+
+    pub(crate) fn declare(&mut self, path: PathId, instances: &Value) {
+        if !instances.is_empty() && self.given(path).is_none() {
+            self.declared.entry(path).or_default().join(instances);
+            self.kinds.remove(&path);
+        }
+    }
+
+    pub(crate) fn decide(&mut self, value: &Value, need: Need) {
+        for path in value.inputs() {
+            if !self.deciding.contains(&(path, need)) && !self.paths.is_within(path) {
+                self.deciding.push((path, need));
+            }
+        }
+    }
+}
+
+impl Memory<'_> {
+    /// Whatever the caller has at a path.
+    pub(crate) fn input_value(&mut self, path: PathId) -> Value {
+        if let Some(constant) = self.inputs.constant(path) {
+            return constant.clone();
+        }
+        let mut value = Value::from(Atom::Input(path, false));
+        if !self.view.is_resolving() {
+            value.add_taint(self.input_taint(path));
+        }
+        value
+    }
+
+    /// The same, for a field of an input.
+    pub(crate) fn input_field(&mut self, path: PathId, name: Sym) -> Value {
+        let field = self.inputs.paths.field(path, name, self.limits.path_depth);
+        let value = self.input_value(field);
+        match self.inputs.paths.is_within(field) {
+            true => value
+                .touch_taints(|it| it.flags |= Flags::WIDENED)
+                .or(&self.references(path, name)),
+            false => value,
+        }
+    }
+
+    /// What a field of an input refers to, for where the field has no path of its own.
+    pub(crate) fn references(&mut self, path: PathId, name: Sym) -> Value {
+        let kinds = self.kinds(path);
+        self.kinds_of_field(&kinds, name).those(Atom::is_telling)
+    }
+
+    fn input_taint(&mut self, path: PathId) -> Taint {
+        if let Some(&step) = self.inputs.first_steps.get(&path) {
+            return Taint::from_input(path, step);
+        }
+        let step = match self.inputs.paths.link(path) {
+            Link::Root(root) => {
+                let span = match root {
+                    Root::Param(position) => self.function.params[position as usize].span,
+                    _ => Span::default(),
+                };
+                self.trails
+                    .start(Taint::from_input(path, 0), Move::Enter, span)
+                    .trail
+            }
+            Link::Field(parent, name) => {
+                let parent = self.input_taint(parent);
+                self.trails
+                    .renamed(parent, Move::Part, Span::default(), name.0)
+                    .trail
+            }
+        };
+        self.inputs.first_steps.insert(path, step);
+        Taint::from_input(path, step)
+    }
+
+    /// What an input may refer to, whoever the caller is.
+    pub(crate) fn kinds(&mut self, path: PathId) -> Value {
+        if let Some(known) = self.inputs.kinds.get(&path).or(self.inputs.given(path)) {
+            return known.clone();
+        }
+        let passed = |local| {
+            self.view
+                .read(Cell::Param(self.id, local))
+                .cloned()
+                .unwrap_or_default()
+        };
+        let mut kinds = match self.inputs.paths.link(path) {
+            Link::Root(Root::Param(position)) => {
+                passed(self.function.params[position as usize].local).or(&Value::unknown())
+            }
+            Link::Root(Root::Receiver) => match (self.view.owner(self.id), self.function.kind) {
+                (Some(class), FunctionKind::ClassMethod) => Value::from(Atom::function(class))
+                    .or(&self.function.this.map(passed).unwrap_or_default()),
+                (Some(class), _) => Obj::shared(Kind::Declared(class)).into(),
+                _ => self
+                    .function
+                    .this
+                    .map(passed)
+                    .unwrap_or_default()
+                    .or(&Value::unknown()),
+            },
+            Link::Root(Root::Frame(function)) => Obj::shared(Kind::Frame(function)).into(),
+            Link::Root(Root::Globals) => Obj::shared(Kind::Globals).into(),
+            Link::Root(Root::Result(_)) => Value::unknown(),
+            Link::Field(parent, name) => {
+                let parent = self.kinds(parent);
+                self.kinds_of_field(&parent, name)
+            }
+        };
+        if let Some(declared) = self.inputs.declared.get(&path) {
+            // A library's class may have a safer subclass, which callers show.
+            let is_refined = |name| {
+                let mut passed = kinds.libraries().peekable();
+                let is_subclass = || {
+                    self.file.traits().enforces_types
+                        && !kinds.has(&Atom::Unmodelled)
+                        && !self.is_overloaded()
+                };
+                passed.peek().is_some()
+                    && passed.all(|it| self.view.models.is(it, name) || is_subclass())
+            };
+            let is_class = |atom: &Atom| atom.object().is_some_and(|it| it.kind.class().is_some());
+            let is_covered = declared.may(is_class) && self.file.traits().enforces_types;
+            let added =
+                declared.those(|atom| !matches!(atom, Atom::Library(name, _) if is_refined(*name)));
+            kinds = kinds
+                .those(|it| !is_covered || (!it.is_many() && !is_class(it)))
+                .or(&added);
+        }
+        self.inputs.kinds.insert(path, kinds.clone());
+        kinds
+    }
+
+    /// Whether the function may be given what was meant for another of its name.
+    fn is_overloaded(&self) -> bool {
+        let view = self.view;
+        let namesakes = view.read(Cell::Methods(
+            self.file.module.language,
+            Sym::of(&self.function.name),
+        ));
+        let is_sibling = |id| id != self.id && view.owner(id) == view.owner(self.id);
+        namesakes.is_none_or(|all| all.closures().any(|it| is_sibling(it.id)))
+    }
+
+    fn kinds_of_field(&mut self, kinds: &Value, name: Sym) -> Value {
+        if !kinds.may(Atom::is_telling) || name == Sym::KEYS {
+            return Value::unknown();
+        }
+        let found = self.as_for_any_caller(|memory| match name {
+            Sym::WITHIN => Value::unknown(),
+            Sym::ANY | Sym::ELEMENT => memory.any_value(kinds, Span::default()),
+            _ => {
+                memory
+                    .member(kinds, name, Access::Read, Span::default())
+                    .value
+            }
+        });
+        let is_crowd = found.objects().nth(self.view.limits.overflow).is_some();
+        let found = if is_crowd {
+            found
+                .those(|it| !it.is_object())
+                .or(&Atom::Many(None).into())
+        } else {
+            found
+        };
+        self.shareable(&found)
+    }
+
+    /// Reads the table alone, without what this run has stored.
+    pub(crate) fn as_for_any_caller(&mut self, read: impl FnOnce(&mut Self) -> Value) -> Value {
+        let state = std::mem::replace(&mut self.state, State::start());
+        let was_asking = std::mem::replace(&mut self.inputs.is_asking_kinds, true);
+        let found = read(self);
+        (self.state, self.inputs.is_asking_kinds) = (state, was_asking);
+        found
+    }
+
+    /// A value with its inputs replaced by what they may be, for a question about its text or type.
+    pub(crate) fn known(&mut self, value: &Value, need: Need) -> Value {
+        if value.inputs().next().is_none() {
+            return value.clone();
+        }
+        self.inputs.decide(value, need);
+        let mut atoms = Value::default();
+        for atom in value.atoms() {
+            atoms.join(&match *atom {
+                Atom::Input(_, true) => Value::scalar(),
+                Atom::Input(path, false) => self.kinds(path).or_unknown(),
+                _ => atom.clone().into(),
+            });
+        }
+        let is_fixed =
+            atoms.surely(|atom| matches!(atom, Atom::Str(_) | Atom::Regex(..) | Atom::Null));
+        match is_fixed && !value.is_untrusted() {
+            true => atoms.those(|atom| *atom != Atom::Null).or_unknown(),
+            false => value.clone().being(atoms),
+        }
+    }
+
+    /// A value within the limits of its size.
+    #[inline]
+    pub(crate) fn bounded(&mut self, value: Value) -> Value {
+        let limits = &self.limits;
+        let atoms = limits.constants.min(limits.inputs);
+        match value.atoms().len() <= atoms && value.taints().len() <= 2 * limits.taints {
+            true => value,
+            false => self.widened(value, limits.inputs, limits.taints),
+        }
+    }
+
+    /// The same for a value that is still being gathered, which is given some slack.
+    #[inline]
+    pub(crate) fn nearly_bounded(&mut self, value: Value) -> Value {
+        if value.taints().len() < 4 * self.limits.taints {
+            value
+        } else {
+            self.bounded(value)
+        }
+    }
+
+    /// A value with at most so many inputs and taints, as far as they can be joined.
+    pub(crate) fn widened(&mut self, mut value: Value, inputs: usize, taints: usize) -> Value {
+        self.work += value.taints().len() as u32 / 2;
+        let most = self.view.limits.constants;
+        if value.atoms().iter().filter(|it| it.is_constant()).count() > most {
+            let mut kept = 0;
+            let widen = |atom: &Atom| {
+                kept += usize::from(atom.is_constant());
+                match atom {
+                    _ if kept <= most || !atom.is_constant() => atom.clone(),
+                    _ if atom.is_scalar() => Atom::Scalar,
+                    _ => Atom::Several,
+                }
+            };
+            let atoms = value.atoms().iter().map(widen).collect();
+            value = value.being(atoms);
+        }
+        // Summarizing has each function's own objects, so resolving need not hand on a crowd.
+        let room = 2 * self.view.limits.references;
+        if self.view.is_resolving()
+            && !self.is_module
+            && value
+                .objects()
+                .filter(|it| it.is_shared())
+                .nth(room)
+                .is_some()
+        {
+            value = value
+                .those(|it| !it.object().is_some_and(Obj::is_shared))
+                .or(&Atom::Many(None).into());
+        }
+        for depth in (0..self.view.limits.path_depth).rev() {
+            if value.inputs().count() <= inputs {
+                break;
+            }
+            value = self.with_short_inputs(value, depth);
+        }
+        if value.taints().len() > taints {
+            value = self.with_joined_taints(value, false);
+        }
+        let deepest = value
+            .taints()
+            .iter()
+            .filter_map(Taint::path)
+            .map(|it| self.inputs.paths.depth(it))
+            .max();
+        for depth in (0..deepest.unwrap_or_default()).rev() {
+            if value.taints().len() <= taints {
+                return value;
+            }
+            let shorter =
+                value.touch_taints(|it| *it = self.inputs.paths.shortened_taint(*it, depth));
+            value = self.with_joined_taints(shorter, false);
+        }
+        match value
+            .taints()
+            .iter()
+            .filter(|it| it.path().is_none())
+            .count()
+            > taints
+        {
+            true => self.with_joined_taints(value, true),
+            false => value,
+        }
+    }
+
+    pub(crate) fn with_short_inputs(&mut self, value: Value, depth: u8) -> Value {
+        let (paths, mut long) = (&mut self.inputs.paths, Vec::new());
+        if value.inputs().all(|path| paths.depth(path) <= depth) {
+            return value;
+        }
+        let shorten =
+            |atom: &Atom| match atom.path().map(|path| (path, paths.shortened(path, depth))) {
+                Some((path, shorter)) if path != shorter => {
+                    long.push(path);
+                    Atom::Input(shorter, false)
+                }
+                _ => atom.clone(),
+            };
+        let mut atoms: Value = value.atoms().iter().map(shorten).collect();
+        long.into_iter()
+            .for_each(|path| atoms.join(&self.kinds(path).those(Atom::is_telling)));
+        value.being(atoms)
+    }
+
+    /// Joins the taints that have one origin and, with `sources`, those of all sources.
+    pub(crate) fn with_joined_taints(&mut self, value: Value, sources: bool) -> Value {
+        let pairs = |a: &Taint, b: &Taint| {
+            (a.origin == b.origin || sources && a.path().is_none()) && a.is_joinable(b)
+        };
+        let mut joined = SmallVec::<[(Taint, bool); 16]>::new();
+        for taint in value.taints() {
+            match joined.iter_mut().find(|(known, _)| pairs(known, taint)) {
+                Some((known, is_several)) => {
+                    *is_several |= known.id != taint.id;
+                    *known = known.joined(taint);
+                }
+                None => joined.push((*taint, false)),
+            }
+        }
+        if joined.len() == value.taints().len() {
+            return value;
+        }
+        let detach = |(taint, is_several): (Taint, bool)| match is_several {
+            true => {
+                // A check of the input that they are all from still holds.
+                let input = taint
+                    .path()
+                    .map(|path| self.input_taint(self.inputs.paths.start_of(path)).trail);
+                self.trails
+                    .joined(taint, digest(&(taint.id, value.taints().len())), input)
+            }
+            false => taint,
+        };
+        let joined: Vec<_> = joined.into_iter().map(detach).collect();
+        value.with_distinct_taints(joined)
+    }
+}
+
+impl Paths {
+    /// A taint whose path has at most `depth` fields.
+    pub(crate) fn shortened_taint(&mut self, taint: Taint, depth: u8) -> Taint {
+        match taint
+            .path()
+            .map(|path| Origin::Input(self.shortened(path, depth)))
+        {
+            Some(origin) if origin != taint.origin => {
+                Taint { origin, ..taint }.with(Flags::WIDENED)
+            }
+            _ => taint,
+        }
+    }
+}
