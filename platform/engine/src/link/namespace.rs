@@ -10,12 +10,11 @@ use crate::ir::Sym;
 use crate::models::{Models, Name};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct SpaceId(Sym);
+pub(crate) struct SpaceId(u32);
 
 #[derive(Default)]
 pub(crate) struct Namespaces {
-    /// Each is named by a digest of its language and path.
-    pub(super) all: FxHashMap<SpaceId, Namespace>,
+    all: Vec<Namespace>,
     roots: FxHashMap<Language, SpaceId>,
     /// The folder of each Go module, with its path.
     go_modules: Vec<(String, String)>,
@@ -49,7 +48,7 @@ impl Namespaces {
     }
 
     pub(crate) fn get(&self, id: SpaceId) -> &Namespace {
-        &self.all[&id]
+        &self.all[id.0 as usize]
     }
 
     /// Adds what a file exports to its namespace, and gives that namespace and the root.
@@ -60,9 +59,13 @@ impl Namespaces {
         file: u32,
     ) -> [SpaceId; 2] {
         let language = module.language;
-        let root = SpaceId(Sym::ANY.and(language as u64));
-        self.roots.insert(language, root);
-        self.all.entry(root).or_default().library = models.root(language);
+        let root = *self.roots.entry(language).or_insert_with(|| {
+            self.all.push(Namespace {
+                library: models.root(language),
+                ..Namespace::default()
+            });
+            SpaceId(self.all.len() as u32 - 1)
+        });
         // A Go package is a folder, so its name is one part however long.
         let folder = source
             .path
@@ -79,18 +82,22 @@ impl Namespaces {
                 .get(space)
                 .library
                 .and_then(|library| models.member(library, part));
-            let child = SpaceId(space.0.and(part.0));
-            self.all
-                .entry(space)
-                .or_default()
+            let fresh = SpaceId(self.all.len() as u32);
+            space = *self.all[space.0 as usize]
                 .children
-                .insert(part, child);
-            self.all.entry(child).or_default().library = library;
-            space = child;
+                .entry(part)
+                .or_insert(fresh);
+            self.all.extend((space == fresh).then(|| Namespace {
+                library,
+                ..Namespace::default()
+            }));
         }
-        let members = &mut self.all.entry(space).or_default().members;
         for name in &module.exports {
-            members.entry(*name).or_default().push(file);
+            self.all[space.0 as usize]
+                .members
+                .entry(*name)
+                .or_default()
+                .push(file);
         }
         [space, root]
     }
