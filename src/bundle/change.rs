@@ -94,12 +94,11 @@ impl Collector<'_> {
             ..
         } = base.manifest;
         // A file that is no script any more is not read as one.
-        let is_listed = |path: &RelPath| {
-            (bundle.manifest.files)
-                .binary_search_by(|it| it.path.cmp(path))
-                .is_ok()
-        };
-        let gone = Vec::from_iter(scripts.into_iter().filter(|(path, _)| !is_listed(path)));
+        let gone = Vec::from_iter(
+            scripts
+                .into_iter()
+                .filter(|(path, _)| !bundle.has_file(path)),
+        );
         bundle.manifest.scripts.extend(gone);
         let earlier = Earlier::Files { files, secrets };
         bundle.compare_with(name, earlier, own, &base.configuration, diff.unattended);

@@ -225,6 +225,12 @@ impl Bundle {
         &self.configuration
     }
 
+    /// Whether the manifest lists `path` among its text files.
+    fn has_file(&self, path: &RelPath) -> bool {
+        let files = &self.manifest.files;
+        files.binary_search_by(|it| it.path.cmp(path)).is_ok()
+    }
+
     /// Whether a diff's two sides differ.
     pub(crate) fn has_changes(&self) -> bool {
         let is_about_it = |it: &String| it.starts_with(ABOUT_THE_CHANGE);

@@ -166,24 +166,24 @@ impl Bundle {
             };
             Vec::from_iter(found.map(|all| all.map(owned)))
         };
-        if literals(&texts).contains(&None) {
+        let mut found = literals(&texts);
+        if found.contains(&None) {
             texts.extend(self.masked_texts(conventions::is_source));
+            found = literals(&texts);
         }
         let (mut reported, mut paths) = (Reported::load(workspace, data_dir), BTreeSet::new());
-        for (path, range) in literals(&texts).into_iter().flatten().flatten() {
+        for (path, range) in found.into_iter().flatten().flatten() {
             reported.learn_key(&path, &texts[&path], range, data_dir);
             paths.insert(path);
         }
         if !paths.is_empty() {
             reported.save();
         }
-        let masked = |path| (reported.mask(&path, texts[&path].to_string()), path);
-        Vec::from_iter(
-            paths
-                .into_iter()
-                .map(masked)
-                .map(|(text, path)| (path, text)),
-        )
+        let masked = |path| {
+            let text = reported.mask(&path, texts[&path].to_string());
+            (path, text)
+        };
+        paths.into_iter().map(masked).collect()
     }
 }
 

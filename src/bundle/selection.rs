@@ -157,10 +157,7 @@ impl<'a> Rules<'a> {
             group: (path.clone(), reason),
             is_sure,
         });
-        let was_read = |base: &Bundle| {
-            let files = &base.manifest.files;
-            files.binary_search_by(|it| it.path.cmp(path)).is_ok()
-        };
+        let was_read = |base: &Bundle| base.has_file(path);
         Choice::Read(doubt.or(own).filter(|_| !self.base.is_some_and(was_read)))
     }
 
