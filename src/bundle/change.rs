@@ -91,8 +91,12 @@ impl Collector<'_> {
             files,
             secrets,
             scripts,
+            inline_metadata,
+            private_scopes,
             ..
         } = base.manifest;
+        bundle.manifest.inline_metadata.extend(inline_metadata);
+        bundle.manifest.private_scopes.extend(private_scopes);
         // A file that is no script any more is not read as one.
         let gone = Vec::from_iter(
             scripts

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
-use goosy_protocol::{Earlier, FileEntry, RelPath};
+use goosy_protocol::reading::conventions;
+use goosy_protocol::{FileEntry, RelPath};
 use goosy_secrets::Known;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::digest::DigestKey;
-use super::{Bundle, Source, Workspace, archive, conventions, disk, identity, inspect};
+use super::{Bundle, Source, Workspace, archive, disk, identity, inspect};
 use crate::scratch;
 
 /// These are read even where git ignores them, for their values alone.
@@ -67,12 +68,7 @@ impl Bundle {
 
     /// The files of both sides, each with the source of its text.
     pub(super) fn texts_mut(&mut self) -> impl Iterator<Item = (&mut FileEntry, &mut Source)> {
-        let base = match self.manifest.baseline.as_mut().map(|it| &mut it.earlier) {
-            Some(Earlier::Files { files, .. }) => files.as_mut_slice(),
-            _ => &mut [],
-        };
-        let files = self.manifest.files.iter_mut().chain(base);
-        files.zip(&mut self.sources)
+        self.manifest.all_files_mut().zip(&mut self.sources)
     }
 
     /// `text`, which belongs to `path`, without the workspace's secrets.

@@ -5,17 +5,19 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
 
 use cap_std::fs::Dir;
-use goosy_protocol::reading::{Script, is_lfs_pointer, size_limit, with_line_feeds};
+use goosy_protocol::reading::{
+    MAX_SEARCHED_BYTES, Mention, Script, adoption, conventions, has_inline_metadata,
+    is_lfs_pointer, mentions, notebook, private_scopes, size_limit, with_line_feeds,
+};
 use goosy_protocol::{ApiError, Exclusion, Progress, RelPath, SecretRecord};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::adoption::{self, Mention};
 use super::cache::StatCache;
 use super::digest::DigestKey;
 use super::disk::Descent;
-use super::selection::{MAX_SEARCHED_BYTES, Selected};
-use super::{BundleOptions, Workspace, check_cancelled, conventions, disk, notebook};
+use super::selection::Selected;
+use super::{BundleOptions, Workspace, check_cancelled, disk};
 
 /// How much masked text is kept for the archive. The rest is read again if it is asked for.
 const KEPT_BYTES: u64 = 32 << 20;
@@ -31,6 +33,8 @@ pub(super) struct Inspection {
     pub(super) values: Vec<String>,
     has_values: bool,
     pub(super) script: Option<Script>,
+    pub(super) has_inline_metadata: bool,
+    pub(super) private_scopes: Vec<String>,
     /// Whether it is JavaScript that a tool wrote, or too large to tell.
     pub(super) is_generated: bool,
     pub(super) mentions: Vec<Mention>,
@@ -55,7 +59,7 @@ pub(super) fn all<'a>(
 ) -> Result<Vec<(Inspection, Option<String>)>, ApiError> {
     let started = SystemTime::now();
     let key = DigestKey::load(&options.data_dir);
-    let doubted = adoption::doubted_names(files);
+    let doubted = adoption::doubted_names(files.iter().map(|it| (&it.path, &it.doubt)));
     let cache = StatCache::load(workspace, side, options, key.as_ref(), &doubted);
     let max_bytes = options.limits.max_file_bytes;
     let (done, kept) = (AtomicU32::new(0), AtomicU64::new(0));
@@ -67,13 +71,10 @@ pub(super) fn all<'a>(
         match file.origin.read(descent, limit) {
             Ok(content) => {
                 let (mut inspection, text) = bytes(&file.path, &content, max_bytes, key.as_ref());
-                let is_source = conventions::is_source(&file.path) || inspection.script.is_some();
-                let may_name = is_source || file.path.file_name() == "package.json";
-                if let Some(text) = text.as_ref().filter(|_| may_name && !doubted.is_empty()) {
-                    inspection.mentions = adoption::mentions(&file.path, text, &doubted);
+                if let Some(text) = &text {
+                    inspection.mentions = mentions(&file.path, text, &doubted);
                 }
-                inspection.is_generated = conventions::is_script(&file.path)
-                    && text.as_deref().is_none_or(conventions::is_generated);
+                inspection.is_generated = conventions::is_generated(&file.path, text.as_deref());
                 (inspection, text.filter(|_| file.doubt.is_none()))
             }
             Err(error) => (left_out(disk::exclusion(&error), file.origin.size()), None),
@@ -165,6 +166,8 @@ pub(super) fn bytes(
         version: (reason.is_some() && withheld.is_none())
             .then(|| blake3::hash(masked.replace('\r', "").as_bytes()).to_string()),
         values: redacted.values,
+        has_inline_metadata: has_inline_metadata(path, &masked),
+        private_scopes: private_scopes(path, &masked),
         is_generated: false,
         mentions: Vec::new(),
         secrets,
@@ -187,6 +190,8 @@ fn left_out(reason: Exclusion, size: u64) -> Inspection {
         values: Vec::new(),
         has_values: false,
         script: None,
+        has_inline_metadata: false,
+        private_scopes: Vec::new(),
         is_generated: false,
         mentions: Vec::new(),
         version: None,

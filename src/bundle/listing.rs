@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
+use goosy_protocol::reading::conventions;
 use goosy_protocol::{ApiError, Exclusion, RelPath};
 use rayon::prelude::*;
 use tokio_util::sync::CancellationToken;
@@ -11,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::disk::{self, Descent, Stamp};
 use super::git::{Checkout, Standing};
 use super::origin::Origin;
-use super::{Workspace, check_cancelled, conventions, walk};
+use super::{Workspace, check_cancelled, walk};
 
 #[derive(Default)]
 pub(super) struct Listing {

@@ -5,11 +5,9 @@
 //! streams those that the platform asks for. All of it is synchronous. Nothing here runs
 //! anything of the workspace's, follows a link in it or writes to it.
 
-mod adoption;
 mod archive;
 mod cache;
 mod change;
-mod conventions;
 mod digest;
 mod disk;
 mod echoes;
@@ -18,7 +16,6 @@ mod identity;
 mod import;
 mod inspect;
 mod listing;
-mod notebook;
 mod objects;
 mod origin;
 mod original;
@@ -263,12 +260,13 @@ impl Bundle {
                 kinds: options.kinds.clone(),
                 files: Vec::new(),
                 scripts: BTreeMap::new(),
+                inline_metadata: BTreeSet::new(),
                 secrets: Vec::new(),
                 skipped: Vec::new(),
                 excluded: BTreeMap::new(),
                 repo_config: options.repo_config,
                 disabled_rules: Vec::new(),
-                private_scopes: Vec::new(),
+                private_scopes: BTreeSet::new(),
                 warnings: Vec::new(),
                 baseline: None,
                 imports: Imports::default(),
@@ -290,6 +288,12 @@ impl Bundle {
         self.add_secrets(inspection.secrets);
         let with_path = |script| (path.clone(), script);
         (self.manifest.scripts).extend(inspection.script.map(with_path));
+        if self.manifest.kinds.contains(&Kind::Dependency) {
+            (self.manifest.private_scopes).extend(inspection.private_scopes);
+            if inspection.has_inline_metadata {
+                self.manifest.inline_metadata.insert(path.clone());
+            }
+        }
         if let Some(version) = inspection.version {
             self.versions.insert(path.clone(), version);
         }

@@ -1,4 +1,5 @@
-//! Which of npm's scopes are the project's own. Only their names leave the files that say so.
+//! Which packages are the project's own, by settings that git may ignore. Only their scopes leave
+//! the files that say so.
 
 use std::collections::BTreeSet;
 
@@ -19,10 +20,13 @@ impl Bundle {
         let mut scopes = BTreeSet::new();
         for folder in self.package_folders() {
             for name in REGISTRY_SETTINGS {
-                let bytes = disk::read(root, &folder.join(name), MAX_BYTES).unwrap_or_default();
-                scopes.extend(private_scopes(name, &inspect::decode(&bytes)));
+                let path = folder.join(name);
+                let bytes = disk::read(root, &path, MAX_BYTES).ok();
+                if let Some((path, bytes)) = disk::rel_path(&path).zip(bytes) {
+                    scopes.extend(private_scopes(&path, &inspect::decode(&bytes)));
+                }
             }
         }
-        self.manifest.private_scopes = scopes.into_iter().collect();
+        self.manifest.private_scopes.extend(scopes);
     }
 }

@@ -8,11 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use goosy_protocol::reading::conventions;
 use goosy_protocol::{Finding, Imported, RelPath};
 use serde::{Deserialize, Serialize};
 
 use super::digest::DigestKey;
-use super::{Bundle, Workspace, archive, conventions, identity};
+use super::{Bundle, Workspace, archive, identity};
 use crate::scratch;
 
 const VERSION: u32 = 1;

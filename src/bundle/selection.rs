@@ -2,16 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use goosy_protocol::reading::{LISTED_FACTOR, size_limit};
+use goosy_protocol::reading::adoption::{Doubt, Group};
+use goosy_protocol::reading::conventions::{self, Guess};
+use goosy_protocol::reading::{LISTED_FACTOR, MAX_SEARCHED_BYTES, size_limit};
 use goosy_protocol::{ApiError, ErrorCode, Exclusion, RelPath, SkippedFile};
 
-use super::conventions::Guess;
 use super::listing::{Listed, Listing};
 use super::origin::Origin;
-use super::{Bundle, BundleOptions, Limits, RepoConfig, Workspace, conventions, disk};
-
-/// A file too large to send is still searched for secrets, up to this size.
-pub(super) const MAX_SEARCHED_BYTES: u64 = 32 << 20;
+use super::{Bundle, BundleOptions, Limits, RepoConfig, Workspace, disk};
 
 #[derive(Default)]
 pub(super) struct Selection {
@@ -23,21 +21,10 @@ pub(super) struct Selection {
     pub(super) warnings: Vec<String>,
 }
 
-/// A folder or file that is left out, and why.
-pub(super) type Group = (RelPath, Exclusion);
-
 pub(super) struct Selected {
     pub(super) path: RelPath,
     pub(super) origin: Origin,
-    /// Set where a name says that it is not the project's. It is read for its secrets, and is sent
-    /// only if that guess proves wrong.
     pub(super) doubt: Option<Doubt>,
-}
-
-#[derive(Clone)]
-pub(super) struct Doubt {
-    pub(super) group: Group,
-    pub(super) is_sure: bool,
 }
 
 enum Choice {

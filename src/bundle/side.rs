@@ -1,10 +1,11 @@
 //! One side of a workspace, such as its work tree or a diff's base, from its listing to a bundle.
 
-use goosy_protocol::{ApiError, Confidence, Exclusion, RelPath, SkippedFile};
+use goosy_protocol::reading::adoption::{self, Candidate};
+use goosy_protocol::{ApiError, Exclusion, RelPath, SkippedFile};
 
 use super::listing::Listing;
 use super::selection::{self, Selected};
-use super::{Bundle, Collector, Configuration, RepoConfig, Source, adoption, inspect};
+use super::{Bundle, Collector, Configuration, RepoConfig, Source, inspect};
 
 impl Collector<'_> {
     /// `base` is the side that this one is compared with.
@@ -23,8 +24,14 @@ impl Collector<'_> {
         let mut selection =
             selection::select(workspace, listing, self.named, &config, base, options)?;
         let inspections = inspect::all(workspace, &self.root, &selection.files, name, options)?;
-        let inspected = Vec::from_iter(inspections.iter().map(|(inspection, _)| inspection));
-        adoption::adopt(&mut selection.files, &inspected);
+        let inspected = selection.files.iter_mut().zip(&inspections);
+        let candidates = inspected.map(|(file, (inspection, _))| Candidate {
+            path: &file.path,
+            doubt: &mut file.doubt,
+            is_generated: inspection.is_generated,
+            mentions: &inspection.mentions,
+        });
+        adoption::adopt(&mut Vec::from_iter(candidates));
 
         bundle.workspace = Some(workspace.clone());
         bundle.manifest.warnings = selection.warnings;
@@ -47,10 +54,8 @@ impl Collector<'_> {
                 bundle.add(file.path, inspection, source);
                 continue;
             };
-            // In a library or a minifier's output, a telling name is no evidence.
             if doubt.is_sure || inspection.is_generated {
-                let is_certain = |rule: &str| goosy_secrets::confidence(rule) == Confidence::High;
-                inspection.secrets.retain(|it| is_certain(&it.rule_id));
+                inspection.secrets.retain(goosy_secrets::is_known_by_form);
             }
             bundle.add_secrets(inspection.secrets);
             *bundle.passed_over.entry(doubt.group).or_default() += 1;

@@ -325,7 +325,7 @@ fn hooks_pass_on_what_the_scan_says_of_the_change() {
     sandbox
         .write("a.py", "")
         .write("b.py", "")
-        .write("build/a.txt", "")
+        .write("build/a.js", "")
         .commit();
     says(
         write(&sandbox, "build/server.py", INJECTION),

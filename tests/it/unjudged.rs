@@ -96,8 +96,8 @@ fn a_large_lockfile_and_a_registrys_own_advisories_count_and_an_unread_file_is_a
     assert_eq!(each(&report["coverage"]["gaps"], "/path"), ["App.csproj"]);
 }
 
-#[test]
-fn a_private_name_is_counted_and_never_sent() {
+/// A workspace whose advisories come from a server that has none.
+fn with_osv() -> (Sandbox, MockServer) {
     let answer = |request: &Request| {
         let count = request.body_json::<Value>().unwrap()["queries"]
             .as_array()
@@ -105,6 +105,80 @@ fn a_private_name_is_counted_and_never_sent() {
             .len();
         ResponseTemplate::new(200).set_body_json(json!({ "results": vec![json!({}); count] }))
     };
+    let server = RUNTIME.block_on(MockServer::start());
+    RUNTIME.block_on(Mock::given(any()).respond_with(answer).mount(&server));
+    (
+        Sandbox::new().with_env("GOOSY_OSV_URL", server.uri()),
+        server,
+    )
+}
+
+fn sent_to(server: &MockServer) -> String {
+    let requests = RUNTIME.block_on(server.received_requests()).unwrap();
+    String::from_iter(requests.iter().map(|it| String::from_utf8_lossy(&it.body)))
+}
+
+#[test]
+fn a_module_that_goprivate_names_is_never_sent() {
+    let module = "module a\nrequire git.acme.io/b/c v1.0.0\nrequire git.acme.io/bb v1.0.0\n";
+    for name in ["Makefile", ".envrc"] {
+        let (sandbox, server) = with_osv();
+        sandbox
+            .write(".gitignore", ".envrc")
+            .write("go.mod", module);
+        sandbox
+            .write(name, "export GOPRIVATE=*.acme.io/b\n")
+            .commit();
+        assert_eq!(
+            sandbox.report(&[], 0)["coverage"]["dependencies"]["private"],
+            1
+        );
+        let sent = sent_to(&server);
+        assert!(sent.contains("io/bb") && !sent.contains("io/b/c"), "{sent}");
+    }
+}
+
+#[test]
+fn what_may_come_from_a_private_index_is_never_sent_and_is_a_gap() {
+    let (sandbox, server) = with_osv();
+    sandbox.write(
+        "requirements.txt",
+        "-i https://py.internal/simple\nacme==1.0\n",
+    );
+    let gaps = &sandbox.report(&[], 3)["coverage"]["gaps"];
+    assert_eq!(each(gaps, "/path"), ["requirements.txt"]);
+    assert_eq!(sent_to(&server), "");
+}
+
+#[test]
+fn a_scripts_own_list_and_one_in_a_built_folder_are_checked() {
+    let script =
+        "# é\r\n# /// script\r\n# dependencies = [\r\n#   'a==1.0.0',\r\n# ]\r\n# ///\r\nx = 1\r\n";
+    let tool = format!("#!/usr/bin/env -S uv run --script\n{script}");
+    for (path, text, line) in [
+        ("a.py", script, 4),
+        ("tool", &tool, 5),
+        ("build/requirements.txt", "a==1.0.0", 1),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("../advisories/a.json", record("GHSA-1", "PyPI", "a"));
+        let folder = sandbox.outside("advisories");
+        let sandbox = sandbox.with_env("GOOSY_ADVISORY_DIR", folder);
+        sandbox.write(path, text).commit();
+        let report = sandbox.report(&["--kinds", "dependency"], 1);
+        assert_eq!(each(&report["findings"], "/path"), [path]);
+        assert_eq!(report["findings"][0]["line"], line);
+    }
+    let unclosed = Sandbox::new();
+    unclosed.write("a.py", script.replace("# ///\r\n", ""));
+    assert_eq!(
+        each(&unclosed.report(&[], 3)["coverage"]["gaps"], "/path"),
+        ["a.py"]
+    );
+}
+
+#[test]
+fn a_private_name_is_counted_and_never_sent() {
     for (name, settings) in [
         (
             ".npmrc",
@@ -115,9 +189,7 @@ fn a_private_name_is_counted_and_never_sent() {
             "npmScopes:\n  acme:\n    npmAlwaysAuth: true\n    npmRegistryServer: https://npm.internal",
         ),
     ] {
-        let server = RUNTIME.block_on(MockServer::start());
-        RUNTIME.block_on(Mock::given(any()).respond_with(answer).mount(&server));
-        let sandbox = Sandbox::new().with_env("GOOSY_OSV_URL", server.uri());
+        let (sandbox, server) = with_osv();
         sandbox.write(".gitignore", name).write(name, settings);
         sandbox.write(
             "package-lock.json",
@@ -125,8 +197,7 @@ fn a_private_name_is_counted_and_never_sent() {
         );
         let checked = &sandbox.report(&[], 0)["coverage"]["dependencies"];
         assert_eq!([&checked["packages"], &checked["private"]], [1, 1]);
-        let requests = RUNTIME.block_on(server.received_requests()).unwrap();
-        let sent = String::from_iter(requests.iter().map(|it| String::from_utf8_lossy(&it.body)));
+        let sent = sent_to(&server);
         assert!(sent.contains("@open/b") && !sent.contains("acme"), "{sent}");
     }
 }

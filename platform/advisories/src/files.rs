@@ -27,46 +27,68 @@ pub(crate) enum Format {
     Composer,
     Gradle,
     Requirements,
+    /// What a tool compiles into a requirements file.
+    RequirementsIn,
     PackageJson,
     Pyproject,
     Pom,
     SetupCfg,
     SetupPy,
     Conda,
+    Constraints,
+    /// A Python script with PEP 723's metadata, which its path does not show.
+    Script,
     GradleCatalog,
     GradleBuild,
     Pipfile,
     CargoToml,
     Gemfile,
+    Gemspec,
     ComposerJson,
 }
 
 /// Files of ecosystems or in forms that are not read, each with a text without which it declares
 /// no dependency. A name that starts with a dot is an ending.
-const UNREAD: [(&str, &str); 24] = [
+const UNREAD: &[(&str, &str)] = &[
     (".csproj", "<PackageReference"),
     (".fsproj", "<PackageReference"),
+    (".py.lock", "[[package]]"),
     (".vbproj", "<PackageReference"),
+    ("Directory.Build.props", "<PackageReference"),
     ("Directory.Packages.props", "<PackageVersion"),
     ("packages.config", "<package "),
     ("packages.lock.json", "resolved"),
+    ("paket.dependencies", "nuget "),
     ("paket.lock", "NUGET"),
+    ("Cartfile.resolved", "git"),
+    ("Gopkg.lock", "[[projects]]"),
+    ("Package.swift", ".package("),
+    ("Podfile", "pod "),
     ("Package.resolved", "state"),
     ("Podfile.lock", "PODS"),
     ("bower.json", "\"dependencies\""),
     ("build.sbt", "libraryDependencies"),
     ("cabal.project.freeze", "constraints"),
     ("conan.lock", "requires"),
+    ("conanfile.txt", "[requires]"),
     ("conda-lock.yml", "package"),
     ("deno.json", "\"npm:"),
     ("deno.jsonc", "\"npm:"),
     ("deno.lock", "integrity"),
+    ("deps.edn", ":mvn/version"),
+    ("glide.lock", "version:"),
     ("ivy.xml", "<dependency"),
+    ("mix.exs", "{:"),
     ("mix.lock", ":hex"),
     ("pixi.lock", "packages"),
     ("pixi.toml", "dependencies]"),
+    ("project.clj", ":dependencies"),
     ("pubspec.lock", "dependency"),
+    ("pubspec.yaml", "dependencies:"),
+    ("rebar.lock", "{pkg"),
     ("renv.lock", "Packages"),
+    ("stack.yaml.lock", "hackage:"),
+    ("vcpkg.json", "\"dependencies\""),
     ("bun.lockb", ""),
 ];
 
@@ -78,12 +100,7 @@ pub struct Selection<'a> {
 
 impl<'a> Selection<'a> {
     pub fn among(paths: impl IntoIterator<Item = &'a RelPath>) -> Self {
-        let is_pip = |path: &&RelPath| {
-            matches!(
-                Format::of(path),
-                Some(Format::Requirements | Format::RequirementsLock)
-            )
-        };
+        let is_pip = |path: &&RelPath| Format::of(path).is_some_and(Format::is_pips);
         Self {
             pip_folders: paths.into_iter().filter(is_pip).map(folder).collect(),
         }
@@ -130,7 +147,7 @@ impl Format {
             "go.mod" => Self::GoMod,
             "go.sum" => Self::GoSum,
             "Cargo.lock" => Self::Cargo,
-            "Gemfile.lock" | "gems.locked" => Self::Bundler,
+            "gems.locked" => Self::Bundler,
             "composer.lock" => Self::Composer,
             "gradle.lockfile" | "buildscript-gradle.lockfile" => Self::Gradle,
             "pom.xml" => Self::Pom,
@@ -138,20 +155,34 @@ impl Format {
             "pdm.lock" => Self::Pdm,
             "setup.cfg" => Self::SetupCfg,
             "setup.py" => Self::SetupPy,
-            "environment.yml" | "environment.yaml" | "conda.yml" | "conda.yaml" => Self::Conda,
-            "build.gradle" | "build.gradle.kts" | "dependencies.gradle" => Self::GradleBuild,
             "Pipfile" => Self::Pipfile,
             "Cargo.toml" => Self::CargoToml,
             "Gemfile" | "gems.rb" => Self::Gemfile,
             "composer.json" => Self::ComposerJson,
             name if name.ends_with(".versions.toml") => Self::GradleCatalog,
-            name if name.starts_with("pylock.") && name.ends_with(".toml") => Self::Pylock,
+            name if name.contains("pylock") && name.ends_with(".toml") => Self::Pylock,
+            name if name.ends_with(".gemspec") => Self::Gemspec,
+            name if name.starts_with("Gemfile") && name.ends_with(".lock") => Self::Bundler,
+            name if name.ends_with(".gemfile.lock") => Self::Bundler,
+            name if name.ends_with(".gradle") || name.ends_with(".gradle.kts") => Self::GradleBuild,
             name => {
                 let in_folder = folder(path).split('/').any(|it| it == "requirements");
                 let is_named =
                     regex!(r"(?i)^requirements|^reqs\.|[-_.]requirements\.").is_match(name);
+                let has_word = |words: &[&str]| {
+                    let mut own = name.split(['-', '_', '.']);
+                    own.any(|it| words.iter().any(|word| word.eq_ignore_ascii_case(it)))
+                };
                 match path.extension()? {
                     "txt" if is_named || in_folder => Self::Requirements,
+                    "txt" if has_word(&["constraints"]) => Self::Constraints,
+                    "in" if is_named || in_folder => Self::RequirementsIn,
+                    "in" if has_word(&["constraints"]) => Self::Constraints,
+                    "yml" | "yaml"
+                        if has_word(&["environment", "conda"]) && !has_word(&["lock"]) =>
+                    {
+                        Self::Conda
+                    }
                     "pip" if is_named => Self::Requirements,
                     "lock" if is_named => Self::RequirementsLock,
                     _ => return None,
@@ -166,12 +197,22 @@ impl Format {
             NpmShrinkwrap | NpmLock | Pnpm | Yarn | Bun | PackageJson => Ecosystem::Npm,
             Uv | Poetry | Pdm | Pylock | Pipenv | RequirementsLock => Ecosystem::PyPi,
             Requirements | Pyproject | SetupCfg | SetupPy | Conda | Pipfile => Ecosystem::PyPi,
+            RequirementsIn | Constraints | Script => Ecosystem::PyPi,
             GoMod | GoSum => Ecosystem::Go,
             Cargo | CargoToml => Ecosystem::CratesIo,
-            Bundler | Gemfile => Ecosystem::RubyGems,
+            Bundler | Gemfile | Gemspec => Ecosystem::RubyGems,
             Composer | ComposerJson => Ecosystem::Packagist,
             Gradle | GradleCatalog | GradleBuild | Pom => Ecosystem::Maven,
         }
+    }
+
+    /// Whether it is in the format of pip's requirements files.
+    pub(crate) fn is_pips(self) -> bool {
+        use Format::*;
+        matches!(
+            self,
+            Requirements | RequirementsLock | RequirementsIn | Constraints
+        )
     }
 
     /// Whether a lockfile of its ecosystem, beside it or above, has all that it has.

@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
+use goosy_protocol::reading::has_inline_metadata;
 use goosy_protocol::{Gap, RelPath, Unresolved};
 
-use crate::files::{Format, folder, unread_marker};
-use crate::lockfile::{Entry, Reader, Source, Texts, Wanted};
-use crate::{Ecosystem, Release};
+use crate::files::{Format, folder, resolve, unread_marker};
+use crate::lockfile::{Entry, Reader, Texts, Wanted};
+use crate::privacy::Marks;
+use crate::{Privacy, Release};
 
 /// No registry has a name or a version this long.
 const MAX_CHARS: usize = 300;
@@ -35,18 +37,17 @@ pub struct Package {
     /// These are unknown where the files do not say.
     pub direct: Option<bool>,
     pub development: Option<bool>,
-    /// Whether the project marks it as its own, so that its name is told to no public service.
-    pub private: bool,
+    pub privacy: Privacy,
     pub(crate) format: Format,
     pub(crate) pin: Option<(RelPath, Range<usize>)>,
 }
 
 impl Inventory {
-    /// `texts` has the files that a [`Selection`](crate::Selection) wants. The packages of npm's
-    /// `private_scopes`, such as `@acme`, are the project's own.
+    /// `texts` has the files that a [`Selection`](crate::Selection) wants, and the scripts with
+    /// inline metadata. `private_scopes` are npm's, such as `@acme`, and patterns of Go's modules.
     pub fn read(texts: &Texts<'_>, private_scopes: &[String]) -> Self {
         let mut files = read_all(texts);
-        let private = private_names(&files);
+        let marks = Marks::of(&files, private_scopes);
         let is_spoken_for = Vec::from_iter(files.iter().map(|it| is_spoken_for(it, &files)));
         let mut is_spoken_for = is_spoken_for.into_iter();
         files.retain(|_| is_spoken_for.next() == Some(false));
@@ -55,7 +56,10 @@ impl Inventory {
         let mut locked: HashMap<&str, Vec<usize>> = HashMap::new();
         let listed = Vec::from_iter(files.iter().map(merged));
         for (index, file) in files.iter().enumerate() {
-            let earlier = locked.get(folder(file.path)).map_or(&[][..], Vec::as_slice);
+            // A script has an environment of its own.
+            let earlier = locked.get(folder(file.path));
+            let earlier = earlier.filter(|_| file.format != Format::Script);
+            let earlier = earlier.map_or(&[][..], Vec::as_slice);
             let has = |files: &[usize], name: &str, fits: &dyn Fn(&Wanted) -> bool| {
                 let mut wanted = files.iter().filter_map(|file| listed[*file].get(name));
                 wanted.any(|wanted| wanted.keys().any(fits))
@@ -106,16 +110,8 @@ impl Inventory {
         inventory
             .unresolved
             .sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
-        for Package {
-            release,
-            private: own,
-            ..
-        } in &mut inventory.packages
-        {
-            let scope = release.name.split('/').next().unwrap_or_default();
-            *own = private.contains(&release.key())
-                || (release.ecosystem == Ecosystem::Npm
-                    && private_scopes.iter().any(|it| it == scope));
+        for package in &mut inventory.packages {
+            package.privacy = marks.privacy(&package.release, &package.path);
         }
         let unread = texts.iter();
         let unread =
@@ -144,7 +140,7 @@ impl Inventory {
                     columns: column(indent)..column(text.trim_end()),
                     direct: entry.direct,
                     development: entry.development,
-                    private: false,
+                    privacy: Privacy::Public,
                     format: file.format,
                     pin: entry.pin.clone(),
                 });
@@ -161,12 +157,21 @@ impl Inventory {
 
 /// Every file with a known name and all that those include, lockfiles first.
 fn read_all<'a>(texts: &'a Texts<'a>) -> Vec<Reader<'a>> {
-    let known = texts
-        .keys()
-        .filter_map(|path| Some(Reader::read(path, Format::of(path)?, texts)));
+    let known = texts.iter().filter_map(|(path, text)| {
+        let script = || has_inline_metadata(path, text).then_some(Format::Script);
+        Some(Reader::read(path, Format::of(path).or_else(script)?, texts))
+    });
     let mut files = Vec::from_iter(known);
     let mut seen = HashSet::<_>::from_iter(files.iter().map(|file| file.path));
-    let mut installing = seen.clone();
+    // Constraints that no file here uses are given on a command line, and may hold for anything.
+    let includes = files.iter().flat_map(|file| &file.includes);
+    let included = HashSet::<_>::from_iter(includes.map(|it| it.path));
+    let is_installed = |file: &&Reader<'_>| {
+        !matches!(file.format, Format::Constraints | Format::RequirementsIn)
+            || !included.contains(file.path)
+    };
+    let mut installing =
+        HashSet::<_>::from_iter(files.iter().filter(is_installed).map(|it| it.path));
     let mut next = 0;
     while let Some(file) = files.get(next) {
         let installed = file.includes.iter().filter(|include| !include.constrains);
@@ -242,6 +247,9 @@ fn gap(file: &Reader<'_>) -> Option<Gap> {
 }
 
 fn is_spoken_for(file: &Reader<'_>, files: &[Reader<'_>]) -> bool {
+    if file.format == Format::RequirementsIn {
+        return files.iter().any(|other| is_compiled_from(other, file));
+    }
     let speaks = |other: &Reader<'_>| {
         // `setup.py` is a program, which any list of the same packages says more surely.
         let is_surer = file.format == Format::SetupPy && other.format < Format::SetupPy;
@@ -255,22 +263,26 @@ fn is_spoken_for(file: &Reader<'_>, files: &[Reader<'_>]) -> bool {
     file.format.yields_to_lockfile() && files.iter().any(speaks)
 }
 
-/// The keys of the packages that any file takes from a private place. A registry that serves all
-/// of a file's packages is a mirror of the public one.
-fn private_names(files: &[Reader<'_>]) -> HashSet<String> {
-    let mut names = HashSet::new();
-    for file in files {
-        let is_public = |it: &Entry| it.source == Source::Public && it.wanted != Wanted::Local;
-        let is_mixed = file.entries.iter().any(is_public);
-        let is_private = |it: &&Entry| match it.source {
-            Source::Public => false,
-            Source::OtherRegistry => is_mixed,
-            Source::Private => true,
-        };
-        let private = file.entries.iter().filter(is_private);
-        names.extend(private.map(|it| file.format.ecosystem().key(&it.name)));
-    }
-    names
+/// By their names, or by the header that the tool wrote.
+fn is_compiled_from(output: &Reader<'_>, input: &Reader<'_>) -> bool {
+    let stem = |path: &'_ RelPath| {
+        let stem = path.as_str().trim_end_matches(".in");
+        (stem.trim_end_matches(".txt").trim_end_matches(".lock")).to_owned()
+    };
+    let is_noted = || {
+        let notes = output.text.lines().filter(|line| line.starts_with('#'));
+        let mut words = notes.flat_map(str::split_whitespace);
+        words.any(|word| {
+            word == input.path.as_str() && word.contains('/')
+                || resolve(folder(output.path), word).as_ref() == Some(input.path)
+        })
+    };
+    matches!(
+        output.format,
+        Format::Requirements | Format::RequirementsLock
+    ) && !output.entries.is_empty()
+        && output.includes.iter().all(|it| it.path != input.path)
+        && (stem(output.path) == stem(input.path) || is_noted())
 }
 
 fn clipped(text: &str) -> String {

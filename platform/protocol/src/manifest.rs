@@ -1,6 +1,6 @@
 //! A workspace as the client describes it before any file leaves the machine.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +27,9 @@ pub struct Manifest {
     /// The source files, of either side of a diff, whose names do not give their language.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub scripts: BTreeMap<RelPath, Script>,
+    /// The Python scripts, of either side of a diff, that list their own dependencies.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub inline_metadata: BTreeSet<RelPath>,
     #[serde(default)]
     pub secrets: Vec<SecretRecord>,
     /// Files, and whole folders, that were left out. The platform decides which of them are gaps.
@@ -40,9 +43,10 @@ pub struct Manifest {
     pub repo_config: bool,
     #[serde(default)]
     pub disabled_rules: Vec<String>,
-    /// The scopes of npm, such as `@acme`, for which the workspace names a registry of its own.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub private_scopes: Vec<String>,
+    /// The scopes of npm, such as `@acme`, and the patterns of Go's modules, such as
+    /// `*.acme.com`, that the workspace marks as its own.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub private_scopes: BTreeSet<String>,
     /// What the client has to say about its selection, to be repeated in the result.
     #[serde(default)]
     pub warnings: Vec<String>,
@@ -65,6 +69,15 @@ impl Manifest {
         }
     }
 
+    /// Its own files, and then those of a diff's base.
+    pub fn all_files_mut(&mut self) -> impl Iterator<Item = &mut FileEntry> {
+        let base = match self.baseline.as_mut().map(|it| &mut it.earlier) {
+            Some(Earlier::Files { files, .. }) => files.as_mut_slice(),
+            _ => &mut [],
+        };
+        self.files.iter_mut().chain(base)
+    }
+
     /// The base of a diff, as a scan of its own.
     pub fn base(&self) -> Option<Self> {
         let Earlier::Files { files, secrets } = &self.baseline.as_ref()?.earlier else {
@@ -78,6 +91,7 @@ impl Manifest {
             kinds: self.kinds.clone(),
             files: files.clone(),
             scripts: self.scripts.clone(),
+            inline_metadata: self.inline_metadata.clone(),
             secrets: secrets.clone(),
             skipped: Vec::new(),
             excluded: BTreeMap::new(),

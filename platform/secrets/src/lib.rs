@@ -39,7 +39,7 @@ pub use files::is_credential_file;
 pub use keys::{KEY_RULE, key_literals, mask_keys};
 pub use known::Known;
 pub use reported::{mask_values, reported_values};
-pub use rules::{confidence, rules};
+pub use rules::{confidence, is_known_by_form, rules};
 
 use crate::files::Traits;
 use crate::mask::Mask;

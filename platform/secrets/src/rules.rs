@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use goosy_protocol::{Confidence, Kind, Rule, Severity};
+use goosy_protocol::{Confidence, Kind, Rule, SecretRecord, Severity};
 use serde::Deserialize;
 
 use crate::signature::SIGNATURES;
@@ -53,6 +53,12 @@ pub fn confidence(rule_id: &str) -> Confidence {
         PASSWORD | WEAK_PASSWORD | SIGNING_KEY | PLACEHOLDER_KEY | TOKEN => Confidence::Medium,
         _ => Confidence::High,
     }
+}
+
+/// Whether its own form shows it to be a secret. In a library or a minifier's output, a telling
+/// name is no evidence.
+pub fn is_known_by_form(secret: &SecretRecord) -> bool {
+    confidence(&secret.rule_id) == Confidence::High
 }
 
 #[derive(Deserialize)]

@@ -10,7 +10,9 @@ pub(crate) mod words;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use goosy_advisories::{Ecosystem, Inventory, Package, Selection, Vulnerability, vulnerabilities};
+use goosy_advisories::{
+    Ecosystem, Inventory, Package, Privacy, Selection, Vulnerability, vulnerabilities,
+};
 use goosy_protocol::{DependencyCoverage, Entry, FileEntry, Gap, Kind, Manifest, RelPath, Target};
 pub(crate) use source::Sources;
 use tokio::task::spawn_blocking;
@@ -65,10 +67,8 @@ pub(crate) fn wanted<'m>(manifest: &Manifest, files: &'m [FileEntry]) -> Vec<&'m
         return Vec::new();
     }
     let selection = Selection::among(files.iter().map(|file| &file.path));
-    files
-        .iter()
-        .filter(|file| selection.wants(&file.path))
-        .collect()
+    let is_wanted = |path| selection.wants(path) || manifest.inline_metadata.contains(path);
+    files.iter().filter(|file| is_wanted(&file.path)).collect()
 }
 
 /// Fails only with the store. Advisories that cannot be had make gaps.
@@ -79,8 +79,15 @@ pub(crate) async fn audit(app: &App, team_id: i64, manifest: &Manifest) -> Resul
         return Ok(audit);
     }
     let mut source = app.advisories.open(&app.store, team_id).await;
-    let is_kept = |it: &mut Package| it.private && !source.is_local();
+    let is_kept = |it: &mut Package| it.privacy != Privacy::Public && !source.is_local();
     let private = Vec::from_iter(inventory.packages.extract_if(.., is_kept));
+    // Most of these are likely to be public, so to pass them over would be falsely clean.
+    let unsure = private.iter().filter(|it| it.privacy == Privacy::Unknown);
+    let unsure = BTreeSet::from_iter(unsure.map(|it| &it.path));
+    audit.gaps.extend(unsure.into_iter().map(|path| Gap {
+        path: path.to_string(),
+        reason: "any of its packages may come from a private index, so their names are sent nowhere; check them against a local copy (`goosy-platform advisories sync`, or GOOSY_ADVISORY_DIR), or use a lockfile that gives each one's index".to_owned(),
+    }));
     if let Some(first) = private.first() {
         audit.coverage.private = private.len() as u32;
         audit.warnings.push(format!(
@@ -135,7 +142,7 @@ async fn load(app: &App, team_id: i64, manifest: &Manifest) -> Result<Texts> {
 
 /// The whole workspace's packages.
 async fn read(texts: Texts, manifest: &Manifest) -> Result<Inventory> {
-    let private_scopes = manifest.private_scopes.clone();
+    let private_scopes = Vec::from_iter(manifest.private_scopes.iter().cloned());
     let read = move || {
         let texts = texts.iter().map(|(path, text)| (path, text.as_str()));
         Inventory::read(&texts.collect(), &private_scopes)

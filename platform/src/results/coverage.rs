@@ -248,7 +248,8 @@ impl<'a> Survey<'a> {
     }
 
     fn is_lockfile(&self, path: &RelPath) -> bool {
-        self.seeks(Kind::Dependency) && is_dependency_file(path)
+        self.seeks(Kind::Dependency)
+            && (is_dependency_file(path) || self.manifest.inline_metadata.contains(path))
     }
 
     fn seeks(&self, kind: Kind) -> bool {

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use goosy_protocol::{Earlier, FileEntry, Finding, Manifest, RelPath};
+use goosy_protocol::{Finding, Manifest, RelPath};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 
@@ -86,7 +86,10 @@ async fn replace(store: &Store, of: &scan::Model, keys: &Keys) -> Result<()> {
             continue;
         };
         let mut texts = blobs::Texts::new();
-        for file in sides(&mut manifest).filter(|file| keys.contains_key(&file.path)) {
+        for file in manifest
+            .all_files_mut()
+            .filter(|file| keys.contains_key(&file.path))
+        {
             if !versions.contains_key(&file.blake3) {
                 let text = blobs::load_files(store, team_id, vec![&*file]).await?;
                 let masked = text.values().find_map(|it| masked(it, &keys[&file.path]));
@@ -104,14 +107,6 @@ async fn replace(store: &Store, of: &scan::Model, keys: &Keys) -> Result<()> {
     }
     versions.retain(|_, masked| masked.is_some());
     forget(store, of, versions.into_keys().collect()).await
-}
-
-fn sides(manifest: &mut Manifest) -> impl Iterator<Item = &mut FileEntry> {
-    let base = match manifest.baseline.as_mut().map(|it| &mut it.earlier) {
-        Some(Earlier::Files { files, .. }) => files.as_mut_slice(),
-        _ => &mut [],
-    };
-    manifest.files.iter_mut().chain(base)
 }
 
 /// `text` without the strings that are one of `values`, if it has any.

@@ -363,3 +363,45 @@ async fn a_secret_that_a_bare_upload_moves_into_dist_is_found_and_not_fixed() {
         assert_eq!(scan.summary.unwrap().fixed, 0);
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_bare_upload_is_selected_as_a_client_selects() {
+    let home = Home::new();
+    let (_platform, client) = home.open().await;
+    let php = b"<?php system($_GET['c']);";
+    let cells = serde_json::json!({ "cells": [
+        { "cell_type": "code", "source": INJECTION, "outputs": [format!("TOKEN={}", secret(1))] },
+    ] });
+    let notebook = cells.to_string();
+    let bundle = tar(&[
+        (Regular, "vendor/own.py", INJECTION.as_bytes()),
+        (Regular, "a.py", b"import vendor.own"),
+        (Regular, "shop/vendor/views.py", INJECTION.as_bytes()),
+        (Regular, "dist/a.php", php),
+        (Regular, "a.ipynb", notebook.as_bytes()),
+        (Regular, "damaged.ipynb", b"{"),
+        (Regular, "third_party/unused.py", INJECTION.as_bytes()),
+        (Regular, "site/vendor/a/b.php", php),
+        (Regular, "site/vendor/autoload.php", php),
+        (Regular, "site/composer.json", b"{}"),
+        (Symlink, "env/lib64", b""),
+        (Regular, "env/pyvenv.cfg", b""),
+    ]);
+    let scan = client.multipart("", &[("bundle", &zstd(&bundle))]).await;
+    let scan = client.status(&scan.json(), 50).await;
+    let findings = client.findings(&scan).await;
+    let mut found = Vec::from_iter(findings.iter().map(|it| (it.path.as_str(), it.kind)));
+    found.sort();
+    let expected = [
+        ("a.ipynb", Kind::Code),
+        ("a.ipynb", Kind::Secret),
+        ("dist/a.php", Kind::Code),
+        ("shop/vendor/views.py", Kind::Code),
+        ("vendor/own.py", Kind::Code),
+    ];
+    assert_eq!(found, expected);
+    let coverage = scan.coverage.unwrap();
+    assert_eq!(coverage.excluded[&Exclusion::Vendored], 4);
+    let gaps = Vec::from_iter(coverage.gaps.iter().map(|gap| &gap.path));
+    assert_eq!(gaps, ["damaged.ipynb"]);
+}

@@ -1,4 +1,4 @@
-//! `Gemfile.lock`, and the gems that a `Gemfile` without one writes out.
+//! `Gemfile.lock`, and the gems that a `Gemfile` or `.gemspec` without one writes out.
 
 use std::collections::HashSet;
 
@@ -45,10 +45,9 @@ pub(super) fn read_manifest(file: &mut Reader<'_>) -> Outcome {
     let gem = regex!(r#"^\s*gem[ (]+["']([\w.-]+)["'](?:\s*,\s*["']([^"']*)["'])?([^#]*)"#);
     for found in file.lines().filter_map(|line| gem.captures(line)) {
         let (spec, options) = (found.get(2).map_or("", |it| it.as_str()), &found[3]);
-        let wanted = match regex!(r"^=?\s*([0-9][\w.]*)$").captures(spec) {
-            _ if options.contains("path") => Wanted::Local,
-            Some(exact) => Wanted::Exact(exact[1].to_owned()),
-            None => Wanted::Open(spec.to_owned()),
+        let wanted = match options.contains("path") {
+            true => Wanted::Local,
+            false => wanted(spec),
         };
         let entry = file.add(&found[1], wanted, file.line_of(found.get_match().as_str()));
         entry.direct = Some(true);
@@ -57,4 +56,34 @@ pub(super) fn read_manifest(file: &mut Reader<'_>) -> Outcome {
         }
     }
     Ok(())
+}
+
+/// It is a program, so a gem whose name it works out is a gap.
+pub(super) fn read_gemspec(file: &mut Reader<'_>) -> Outcome {
+    let call = regex!(r"(?m)^[^#\n]*?\.add_(runtime_|development_)?dependency\b[\s(]*");
+    let gem = regex!(
+        r#"^(?:["']|%q[<({])([\w.-]+)["'>)}](?:\.freeze)?(?:\s*,[\s\[]*["']([^"'\n]*)["'])?"#
+    );
+    for found in call.captures_iter(file.text) {
+        let at = found.get_match().end();
+        let development = found.get(1).is_some_and(|it| it.as_str() == "development_");
+        match gem.captures(&file.text[at..]) {
+            Some(gem) => {
+                let spec = gem.get(2).map_or("", |it| it.as_str());
+                file.add_direct(&gem[1], wanted(spec), at, development);
+            }
+            None => file.problems.push(format!(
+                "the gem at line {} is worked out when it runs; commit a Gemfile.lock",
+                file.line_at(at)
+            )),
+        }
+    }
+    Ok(())
+}
+
+fn wanted(spec: &str) -> Wanted {
+    match regex!(r"^=?\s*([0-9][\w.]*)$").captures(spec) {
+        Some(exact) => Wanted::Exact(exact[1].to_owned()),
+        None => Wanted::Open(spec.to_owned()),
+    }
 }

@@ -4,7 +4,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::requirements::requirement;
+use super::requirements::{is_for_development, note_index, requirement};
 use super::{Outcome, Reader, Wanted, setuptools};
 use crate::syntax;
 
@@ -20,6 +20,7 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
         return Ok(());
     }
     let Environment { dependencies } = syntax::yaml(file.text)?;
+    let development = is_for_development(file.path.as_str());
     for item in dependencies.as_array().into_iter().flatten() {
         if let Some(written) = item.as_str() {
             let spec = written.rsplit("::").next().unwrap_or(written);
@@ -33,7 +34,7 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
                 Wanted::Exact(it.as_str().to_owned())
             });
             if !matches!(name, "python" | "pip") {
-                file.add_direct(name, wanted, place(file, written), false);
+                file.add_direct(name, wanted, place(file, written), development);
             }
         }
         let pip = item["pip"].as_array().into_iter().flatten();
@@ -42,9 +43,9 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
                 (Some(name), _) => {
                     setuptools::include(file, name.trim().trim_start_matches("file:"))
                 }
-                _ if written.starts_with('-') => {}
+                _ if written.starts_with('-') => note_index(file, written),
                 (_, Some((name, wanted))) => {
-                    file.add_direct(name, wanted, place(file, written), false);
+                    file.add_direct(name, wanted, place(file, written), development);
                 }
                 (_, None) => file.stray(&file.text[place(file, written)..]),
             }

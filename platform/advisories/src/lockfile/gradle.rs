@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
+use super::repository::{is_private_repository, organisation};
 use super::{Outcome, Reader, Wanted};
 use crate::syntax;
 
@@ -60,38 +61,83 @@ pub(super) fn read_catalog(file: &mut Reader<'_>) -> Outcome {
     Ok(())
 }
 
-/// Variables are those that the script sets to a plain string, and those of `gradle.properties`.
 pub(super) fn read_build(file: &mut Reader<'_>) -> Outcome {
-    let assigned = regex!(r#"(\w+)\s*=\s*["']([\w.-]+)["']"#).captures_iter(file.text);
-    let properties = ["../gradle.properties", "gradle.properties"].map(|it| file.beside(it));
-    let properties = properties
-        .into_iter()
-        .flatten()
-        .flat_map(|(_, text)| regex!(r"(?mR)^(\w+) *= *([\w.-]+) *$").captures_iter(text));
-    let variables =
-        HashMap::<_, _>::from_iter(properties.chain(assigned).map(|it| it.extract().1.into()));
+    let variables = variables(file);
+    note_private_groups(file, &variables);
     let declared = regex!(
         r#"(?m)^[ \t]*(?:dependencies\s*\{\s*)?(\w*(?i:implementation|api|compile|runtime|processor|kapt|ksp)\w*)[ (]+(?:\w+\()?(?:["']([^"'\s]+:[^"'\s]+)["']|group\s*[:=]\s*["']([^"']+)["'],\s*name\s*[:=]\s*["']([^"']+)["'](?:,\s*version\s*[:=]\s*["']?([^"'\s,)]+))?)"#
     );
     for found in declared.captures_iter(file.text) {
         let parts = Vec::from_iter(found.iter().skip(2).flatten().map(|it| it.as_str()));
         let written = parts.join(":");
+        let mut unset = None;
         let filled =
             regex!(r"\$\{?([\w.]*\w)\}?").replace_all(&written, |it: &regex::Captures<'_>| {
-                let value: Option<&&str> =
-                    variables.get(it[1].rsplit('.').next().unwrap_or_default());
-                value.map_or(it[0].to_owned(), |value| (*value).to_owned())
+                let value = variables.get(it[1].rsplit('.').next().unwrap_or_default());
+                if value.is_none() {
+                    unset = Some(it[1].to_owned());
+                }
+                value.copied().flatten().unwrap_or(&it[0]).to_owned()
             });
-        if !filled.starts_with(':') {
-            add(
-                file,
-                &filled,
-                found.get(1).map_or(0, |it| it.start()),
-                found[1].contains("est"),
-            );
+        if filled.starts_with(':') {
+            continue;
         }
+        let (at, development) = (
+            found.get(1).map_or(0, |it| it.start()),
+            found[1].contains("est"),
+        );
+        if let Some(name) = unset.filter(|_| !development) {
+            file.problems.push(format!(
+                "line {} uses {name}, which no build script or gradle.properties around it sets; state the version, or commit a lockfile",
+                file.line_at(at)
+            ));
+        }
+        add(file, &filled, at, development);
     }
     Ok(())
+}
+
+/// What the script and those in the folders around it set, the nearest last. One that is worked
+/// out when the build runs has no value: like a range, it is unresolved.
+fn variables<'a>(file: &Reader<'a>) -> HashMap<&'a str, Option<&'a str>> {
+    const SCRIPTS: [&str; 3] = ["dependencies.gradle", "build.gradle", "build.gradle.kts"];
+    let property = regex!(r"(?mR)^(\w+) *= *([\w.-]+) *$");
+    let assigned = regex!(r#"(\w+)\s*=\s*(?:["']([\w.-]+)["']|[^=~\s])"#);
+    let depth = file.path.as_str().matches('/').count();
+    let mut found = Vec::new();
+    for up in (0..=depth).rev().map(|steps| "../".repeat(steps)) {
+        let text = |name| Some(file.beside(&format!("{up}{name}"))?.1);
+        let properties = text("gradle.properties").into_iter();
+        found.extend(properties.flat_map(|text| property.captures_iter(text)));
+        let scripts = SCRIPTS.into_iter().filter_map(text);
+        found.extend(scripts.flat_map(|text| assigned.captures_iter(text)));
+    }
+    found.extend(assigned.captures_iter(file.text));
+    let mut variables = HashMap::new();
+    for (name, value) in found.iter().filter_map(|it| Some((it.get(1)?, it.get(2)))) {
+        // `version = version` only hands a value on.
+        let known = variables.entry(name.as_str()).or_insert(None);
+        *known = value.map(|it| it.as_str()).or(*known);
+    }
+    variables
+}
+
+/// A private repository holds the groups that it is said to include, and the project's own.
+fn note_private_groups(file: &mut Reader<'_>, variables: &HashMap<&str, Option<&str>>) {
+    let mentioned = regex!(
+        r#"\bmaven\s*(?:\{[^{}]*?(?i:url)|\()[^"'\n]*["']([^"']+)|includeGroup(?:AndSubgroups)?[ (]+["']([\w.-]+)|\b(?:mavenCentral|google|gradlePluginPortal)\b\s*[({]"#
+    );
+    let mut is_private = false;
+    for found in mentioned.captures_iter(file.text) {
+        let group = match found.get(2) {
+            Some(group) => Some(group.as_str().to_owned()),
+            None => {
+                is_private = (found.get(1)).is_some_and(|it| is_private_repository(it.as_str()));
+                variables.get("group").and_then(|it| organisation((*it)?))
+            }
+        };
+        file.private_groups.extend(group.filter(|_| is_private));
+    }
 }
 
 /// `notation` is `GROUP:NAME:VERSION`.
@@ -99,7 +145,7 @@ fn add(file: &mut Reader<'_>, notation: &str, at: usize, development: bool) {
     let mut parts = notation.split([':', '@']);
     let [group, name, version] = [(); 3].map(|()| parts.next().unwrap_or_default());
     let name = format!("{group}:{name}");
-    if (version.is_empty() || version.contains('$')) && !development {
+    if version.is_empty() && !development {
         file.problems.push(super::maven::managed_elsewhere(&name));
     }
     let wanted = match regex!(r"^([0-9][\w.-]*)(?:!!)?$").captures(version) {

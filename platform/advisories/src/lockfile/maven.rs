@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use goosy_protocol::RelPath;
 use roxmltree::{Document, Node};
 
+use super::repository::{is_private_repository, organisation};
 use super::{Outcome, Reader, Wanted};
 use crate::files::{folder, resolve};
 
@@ -43,6 +44,10 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
         Some((_, group)) => properties.expand(text(*group)),
         None => String::new(),
     };
+    let is_private = |url| is_private_repository(&properties.expand(text(url)));
+    if projects.iter().any(|it| repositories(it.1).any(is_private)) {
+        file.private_groups.extend(organisation(&own_group));
+    }
     let managers = projects.iter().flat_map(|(_, project)| {
         child(*project, "parent")
             .into_iter()
@@ -147,6 +152,14 @@ fn dependencies<'a>(project: Node<'a, 'a>, managed: bool) -> impl Iterator<Item 
     lists
         .flat_map(|list| list.children())
         .filter(Node::is_element)
+}
+
+/// The addresses that the project fetches from or publishes to.
+fn repositories<'a>(project: Node<'a, 'a>) -> impl Iterator<Item = Node<'a, 'a>> {
+    let is_repository =
+        |node: &Node<'_, '_>| matches!(node.tag_name().name(), "repository" | "snapshotRepository");
+    let repositories = project.descendants().filter(is_repository);
+    repositories.filter_map(|it| child(it, "url"))
 }
 
 fn with_profiles<'a>(project: Node<'a, 'a>) -> impl Iterator<Item = Node<'a, 'a>> {

@@ -17,6 +17,7 @@ mod pnpm;
 mod poetry;
 mod pylock;
 mod pyproject;
+mod repository;
 mod requirements;
 mod setuptools;
 mod uv;
@@ -105,6 +106,10 @@ pub(crate) struct Reader<'a> {
     /// The other folders whose manifests this lockfile stands for.
     pub(crate) members: Vec<RelPath>,
     pub(crate) includes: Vec<Include<'a>>,
+    /// Whether it gives pip an index that is not public.
+    pub(crate) has_private_index: bool,
+    /// The groups of Maven that it takes from a private repository, with those below them.
+    pub(crate) private_groups: Vec<String>,
 }
 
 pub(crate) struct Include<'a> {
@@ -135,6 +140,8 @@ impl<'a> Reader<'a> {
             problems: Vec::new(),
             members: Vec::new(),
             includes: Vec::new(),
+            has_private_index: false,
+            private_groups: Vec::new(),
         };
         let read = match format {
             Format::NpmShrinkwrap | Format::NpmLock => npm::read,
@@ -145,7 +152,10 @@ impl<'a> Reader<'a> {
             Format::Poetry => poetry::read,
             Format::Pipenv => pipenv::read,
             Format::Pyproject => pyproject::read,
+            Format::Script => pyproject::read_script,
             Format::Requirements | Format::RequirementsLock => requirements::read,
+            Format::RequirementsIn => requirements::read,
+            Format::Constraints => requirements::read_constraints,
             Format::GoMod => go::read_mod,
             Format::GoSum => go::read_sum,
             Format::Cargo => cargo::read,
@@ -163,6 +173,7 @@ impl<'a> Reader<'a> {
             Format::Pipfile => pipenv::read_manifest,
             Format::CargoToml => cargo::read_manifest,
             Format::Gemfile => bundler::read_manifest,
+            Format::Gemspec => bundler::read_gemspec,
             Format::ComposerJson => composer::read_manifest,
         };
         // Only these two are left empty on purpose. Any other is what a failed write leaves.
@@ -172,7 +183,19 @@ impl<'a> Reader<'a> {
         } else if let Err(why) = read(&mut reader) {
             reader.problems.push(why);
         }
+        reader.refuse_invalid_names();
         reader
+    }
+
+    /// No advisory would match a name that no registry allows, and it would pass for safe.
+    fn refuse_invalid_names(&mut self) {
+        let is_invalid = |entry: &mut Entry| {
+            let is_plain = entry.name.bytes().all(|byte| byte.is_ascii_graphic());
+            matches!(entry.wanted, Wanted::Exact(_)) && (entry.name.is_empty() || !is_plain)
+        };
+        for Entry { line, .. } in self.entries.extract_if(.., is_invalid) {
+            (self.problems).push(format!("line {line} has no valid name of a package"));
+        }
     }
 
     /// The text of a line, without its ending.

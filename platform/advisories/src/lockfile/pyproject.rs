@@ -1,7 +1,9 @@
-//! `pyproject.toml`: the lists of PEP 621 and PEP 735, and Poetry's tables.
+//! `pyproject.toml`: the lists of PEP 621 and PEP 735, and Poetry's tables. A script's inline
+//! metadata (PEP 723) has the same forms.
 
 use std::collections::BTreeMap;
 
+use goosy_protocol::reading::INLINE_METADATA;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
@@ -50,7 +52,53 @@ struct Poetry {
     group: BTreeMap<String, Poetry>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Script {
+    dependencies: List,
+    tool: Tool,
+}
+
 pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
+    add_all(file, syntax::toml(file.text)?);
+    Ok(())
+}
+
+pub(super) fn read_script(file: &mut Reader<'_>) -> Outcome {
+    let Script { dependencies, tool } = syntax::toml(&metadata_in(file.text)?)?;
+    let project = Project {
+        dependencies,
+        ..Project::default()
+    };
+    add_all(
+        file,
+        Document {
+            project,
+            tool,
+            ..Document::default()
+        },
+    );
+    Ok(())
+}
+
+/// The TOML in a script's comments, with each byte where the script has it.
+fn metadata_in(script: &str) -> Result<String, String> {
+    let (mut toml, mut is_open) = (String::new(), false);
+    for line in script.split_inclusive('\n') {
+        match line.strip_prefix('#') {
+            Some(rest) if is_open && rest.trim_end() == " ///" => return Ok(toml),
+            Some(rest) if is_open => toml.extend([" ", rest]),
+            None if is_open => break,
+            _ => {
+                is_open = line.trim_end() == INLINE_METADATA;
+                toml.extend(line.bytes().map(|it| if it == b'\n' { '\n' } else { ' ' }));
+            }
+        }
+    }
+    Err("its inline metadata does not end with a line `# ///`".to_owned())
+}
+
+fn add_all(file: &mut Reader<'_>, document: Document) {
     let Document {
         project,
         dependency_groups,
@@ -59,7 +107,7 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
             uv,
             setuptools,
         },
-    } = syntax::toml(file.text)?;
+    } = document;
     let listed_in = setuptools
         .as_ref()
         .and_then(|it| it.get("dynamic")?.get("dependencies")?.get("file"));
@@ -118,7 +166,6 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
     for entry in (file.entries.iter_mut()).filter(|it| private.contains(&key(&it.name))) {
         entry.source = Source::Private;
     }
-    Ok(())
 }
 
 fn add(
@@ -129,8 +176,7 @@ fn add(
     development: bool,
 ) {
     let span = item.span();
-    let entry = file.add(name, wanted, file.line_at(span.start));
-    (entry.direct, entry.development) = (Some(true), Some(development));
+    file.add_direct(name, wanted, span.start, development);
     // A marker or another key could hold the same digits.
     if item.get_ref().is_str() {
         let end = file.text[span.clone()].find(';').unwrap_or(span.len());

@@ -1,5 +1,6 @@
 //! pip's requirements files, and the requirement of PEP 508 that each line is.
 
+use super::repository::is_private_index;
 use super::{Include, Outcome, Reader, Wanted};
 
 pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
@@ -41,6 +42,25 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
     Ok(())
 }
 
+/// Other things are called constraints too, and a file with no version in it is taken for one of them.
+pub(super) fn read_constraints(file: &mut Reader<'_>) -> Outcome {
+    read(file)?;
+    if !regex!(r"(?m)^[\w.\[\]-]+ *[<>=~]= *[0-9]").is_match(file.text) {
+        file.problems.clear();
+        file.entries
+            .retain(|it| it.wanted != Wanted::Open(String::new()));
+    }
+    Ok(())
+}
+
+/// Notes whether `content` is an option that names a private index.
+pub(super) fn note_index(file: &mut Reader<'_>, content: &str) {
+    let option = regex!(r#"^(?:-i|--(?:extra-)?index-url)[\s="']*(\S+)"#).captures(content);
+    file.has_private_index |= option.is_some_and(|it| {
+        it[1].starts_with('$') || is_private_index(it[1].trim_end_matches(['"', '\'']))
+    });
+}
+
 fn option(file: &mut Reader<'_>, content: &str, line: &str) {
     let parts = regex!(r"^(-[A-Za-z]|--[a-z-]+)[\s=]*(.*)$").captures(content);
     let Some((_, [flag, value])) = parts.map(|parts| parts.extract()) else {
@@ -64,7 +84,7 @@ fn option(file: &mut Reader<'_>, content: &str, line: &str) {
                 file.add(name, wanted, number);
             }
         }
-        _ => {}
+        _ => note_index(file, content),
     }
 }
 
@@ -121,7 +141,7 @@ fn unnamed(text: &str, archive: bool) -> Option<(&str, Wanted)> {
 }
 
 /// By the words of the file's name.
-fn is_for_development(path: &str) -> bool {
+pub(super) fn is_for_development(path: &str) -> bool {
     regex!(r"(?i)(^|[/_.-])(dev(elop(ment)?)?|test(s|ing)?|lint|docs?|typing|ci)[_.-][^/]*$")
         .is_match(path)
 }

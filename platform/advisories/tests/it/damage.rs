@@ -10,7 +10,7 @@ use crate::read;
 /// Each lists one package, at 1.2.3.
 #[rustfmt::skip]
 const FILES: &[(&str, &str)] = &[
-    ("package-lock.json", "{\"lockfileVersion\":3,\"packages\":{\n\"node_modules/é\":{\"version\":\"1.2.3\"}}}"),
+    ("package-lock.json", "{\"lockfileVersion\":3,\"packages\":{\n\"node_modules/a\":{\"license\":\"é\",\"version\":\"1.2.3\"}}}"),
     ("package.json", "{\"dependencies\":{\n\"a\":\"1.2.3\"}}"),
     ("yarn.lock", "# yarn lockfile v1\n\"@a/b@^1\", \"@a/b@^1.2\":\n  version \"1.2.3\"\n"),
     ("pnpm-lock.yaml", "lockfileVersion: '9.0'\npackages:\n  '@a/b@1.2.3':\n    resolution: {integrity: x}\n"),

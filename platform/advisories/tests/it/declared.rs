@@ -1,5 +1,7 @@
 //! A file that declares dependencies is read, or is a gap; and what is private is told.
 
+use goosy_advisories::Privacy;
+
 use crate::{check, read};
 
 #[test]
@@ -71,6 +73,34 @@ fn pythons_other_files() {
             "dependencies:\n  - python=3.9\n  - main::a=1.0.2=py39\n  - b=1.2\n  - pip:\n    - c==3.0\n    - -e .",
             "@:3 a 1.0.2 direct prod\n@:6 c 3.0 direct prod\n? @:4 b =1.2",
         ),
+        (
+            "environment-dev.yaml",
+            "dependencies:\n  - a==1.0",
+            "@:2 a 1.0 direct dev",
+        ),
+        (
+            "requirements.in",
+            "a==1.0\nb",
+            "@:1 a 1.0 direct prod\n? @:2 b",
+        ),
+        ("constraints.txt", "a==1.0", "@:1 a 1.0 direct prod"),
+        ("constraints.txt", "Limits\nNo more than two.", ""),
+        (
+            "dev-pylock.toml",
+            "lock-version = '1.0'\n[[packages]]\nname = 'a'\nversion = '1'",
+            "@:3 a 1",
+        ),
+        (
+            "pylock.toml",
+            "lock-version = '1.0'\n[[packages]]\nname = 'é a'\nversion = '1'",
+            "! @",
+        ),
+        (
+            "pylock.toml",
+            "lock-version = '1.0'\n[[packages]]\nname = ''\nversion = '1'",
+            "! @",
+        ),
+        ("a.py.lock", "[[package]]", "! @"),
         ("environment.yml", "region: {{ name }}", ""),
         (
             "requirements/prod/base.txt",
@@ -123,6 +153,12 @@ fn manifests_without_a_lockfile() {
             "@:1 a 1.0 direct\n? @:2 b ~> 2",
         ),
         (
+            "a.gemspec",
+            "s.add_dependency 'a', '1.0'\n# s.add_dependency 'x'\ns.add_runtime_dependency(%q<b>.freeze, [\"~> 2\"])\ns.add_development_dependency(\n  'c', '= 3')",
+            "@:1 a 1.0 direct prod\n@:5 c 3 direct dev\n? @:3 b ~> 2",
+        ),
+        ("a.gemspec", "GEMS.each { |it| s.add_dependency it }", "! @"),
+        (
             "Cargo.toml",
             "[dependencies]\na = '=1.0.0'\nb = '1'",
             "@:2 a 1.0.0 direct prod\n? @:3 b 1",
@@ -138,6 +174,19 @@ fn manifests_without_a_lockfile() {
             "! @",
         ),
         ("App.csproj", "<Project />", ""),
+        ("pubspec.yaml", "dependencies:\n  a: 1.0.0", "! @"),
+        ("Package.swift", ".package(url: a, exact: b)", "! @"),
+        ("Package.swift", "let package = Package()", ""),
+        (
+            "gradle/web.gradle",
+            "implementation 'g:a:1.0'",
+            "@:1 g:a 1.0 direct prod",
+        ),
+        (
+            "Gemfile.next.lock",
+            "GEM\n  specs:\n    a (1.0)\n\nDEPENDENCIES\n  a\n",
+            "@:3 a 1.0 direct",
+        ),
         (
             "deno.json",
             r#"{ "imports": { "a": "npm:a@1.0.0" } }"#,
@@ -175,7 +224,111 @@ fn a_version_in_gradles_properties_is_read_or_else_a_gap() {
         &[build, ("gradle.properties", "v=2.0\n")],
         "app/build.gradle:1 g:a 2.0 direct prod",
     );
-    assert_eq!(read(&[build]).gaps.len(), 1);
+    check(
+        &[build, ("build.gradle", "ext.v = '2.0'")],
+        "app/build.gradle:1 g:a 2.0 direct prod",
+    );
+    check(
+        &[build, ("build.gradle", "ext.v = versionOf('b')")],
+        "? app/build.gradle:1 g:a ${v}",
+    );
+    let gaps = read(&[build]).gaps;
+    assert!(
+        gaps[0].reason.contains("line 1 uses v, which no"),
+        "{gaps:?}"
+    );
+}
+
+#[test]
+fn an_input_yields_to_what_is_compiled_from_it() {
+    let input = ("requirements.in", "a==1.0\nb");
+    for (name, header) in [
+        ("requirements.txt", "#"),
+        ("requirements-linux.txt", "# pip-compile requirements.in"),
+    ] {
+        let expected = format!("{name}:2 a 1.0 direct prod\n{name}:3 b 2 direct prod");
+        check(
+            &[input, (name, &format!("{header}\na==1.0\nb==2"))],
+            &expected,
+        );
+    }
+    for other in [
+        ("requirements.txt", "-r requirements.in"),
+        ("requirements.txt", ""),
+    ] {
+        check(
+            &[input, other],
+            "requirements.in:1 a 1.0 direct prod\n? requirements.in:2 b",
+        );
+    }
+}
+
+#[test]
+fn maven_marks_the_groups_of_a_private_repository() {
+    let pom = |url: &str| {
+        let dependency = |group| {
+            format!(
+                "<dependency><groupId>{group}</groupId><artifactId>a</artifactId><version>1</version></dependency>"
+            )
+        };
+        format!(
+            "<project><groupId>com.acme.shop</groupId><repositories><repository><url>{url}</url></repository></repositories><dependencies>{}</dependencies></project>",
+            ["com.acme.lib", "com.acmeish", "org.log"]
+                .map(dependency)
+                .concat()
+        )
+    };
+    let gradle = |rest: &str| {
+        format!("{rest}\nimplementation 'com.acme.lib:a:1'\nimplementation 'org.log:a:1'")
+    };
+    let filtered =
+        "maven { url 'https://maven.internal'\n content { includeGroup 'com.acme.lib' } }
+        mavenCentral { content { includeGroup 'org.log' } }";
+    for (name, text, is_marked) in [
+        ("pom.xml", pom("https://maven.internal/a"), true),
+        ("pom.xml", pom("https://repo.spring.io/milestone"), false),
+        ("build.gradle", gradle(filtered), true),
+        (
+            "build.gradle",
+            gradle("group = 'com.acme'\nmaven(\"https://maven.internal\")"),
+            true,
+        ),
+        (
+            "build.gradle",
+            gradle("group = 'com.acme'\nmavenCentral()"),
+            false,
+        ),
+    ] {
+        let packages = read(&[(name, &text)]).packages;
+        assert!(packages.len() > 1, "{text}");
+        for package in packages {
+            let is_private = is_marked && package.release.name == "com.acme.lib:a";
+            assert_eq!(package.privacy == Privacy::Private, is_private, "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_private_index_holds_for_all_that_pip_installs_with_it() {
+    use Privacy::{Public, Unknown};
+    for (option, expected) in [
+        ("--index-url https://py.internal/simple", Unknown),
+        ("--extra-index-url=https://u:p@py.internal:8443", Unknown),
+        ("-i ${INDEX}", Unknown),
+        ("-i https://pypi.org/simple", Public),
+        (
+            "--extra-index-url https://download.pytorch.org/whl/cpu",
+            Public,
+        ),
+    ] {
+        let inventory = read(&[
+            ("base.txt", "a==1"),
+            ("docs/requirements.txt", "b==1"),
+            ("requirements.txt", &format!("{option}\n-r base.txt\nc==1")),
+        ]);
+        let privacy = Vec::from_iter(inventory.packages.iter().map(|it| it.privacy));
+        assert_eq!(privacy, [expected, Public, expected], "{option}");
+    }
 }
 
 #[test]
@@ -218,7 +371,7 @@ fn what_the_project_marks_as_its_own_is_private_and_what_a_mirror_serves_is_not(
             packages.iter().any(|it| it.release.name == "open"),
             "{text}"
         );
-        let private = packages.iter().filter(|it| it.private);
+        let private = packages.iter().filter(|it| it.privacy == Privacy::Private);
         assert_eq!(
             Vec::from_iter(private.map(|it| &it.release.name)),
             expected,

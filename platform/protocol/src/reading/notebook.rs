@@ -30,7 +30,7 @@ enum CellType {
 
 /// Each line of code is on the line that it has in `json`, where that has one for each, as Jupyter
 /// writes it. None for a notebook in another language.
-pub(super) fn program(json: &str) -> serde_json::Result<Option<String>> {
+pub fn program(json: &str) -> serde_json::Result<Option<String>> {
     let Notebook { cells, metadata } = serde_json::from_str(json)?;
     let language = metadata["language_info"]["name"].as_str();
     let language = language.or(metadata["kernelspec"]["language"].as_str());

@@ -1,6 +1,7 @@
 //! The names by which ecosystems mark files as someone else's, as built, or as not text.
 
-use goosy_protocol::{Exclusion, RelPath};
+use super::Language;
+use crate::{Exclusion, RelPath};
 
 const VENDORED: &[&str] = &[
     ".nox",
@@ -45,6 +46,8 @@ const DATA_EXTENSIONS: &[&str] = &[
     "arb", "css", "csv", "json", "less", "md", "po", "pot", "rst", "scss", "snap", "strings",
     "svg", "tsv", "txt", "xlf", "xliff", "xml", "yaml", "yml",
 ];
+/// What a build writes beside its scripts.
+const ASSET_EXTENSIONS: &[&str] = &["css", "map", "svg"];
 const ASSET_FOLDERS: &[&str] = &["assets", "public", "static", "wwwroot"];
 const SCRIPT_FOLDERS: &[&str] = &["js", "lib", "libs", "scripts"];
 const PACKAGE_FILES: &[&str] = &[
@@ -58,13 +61,6 @@ const PACKAGE_FILES: &[&str] = &[
     "pyproject.toml",
     "setup.py",
 ];
-/// Of the languages that the engine reads. Build tools write the first kind too.
-const SCRIPT_EXTENSIONS: &[&str] = &["cjs", "cts", "js", "jsx", "mjs", "mts", "ts", "tsx"];
-const PROGRAM_EXTENSIONS: &[&str] = &[
-    "go", "inc", "java", "jsp", "module", "php", "phtml", "py", "pyw", "rake", "rb", "ru", "wsgi",
-];
-/// What a web server runs where it finds it.
-const PAGE_EXTENSIONS: &[&str] = &["jsp", "php", "phtml"];
 const BUILT_ENDINGS: &[&str] = &[
     "-min.js",
     ".bundle.js",
@@ -138,14 +134,14 @@ const BINARY_EXTENSIONS: &[&str] = &[
 
 /// What a name says of a file or of all in a folder.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Guess {
-    pub(super) reason: Exclusion,
+pub struct Guess {
+    pub reason: Exclusion,
     /// Whether only a tool gives that name, so that nothing can make it the project's own.
-    pub(super) is_sure: bool,
+    pub is_sure: bool,
 }
 
 /// `exists` tells whether a path is listed.
-pub(super) fn of_folder(folder: &str, exists: impl Fn(String) -> bool) -> Option<Guess> {
+pub fn of_folder(folder: &str, exists: impl Fn(String) -> bool) -> Option<Guess> {
     let name = folder.rsplit('/').next().unwrap_or(folder);
     let above = &folder[..folder.len() - name.len()];
     let guess = |reason, is_sure| Some(Guess { reason, is_sure });
@@ -177,7 +173,7 @@ pub(super) fn of_folder(folder: &str, exists: impl Fn(String) -> bool) -> Option
 }
 
 /// Of a file. Its text has the last word where the guess is not sure.
-pub(super) fn of_file(path: &RelPath) -> Option<Guess> {
+pub fn of_file(path: &RelPath) -> Option<Guess> {
     let reason = match BUILT_ENDINGS.iter().any(|end| path.as_str().ends_with(end)) {
         true => Exclusion::Built,
         false if is_named_as_jquery(path) => Exclusion::Vendored,
@@ -187,8 +183,13 @@ pub(super) fn of_file(path: &RelPath) -> Option<Guess> {
     Some(Guess { reason, is_sure })
 }
 
-/// Whether a script is a minifier's or bundler's output, or a release of jQuery.
-pub(super) fn is_generated(text: &str) -> bool {
+/// Whether a script is a minifier's or bundler's output, or a release of jQuery. One with no `text`,
+/// since it is too large, is taken to be.
+pub fn is_generated(path: &RelPath, text: Option<&str>) -> bool {
+    Language::of(path).is_some_and(Language::is_javascript) && text.is_none_or(is_tools_output)
+}
+
+fn is_tools_output(text: &str) -> bool {
     const MARKS: [&str; 6] = [
         "* jQuery JavaScript Library v",
         "/*! jQuery v",
@@ -206,35 +207,48 @@ pub(super) fn is_generated(text: &str) -> bool {
 }
 
 /// Whether `path` is the project's, in a `folder` that only may be a tool's. What builds write and
-/// people commit is JavaScript; what is vendored is tracked too. A page needs no import to be run.
-pub(super) fn is_own(folder: &RelPath, path: &RelPath, is_tracked: bool) -> bool {
-    let is_page = has_extension(path, PAGE_EXTENSIONS);
+/// people commit is JavaScript and its pages; what is vendored is tracked too. What a web server
+/// runs needs no import.
+pub fn is_own(folder: &RelPath, path: &RelPath, is_tracked: bool) -> bool {
+    let language = Language::of(path);
     let is_served = || (folder.as_str().split('/')).any(|it| ASSET_FOLDERS.contains(&it));
     match folder.file_name() {
-        _ if is_page && is_served() => true,
-        name if MAYBE_BUILT.contains(&name) => {
-            is_tracked && has_extension(path, PROGRAM_EXTENSIONS)
-                || has_extension(path, &["php", "phtml"])
-        }
+        _ if matches!(language, Some(Language::Php | Language::Jsp)) && is_served() => true,
+        name if MAYBE_BUILT.contains(&name) => match language {
+            Some(Language::Php) => true,
+            Some(it) if it.is_javascript() || it == Language::Markup => false,
+            _ => is_tracked && !has_extension(path, ASSET_EXTENSIONS) && !is_binary(path),
+        },
         name => is_tracked && ENVIRONMENT_FOLDERS.contains(&name) && is_source(path),
     }
 }
 
 /// Whether the platform may ask for `path`, as far as its name tells. It counts for itself too.
-pub(super) fn may_be_uploaded(path: &RelPath) -> bool {
+pub fn may_be_uploaded(path: &RelPath) -> bool {
     let name = path.file_name();
-    let is_settings = ["package", "config", "composer", "pom.", "lock"];
+    let is_settings = [
+        "package",
+        "config",
+        "composer",
+        "pom.",
+        "lock",
+        "constraints",
+        "environment",
+        "conda",
+    ];
     !has_extension(path, DATA_EXTENSIONS)
         || path.as_str().contains("requirements")
         || is_settings.iter().any(|part| name.contains(part))
 }
 
-pub(super) fn is_source(path: &RelPath) -> bool {
-    is_script(path) || has_extension(path, PROGRAM_EXTENSIONS)
+/// Whether it is a program in a language that the engine reads.
+pub fn is_source(path: &RelPath) -> bool {
+    Language::of(path).is_some_and(|it| !it.is_page())
 }
 
-pub(super) fn is_script(path: &RelPath) -> bool {
-    has_extension(path, SCRIPT_EXTENSIONS)
+/// Whether it is that, or a template that embeds one of those languages.
+pub(super) fn is_code(path: &RelPath) -> bool {
+    Language::of(path).is_some_and(|it| it != Language::Markup)
 }
 
 fn has_extension(path: &RelPath, known: &[&str]) -> bool {
@@ -242,7 +256,7 @@ fn has_extension(path: &RelPath, known: &[&str]) -> bool {
     known.iter().any(|it| it.eq_ignore_ascii_case(extension))
 }
 
-pub(super) fn is_package_file(path: &RelPath) -> bool {
+pub fn is_package_file(path: &RelPath) -> bool {
     PACKAGE_FILES.contains(&path.file_name())
 }
 
@@ -259,12 +273,12 @@ fn is_named_as_jquery(path: &RelPath) -> bool {
             .any(|it| ASSET_FOLDERS.contains(&it) || SCRIPT_FOLDERS.contains(&it))
 }
 
-pub(super) fn is_binary(path: &RelPath) -> bool {
+pub fn is_binary(path: &RelPath) -> bool {
     has_extension(path, BINARY_EXTENSIONS)
 }
 
 /// The lockfiles that may stand beside a file of this name.
-pub(super) fn lockfiles_of(name: &str) -> &'static [&'static str] {
+pub fn lockfiles_of(name: &str) -> &'static [&'static str] {
     match name {
         "package.json" => &[
             "package-lock.json",
