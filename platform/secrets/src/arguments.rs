@@ -23,8 +23,10 @@ static CALL: Pattern = Pattern::new(
         | create(?:Hmac|Cipheriv|Decipheriv) | signWith )
     | (?<key2> openssl_(?:en|de)crypt | hash_hmac )
     | (?<password1> (?:Basic|Digest)Auth | basic_auth | PasswordAuthentication | UserPassword
-        | (?:UsernamePassword|Plain)Credentials | NetworkCredential | auth\ ?=\ ? | \.login )
-    | (?<password2> getConnection | mysqli?_connect | new\ \\?(?:mysqli|PDO|Sequelize) | PlainAuth )
+        | (?:UsernamePassword|Plain)Credentials | NetworkCredential | auth\ ?=\ ? | \.login
+        | simple_bind(?:_s)? | [Ss]tore\.load )
+    | (?<password2> getConnection | mysqli?_connect | new\ \\?(?:mysqli|PDO|Sequelize) | PlainAuth
+        | ldap_bind | ftp_login )
     )\(",
 );
 const PLACES: [(&str, Role, usize); 5] = [

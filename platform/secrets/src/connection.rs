@@ -18,11 +18,21 @@ static URL_WITH_SLASH: Pattern = Pattern::new(
 static URL_WITH_TOKEN: Pattern = Pattern::new(r#"://([\w-]{16,256})@[\w.-]+([^\s"'`<>]{0,256})"#);
 /// Go's drivers for MySQL take `user:password@tcp(host)/database`.
 static NETWORK: Pattern = Pattern::new(r"@(?:tcp|unix)\(([\w.-]*)");
-static PROGRAM: Pattern =
-    Pattern::new(r"curl |mysql\w* |sshpass |IDENTIFIED |-stdin|sudo -S|jdbc:oracle");
-static COMMAND: Pattern = Pattern::new(
-    r#"curl (?:[^\n|;]|\\\r?\n){0,200}?(?:-u ?|--user[ =])(?:\\?["'])?[\w.@$\{\}-]*:([^\s"'`\\]{1,256})|mysql\w* [^\n|;]{0,200}?\B-p'?([^\s"'`\\]{1,256})|(?:sshpass -p ?'?|IDENTIFIED (?:WITH \w+ )?BY ')([^\s"'`\\]{1,256})|(?:echo(?: -n)?|printf(?: ["']?%s["']?)?) ["']?([^\s"'`\\|]{1,256})["']? ?\| ?(?:sudo -S|[^\n|;]{0,200}?--password-stdin)|jdbc:oracle:\w+:\w+/([^\s"'`\\@]{1,256})@"#,
+static PROGRAM: Pattern = Pattern::new(
+    r#"curl |mysql\w* |sshpass |IDENTIFIED |-stdin|sudo -S|jdbc:oracle|redis-cli |chpasswd| pass:\S|-SecureString |Basic ["'$#{]"#,
 );
+/// Each form has one group, which is the password.
+static COMMAND: Pattern = Pattern::new(concat!(
+    r#"curl (?:[^\n|;]|\\\r?\n){0,200}?(?:-u ?|--user[ =])(?:\\?["'])?[\w.@$\{\}-]*:([^\s"'`\\]{1,256})"#,
+    r#"|mysql\w* [^\n|;]{0,200}?\B-p'?([^\s"'`\\]{1,256})"#,
+    r#"|(?:sshpass -p ?'?|IDENTIFIED (?:WITH \w+ )?BY '|redis-cli (?:[^\n|;]{0,80}? )?-a ["']?"#,
+    r#"|-pass(?:in|out|word)? pass:|ConvertTo-SecureString (?:-String )?["'])([^\s"'`\\]{1,256})"#,
+    r#"|(?:echo(?: -n)?|printf(?: ["']?%s["']?)?) ["']?([^\s"'`\\|]{1,256})["']? ?\| ?(?:sudo -S|[^\n|;]{0,200}?--password-stdin)"#,
+    r#"|echo ["']?[\w$\{\}-]+:([^\s"'`\\|]+)["']? ?\| ?(?:sudo )?chpasswd"#,
+    r#"|jdbc:oracle:\w+:\w+/([^\s"'`\\@]{1,256})@"#,
+    // The account that a header is made of, before it is encoded.
+    r#"|Basic ["'$#{][^\n]{0,60}?\(b?["'][\w.@-]+:([^\s"'`\\]+)["']"#,
+));
 static HEADER: Pattern = Pattern::new(r"(?:[Bb]earer|Basic|Token) ([\w.~+/-]{16,}=*)");
 
 pub(crate) fn find(text: &str, file: Traits, hits: &mut Vec<Hit>) {

@@ -1,7 +1,7 @@
 //! What a file's path says about the secrets in it.
 
 use goosy_protocol::RelPath;
-use goosy_protocol::reading::Script;
+use goosy_protocol::reading::{Language, Script};
 
 const CREDENTIAL_NAMES: &[&str] = &[
     ".boto",
@@ -132,6 +132,8 @@ pub(crate) struct Traits {
     pub(crate) translation: bool,
     /// Defines CI jobs, whose services last for one run.
     pub(crate) pipeline: bool,
+    /// Whether `a, b = c, d` gives `b` the value `d`. In JavaScript it gives it `c`.
+    pub(crate) unpacks: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -168,19 +170,22 @@ pub(crate) enum Format {
 
 impl Format {
     fn of(name: &str) -> Self {
-        match name.rsplit_once('.').map_or("", |(_, extension)| extension) {
-            "py" | "pyw" | "wsgi" => Self::Python,
-            "php" | "phtml" | "inc" | "module" | "install" | "theme" | "ctp" | "pht" => Self::Php,
-            "php3" | "php4" | "php5" | "php7" | "php8" => Self::Php,
-            "rb" | "rake" | "ru" | "rbw" | "thor" => Self::Ruby,
-            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" | "go" | "java" => {
-                Self::Braces
-            }
+        let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+        // These have an extension of Drupal's by chance.
+        let is_shells = name == ".profile" || (name.starts_with(".env") && extension == "profile");
+        match Language::of_extension(extension).filter(|_| !is_shells) {
+            Some(Language::Python) => return Self::Python,
+            Some(Language::Php) => return Self::Php,
+            Some(Language::Ruby) => return Self::Ruby,
+            Some(it) if !it.is_page() && it != Language::Component => return Self::Braces,
+            _ => {}
+        }
+        match extension {
             "yaml" | "yml" => Self::Yaml,
             "json" => Self::Json,
             "ipynb" => Self::Notebook,
             "cfg" | "cnf" | "env" | "ini" | "properties" => Self::Lines,
-            "conf" => Self::Directives,
+            "conf" | "htaccess" => Self::Directives,
             "pgpass" => Self::Pgpass,
             "key" | "vault-token" => Self::Key,
             _ if name.ends_with("netrc") => Self::Netrc,
@@ -203,6 +208,7 @@ impl Traits {
         sample: false,
         translation: false,
         pipeline: false,
+        unpacks: false,
     };
 
     /// As [`Self::of`], and by its `#!` line.
@@ -244,6 +250,10 @@ impl Traits {
             sample: is_in(SAMPLE_FOLDERS) || is_test || is_document || is_template(name),
             translation: is_in(TRANSLATION_FOLDERS) || matches!(extension, "po" | "pot" | "arb"),
             pipeline: PIPELINES.iter().any(|start| lower.starts_with(start)),
+            unpacks: matches!(
+                Language::of(path),
+                Some(Language::Python | Language::Ruby | Language::Go)
+            ),
         }
     }
 }

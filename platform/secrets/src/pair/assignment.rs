@@ -139,11 +139,7 @@ fn unquoted(site: &Site<'_>, at: usize, loose: bool) -> Option<Value> {
     let operator = text[site.name.end..at].trim();
     let is_yaml = site.file.format == Format::Yaml && operator.ends_with(':');
     if let Some(pieces) = is_yaml.then(|| yaml::scalar_below(text, at)).flatten() {
-        let range = pieces.first()?.start..pieces.last()?.end;
-        return Some(Value {
-            pieces,
-            ..Value::new(range, loose)
-        });
+        return Value::of_pieces(pieces, loose);
     }
     let starts_line = matches!(site.lead(), "" | "- " | "export ");
     let in_braces = is_yaml && site.lead().contains('{');

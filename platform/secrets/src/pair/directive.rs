@@ -1,19 +1,35 @@
 //! A name and its value with only a space between them: `ENV PASSWORD …` in a Dockerfile,
-//! `--password …` in a command, SQL's `PASSWORD '…'`, C's `#define`, and the lines of `.netrc` and of servers' `.conf` files.
+//! `--password …` in a command, SQL's `PASSWORD '…'`, C's `#define`, a call without brackets in
+//! Gradle or Ruby, and the lines of `.netrc` and of servers' `.conf` files.
 
 use super::{Site, Value};
 use crate::files::{Format, Syntax};
 use crate::literal;
+
+/// Directives of nginx and Apache whose next word is a name, and the one after it its value.
+const SETTERS: [&str; 6] = [
+    "RequestHeader set",
+    "SetEnv",
+    "add_header",
+    "fastcgi_param",
+    "proxy_set_header",
+    "uwsgi_param",
+];
 
 pub(super) fn may_follow(site: &Site<'_>) -> bool {
     matches!(site.after(), [b' ' | b'\t', ..])
         && (site.name().starts_with("--")
             || (site.name() == "PASSWORD" && site.after().starts_with(b" '"))
             || site.before().ends_with("#define ")
+            || (site.file.syntax == Syntax::Code
+                && matches!(site.after(), [b' ', b'"' | b'\'', ..])
+                && site.lead().is_empty())
             || match site.file.format {
                 Format::Netrc => site.name() == "password",
                 Format::Dockerfile => site.lead().trim_end().eq_ignore_ascii_case("ENV"),
-                Format::Directives => site.lead().is_empty(),
+                Format::Directives => {
+                    site.lead().is_empty() || SETTERS.contains(&site.lead().trim_end())
+                }
                 _ => false,
             })
 }

@@ -80,7 +80,7 @@ impl<'a> Site<'a> {
         let (name, role, is_inferred) = is_bound.then(|| self.role())??;
         let value = directive::value(self)
             .or_else(|| unpacking::value(self))
-            .or_else(|| assignment::value(self, quotes))
+            .or_else(|| (!unpacking::is_certain(self)).then(|| assignment::value(self, quotes))?)
             .or_else(|| call::value(self))
             .or_else(|| record::value(self))?;
         let written = match value.pieces.as_slice() {
@@ -145,5 +145,14 @@ impl Value {
             pieces: Vec::new(),
             loose,
         }
+    }
+
+    /// One that runs over several lines, as YAML's block scalars do.
+    fn of_pieces(pieces: Vec<Range<usize>>, loose: bool) -> Option<Self> {
+        Some(Self {
+            range: pieces.first()?.start..pieces.last()?.end,
+            pieces,
+            loose,
+        })
     }
 }

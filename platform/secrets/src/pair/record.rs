@@ -54,11 +54,7 @@ pub(super) fn value(site: &Site<'_>) -> Option<Value> {
         return Some(Value::new(literal::element_text(text, at)?, loose));
     };
     if let Some(pieces) = is_block.then(|| yaml::scalar_below(text, at)).flatten() {
-        let range = pieces.first()?.start..pieces.last()?.end;
-        return Some(Value {
-            pieces,
-            ..Value::new(range, loose)
-        });
+        return Value::of_pieces(pieces, loose);
     }
     let range = match literal::is_quote(text.as_bytes()[at - 1]) {
         true => literal::quoted(text, at - 1, None),

@@ -29,3 +29,16 @@ pub(super) fn value(site: &Site<'_>) -> Option<Value> {
     let range = literal::is_quote(first).then(|| literal::quoted(site.text, at, None))??;
     Some(Value::new(range, true))
 }
+
+/// Whether the value after the operator is surely an earlier name's. In a list of arguments that
+/// is wrapped, as `host, password="…", port=1` may be, it is this one's.
+pub(super) fn is_certain(site: &Site<'_>) -> bool {
+    let above = site.before().rsplit_once('\n').unwrap_or_default().0;
+    site.file.unpacks
+        && site.lead().contains(',')
+        && site.after().starts_with(b" ")
+        && !above.trim_end().ends_with(['(', ','])
+        && may_follow(site)
+        && (LATER.find(site.after()))
+            .is_some_and(|it| EARLIER_VALUE.is_match(site.window(site.name.end + it.end())))
+}

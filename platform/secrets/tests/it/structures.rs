@@ -155,8 +155,12 @@ fn masking_never_touches_code() {
         a.php | <?php $passwords = ['a' => "$first1$second2"];
         a.rb | password = %Q(#{params[:pass1]})
         a.py | user, password = name1, form1["pass1"]
+        a.py | user, password = "Tr0ub4dor", form1
+        a.go | user, password := "Tr0ub4dor", form1
         a.py | # password = sha256(form1.pass1)
         a.php | <?php system("curl -u admin:$pass1 host");
+        a.php | <?php system("redis-cli -a $pass1 ping");
+        a.php | <?php header("Basic " . base64_encode("app:$pass1"));
         a.php | <?php hash_hmac('sha256', $text, "$key1");
         a.py | run("SELECT 1 WHERE password='a1{p1}'".format(p1=p1))
         a.py | run(f"""SELECT 1⏎WHERE password='{p1}ab12'""")
