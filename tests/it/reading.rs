@@ -39,6 +39,9 @@ func H(w http.ResponseWriter, r *http.Request) { exec.Command(\"sh\", \"-c\", r.
     for (files, expected) in [
         (&[("bin/serve", &*script)][..], "bin/serve:11"),
         (&[("run.cgi", &*node)], "run.cgi:3"),
+        (&[("deploy.prod", &*script)], "deploy.prod:11"),
+        (&[("build/serve", &*script)], "build/serve:11"),
+        (&[("a.html", &format!("<p>\n{php} ?>"))], "a.html:2"),
         (
             &[("build/h.go", go), ("go.mod", "module a")],
             "build/h.go:3",
@@ -101,6 +104,86 @@ func H(w http.ResponseWriter, r *http.Request) { exec.Command(\"sh\", \"-c\", r.
     let outside_git = Sandbox::new();
     outside_git.write("out/a.php", php);
     assert_eq!(places(&outside_git.report(&[], 1)), ["out/a.php:1"]);
+}
+
+#[test]
+fn what_a_command_starts_is_the_projects() {
+    for (name, text, code) in [
+        (
+            "Dockerfile",
+            "FROM node\nCMD [\"node\", \"/app/dist/a.js\"]",
+            1,
+        ),
+        ("web.dockerfile", "ENTRYPOINT node \\\ndist", 1),
+        ("Procfile", "web: node dist/a.js", 1),
+        (
+            "compose.yml",
+            "web:\n  command:\n  - node\n  - dist/a.js",
+            1,
+        ),
+        (
+            "compose.yml",
+            "web:\n  command: a\n  volumes: [dist/a.js]",
+            0,
+        ),
+        ("start.sh", "set -e\nexec node dist/a.js", 1),
+        ("start.sh", "cp dist/a.js /srv", 0),
+        ("pod.yaml", "- command: [node]\n  args: [dist/a.js]", 1),
+        ("web.conf", "[program:web]\ncommand=node dist/a.js", 1),
+        ("pm2.js", "exports.apps = [{ script: './dist/a.js' }]", 1),
+        ("Dockerfile", "COPY dist/a.js .\nCMD npm run dist", 0),
+    ] {
+        let report = committed(&[(name, text), ("dist/a.js", EXPRESS)]).report(&[], code);
+        assert_eq!(places(&report).len(), code as usize, "{text}");
+    }
+}
+
+#[test]
+fn a_script_that_a_page_loads_is_the_projects_and_its_neighbours_are_not() {
+    let (own, other) = ("static/vendor/a.js", "static/vendor/b.js");
+    for (name, page, expected) in [
+        (
+            "a.html",
+            "<SCRIPT\n src=/vendor/a.js?v=1></SCRIPT>",
+            &[own][..],
+        ),
+        (
+            "a.html",
+            "<script src=\"{% static 'vendor/a.js' %}\"></script>",
+            &[own],
+        ),
+        (
+            "a.php",
+            "<script src=\"<?= $base ?>/vendor/a.js\"></script>",
+            &[own],
+        ),
+        ("a.pug", "script(src='/vendor/a.js')", &[own]),
+        (
+            "a.html",
+            "<script type=\"module\" src=\"vendor/a.js\"></script>",
+            &[own, other],
+        ),
+        (
+            "a.html",
+            "<script src=\"//cdn.test/vendor/a.js\"></script>",
+            &[],
+        ),
+    ] {
+        let flaw = "document.write(location.hash);";
+        let sandbox = committed(&[(name, page), (own, flaw), (other, flaw)]);
+        let report = sandbox.report(&["--fail-on", "never"], 0);
+        assert_eq!(each(&report["findings"], "/path"), expected, "{page}");
+    }
+}
+
+#[test]
+fn a_page_that_holds_php_is_still_a_template() {
+    let view = "from flask import request, render_template
+def f():
+    return render_template('a.html', q=request.args['q'])";
+    let sandbox = committed(&[("a.py", view), ("a.html", "<?php f() ?>\n{{ q|safe }}")]);
+    let report = sandbox.report(&["--fail-on", "low"], 1);
+    assert_eq!(places(&report), ["a.html:2"]);
 }
 
 #[test]
@@ -199,6 +282,7 @@ fn source_that_is_not_there_or_too_large_is_a_gap() {
     for (path, text) in [
         ("app.js", POINTER),
         ("a.ipynb", POINTER),
+        ("a.vue", "<p>a</p><script>))) 1 (((</script>"),
         ("tool", "#!/bin/python\n\0"),
         ("a.jsp", &page),
         ("a.py", &huge),
@@ -277,12 +361,46 @@ export function GET(request) { exec(request.nextUrl.searchParams.get('c')); }";
     let module = calling("tools").replace("import run", "import speed_test");
     let module = module.replace("run(host)", "speed_test.run(host)");
     let php = "<?php system($_GET['c']);";
+    let ruby = "require 'sinatra'\nget('/') { system(params[:c]) }";
+    let java = "package shop.examples;
+public class B extends javax.servlet.http.HttpServlet {
+  protected void doGet(javax.servlet.http.HttpServletRequest q, javax.servlet.http.HttpServletResponse r) throws Exception {
+    Runtime.getRuntime().exec(q.getParameter(\"c\"));
+  }
+}";
     for (user, used) in [
+        (("a.py", "import examples.b"), ("examples/b.py", INJECTION)),
+        (
+            (
+                "a.py",
+                "def f():\n    from . import (\n        b_test,\n    )",
+            ),
+            ("b_test.py", INJECTION),
+        ),
+        (
+            ("lib/a.rb", "require_relative 'speed_test'"),
+            ("lib/speed_test.rb", ruby),
+        ),
+        (
+            ("src/shop/A.java", "import shop.examples.B; class A {}"),
+            ("src/shop/examples/B.java", java),
+        ),
+        (
+            ("a.html", "<script src='/examples/b.js?v=1'></script>"),
+            ("examples/b.js", "eval(location.hash);"),
+        ),
         (("a.py", &*calling("speed_test")), ("speed_test.py", SHELL)),
         (("a.py", &*module), ("tools/speed_test.py", SHELL)),
         (
             ("a.py", &*calling("examples.net")),
             ("examples/net.py", SHELL),
+        ),
+        (
+            (
+                "urls.py",
+                "urlpatterns = [path('e/', include('examples.views'))]",
+            ),
+            ("examples/views.py", INJECTION),
         ),
         (
             ("a.js", "require('./examples/b')"),
@@ -296,6 +414,10 @@ export function GET(request) { exec(request.nextUrl.searchParams.get('c')); }";
         let report = committed(&[user, used]).report(&[], 1);
         assert_eq!(each(&report["findings"], "/path"), [used.0]);
         committed(&[used]).report(&[], 0);
+    }
+    for (user, code) in [("shop/views.py", 1), ("shop/testing.py", 0)] {
+        let runner = ("shop/test/server.py", INJECTION);
+        committed(&[(user, "from shop.test import server"), runner]).report(&[], code);
     }
     committed(&[("app/test/route.js", route)]).report(&[], 1);
     committed(&[("test/app/route.js", route)]).report(&[], 0);
@@ -318,6 +440,12 @@ fn code_is_found_in_includes_declarations_and_pages() {
         ("a.jsp", jsp),
         ("a.html", script),
         ("a.html", &page),
+        ("a.xhtml", script),
+        ("a.tmpl", script),
+        ("a.ftl", script),
+        ("a.tag", jsp),
+        ("a.vue", script),
+        ("a.html", "<body onload='document.write(location.hash)'>"),
     ] {
         let report = committed(&[(path, text)]).report(&["--fail-on", "low"], 1);
         assert_eq!(each(&report["findings"], "/path"), [path]);

@@ -1,6 +1,7 @@
 //! What a file is to the engine, told from its path alone.
 
 use goosy_protocol::RelPath;
+use goosy_protocol::reading::{Language as Written, Script};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use crate::language::Language;
@@ -20,11 +21,12 @@ pub enum FileKind {
 /// Says what the file at `path` is to the engine.
 pub fn classify(path: &RelPath) -> FileKind {
     const UNSUPPORTED: &[&str] = &[
-        "astro", "c", "cc", "clj", "cpp", "cs", "cxx", "dart", "erl", "ex", "exs", "fs", "groovy",
-        "h", "hpp", "hs", "jl", "kt", "lua", "m", "ml", "mm", "pl", "pm", "r", "rs", "scala",
-        "sol", "svelte", "swift", "vb", "vue", "zig",
+        "asp", "aspx", "c", "cc", "cfm", "clj", "coffee", "cpp", "cs", "cshtml", "cxx", "dart",
+        "erl", "ex", "exs", "fs", "groovy", "h", "haml", "hpp", "hs", "jl", "jspx", "kt", "lua",
+        "m", "ml", "mm", "pl", "pm", "pyx", "r", "razor", "rs", "scala", "slim", "sol", "swift",
+        "vb", "zig",
     ];
-    if Dialect::of(path).is_some() {
+    if Form::of(path).into_iter().any(Form::is_source) {
         FileKind::Source
     } else if path.is_model()
         || !Form::of(path).is_empty()
@@ -58,7 +60,9 @@ fn is_compiler_config(path: &RelPath) -> bool {
 /// A Rails generator fills these in with ERB, and only the result is Ruby.
 fn is_generator_template(path: &RelPath) -> bool {
     let mut folders = path.as_str().split('/');
-    folders.any(|it| it == "generators") && folders.any(|it| it == "templates")
+    path.extension() == Some("rb")
+        && folders.any(|it| it == "generators")
+        && folders.any(|it| it == "templates")
 }
 
 /// Whether the conventions of test runners and project layouts mark this file as a test or an
@@ -145,19 +149,15 @@ pub(crate) enum Dialect {
 
 impl Dialect {
     pub(crate) fn of(path: &RelPath) -> Option<Self> {
-        match extension(path).as_str() {
-            "py" | "pyw" | "wsgi" => Some(Self::Python),
-            "js" | "jsx" | "mjs" | "cjs" | "es6" => Some(Self::JavaScript),
-            "ts" | "mts" | "cts" => Some(Self::TypeScript),
-            "tsx" => Some(Self::Tsx),
-            "java" => Some(Self::Java),
-            "go" => Some(Self::Go),
-            "php" | "phtml" if !path.as_str().ends_with(".blade.php") => Some(Self::Php),
-            "inc" | "php3" | "php4" | "php5" | "php7" | "php8" | "pht" | "ctp" => Some(Self::Php),
-            // Drupal's.
-            "module" | "install" | "theme" | "profile" => Some(Self::Php),
-            "rb" if is_generator_template(path) => None,
-            "rb" | "rake" | "ru" | "rbw" | "thor" => Some(Self::Ruby),
+        match Written::of(path)? {
+            Written::Python => Some(Self::Python),
+            Written::JavaScript => Some(Self::JavaScript),
+            Written::TypeScript => Some(Self::TypeScript),
+            Written::Tsx => Some(Self::Tsx),
+            Written::Java => Some(Self::Java),
+            Written::Go => Some(Self::Go),
+            Written::Php if !path.as_str().ends_with(".blade.php") => Some(Self::Php),
+            Written::Ruby if !is_generator_template(path) => Some(Self::Ruby),
             _ => None,
         }
     }
@@ -188,6 +188,8 @@ pub(crate) enum Form {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Page {
     Html,
+    /// Of Vue, Svelte or Astro. Only its scripts are read.
+    Component,
     Ejs,
     Erb,
     Jsp,
@@ -197,27 +199,38 @@ impl Form {
     pub(crate) fn of(path: &RelPath) -> Vec<Self> {
         match Dialect::of(path) {
             Some(Dialect::Php) => {
-                return vec![Self::Code(Dialect::Php), Self::Embedded(Page::Html)];
+                // A page that holds PHP is still a template.
+                let page = Script::behind(path).and_then(|it| Written::of(&it));
+                let markup = (page == Some(Written::Markup)).then_some(Self::Markup);
+                let forms = [Self::Code(Dialect::Php), Self::Embedded(Page::Html)];
+                return forms.into_iter().chain(markup).collect();
             }
             Some(dialect) => return vec![Self::Code(dialect)],
             None => {}
         }
-        let template = match extension(path).as_str() {
-            "html" | "htm" | "jinja" | "jinja2" | "j2" | "njk" | "twig" | "hbs" | "handlebars"
-            | "mustache" | "php" => Self::Markup,
-            "pug" | "jade" => return vec![Self::Pug],
-            "ejs" => Self::Embedded(Page::Ejs),
-            "erb" | "rb" => Self::Embedded(Page::Erb),
-            "jsp" | "jspf" => Self::Embedded(Page::Jsp),
+        let template = match Written::of(path) {
+            Some(Written::Component) => return vec![Self::Embedded(Page::Component)],
+            Some(Written::Pug) => return vec![Self::Pug],
+            Some(Written::Markup | Written::Php) => Self::Markup,
+            Some(Written::Ejs) => Self::Embedded(Page::Ejs),
+            Some(Written::Erb | Written::Ruby) => Self::Embedded(Page::Erb),
+            Some(Written::Jsp) => Self::Embedded(Page::Jsp),
             _ => return Vec::new(),
         };
         vec![template, Self::Embedded(Page::Html)]
+    }
+
+    /// Whether its code stands as it was written, so that what does not parse is a gap. A
+    /// template's code has holes.
+    pub(crate) fn is_source(self) -> bool {
+        matches!(self, Self::Code(_) | Self::Embedded(Page::Component))
     }
 
     pub(crate) fn dialect(self) -> Option<Dialect> {
         match self {
             Self::Code(dialect) => Some(dialect),
             Self::Embedded(Page::Html | Page::Ejs) => Some(Dialect::JavaScript),
+            Self::Embedded(Page::Component) => Some(Dialect::TypeScript),
             Self::Embedded(Page::Erb) => Some(Dialect::Ruby),
             Self::Embedded(Page::Jsp) => Some(Dialect::Java),
             Self::Markup | Self::Pug => None,

@@ -83,7 +83,7 @@ impl Engine {
                     // A page's own scripts are often a bundler's output.
                     Err(Unreadable::Minified) if !matches!(form, Form::Code(_)) => {}
                     Err(reason)
-                        if !matches!(form, Form::Code(_))
+                        if !form.is_source()
                             || (matches!(reason, Unreadable::Minified)
                                 && files::is_test_or_example(&file.path)) =>
                     {

@@ -28,6 +28,9 @@ pub(crate) struct Module {
     pub(crate) imports: Vec<Box<str>>,
     /// The imports whose every name is in scope.
     pub(crate) wildcard_imports: Vec<u32>,
+    /// The dotted names that Python and Java import, where [`Self::imports`] has only their start:
+    /// `a.b` for `import a.b` and for `from a import b`.
+    pub(crate) imported_names: Vec<Box<str>>,
     /// The locals of the top level, by name.
     pub(crate) globals: FxHashMap<Sym, u32>,
     /// The names that it adds to its namespace, in languages that have them.

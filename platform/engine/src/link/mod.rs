@@ -190,7 +190,7 @@ impl<'a> Program<'a> {
                 module,
             });
         }
-        in_use::mark(&mut files, &packages, &namespaces);
+        in_use::mark(&mut files, &packages, &namespaces, models);
         let mut program = Self {
             models,
             files,

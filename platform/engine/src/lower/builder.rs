@@ -19,6 +19,7 @@ pub(super) struct Builder {
     mentions: Vec<Mention>,
     imports: Vec<Box<str>>,
     pub(super) wildcard_imports: Vec<u32>,
+    pub(super) imported_names: Vec<Box<str>>,
     pub(super) namespace: Box<str>,
     pub(super) docstrings: Vec<Span>,
     /// The top level's names that were declared as global, and those that only this file sees.
@@ -94,6 +95,7 @@ impl Builder {
             mentions: Vec::new(),
             imports: Vec::new(),
             wildcard_imports: Vec::new(),
+            imported_names: Vec::new(),
             namespace: "".into(),
             docstrings: Vec::new(),
             published: FxHashSet::default(),
@@ -136,6 +138,7 @@ impl Builder {
             bindings,
             imports: self.imports,
             wildcard_imports: self.wildcard_imports,
+            imported_names: self.imported_names,
             globals,
             exports,
             namespace: self.namespace,

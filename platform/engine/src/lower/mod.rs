@@ -40,7 +40,7 @@ pub(crate) fn lower(form: Form, source: &str) -> Result<Module, Unreadable> {
         start: 0,
         end: source.len() as u32,
     });
-    let is_template = !matches!(form, Form::Code(_) | Form::Embedded(Page::Html));
+    let is_template = !form.is_source() && form != Form::Embedded(Page::Html);
     if is_template {
         builder.function().this = builder.declare("self");
     }
@@ -56,10 +56,12 @@ pub(crate) fn lower(form: Form, source: &str) -> Result<Module, Unreadable> {
         .dialect()
         .map(|dialect| parse(form, dialect, code).ok_or(Unreadable::ParseBudget))
         .transpose()?;
+    let written = match form {
+        Form::Embedded(Page::Component) => code.trim().len(),
+        _ => code.len(),
+    };
     let body = match (&tree, form.language()) {
-        (Some(tree), _)
-            if matches!(form, Form::Code(_)) && tree.broken_bytes() * 2 > code.len() =>
-        {
+        (Some(tree), _) if form.is_source() && tree.broken_bytes() * 2 > written => {
             return Err(Unreadable::Unparsable);
         }
         (Some(tree), Language::Python) => python::lower(&mut builder, tree.root()),
@@ -74,7 +76,7 @@ pub(crate) fn lower(form: Form, source: &str) -> Result<Module, Unreadable> {
         .finish(form.language(), body)
         .ok_or(Unreadable::TooDeep)?;
     module.is_template = is_template;
-    match tree.filter(|_| matches!(form, Form::Code(_))) {
+    match tree.filter(|_| form.is_source()) {
         Some(tree) => {
             module.lost_definition = tree.lost_definition(form.language());
             (module.syntax_error, module.ignores) = (tree.errors.first().copied(), tree.comments)
@@ -89,13 +91,14 @@ pub(crate) fn lower(form: Form, source: &str) -> Result<Module, Unreadable> {
     Ok(module)
 }
 
-/// `.js` files also hold Flow annotations, most of which the TSX grammar reads.
+/// `.js` files also hold Flow annotations, most of which the TSX grammar reads. A component's
+/// script may hold JSX.
 fn parse(form: Form, dialect: Dialect, source: &str) -> Option<Tree<'_>> {
-    if matches!(form, Form::Embedded(_)) {
+    if !form.is_source() {
         return Tree::parse_embedded(dialect, source);
     }
     let tree = Tree::parse(dialect, source)?;
-    if dialect == Dialect::JavaScript
+    if (dialect == Dialect::JavaScript || form == Form::Embedded(Page::Component))
         && !tree.errors.is_empty()
         && let Some(typed) = Tree::parse(Dialect::Tsx, source)
         && typed.broken_bytes() < tree.broken_bytes()

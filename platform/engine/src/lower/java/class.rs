@@ -78,6 +78,7 @@ impl Java<'_> {
             let import = self.b.import(path.text());
             return self.b.wildcard_imports.push(import);
         }
+        self.b.imported_names.push(path.text().into());
         let name = path.field("name").unwrap_or(path).text();
         let value = self.qualified(path.span(), path.text().split('.'));
         self.define(name, path.span(), value, out);

@@ -207,9 +207,11 @@ impl Python<'_> {
     fn import(&mut self, name: Node<'_>, out: &mut Block) {
         let (specifier, bound) = match (name.field("name"), name.field("alias")) {
             (Some(module), Some(alias)) => (module, alias),
-            _ => name
-                .first()
-                .map_or((name, name), |package| (package, package)),
+            _ => {
+                self.b.imported_names.push(name.text().into());
+                name.first()
+                    .map_or((name, name), |package| (package, package))
+            }
         };
         let module = Expr::new(
             name.span(),
@@ -219,12 +221,15 @@ impl Python<'_> {
     }
 
     fn import_from(&mut self, node: Node<'_>, out: &mut Block) {
-        let import = self.b.import(node.field_text("module_name"));
+        let from = node.field_text("module_name");
+        let import = self.b.import(from);
+        let dot = if from.ends_with('.') { "" } else { "." };
         if node.find("wildcard_import").is_some() {
             self.b.wildcard_imports.push(import);
         }
         for item in node.fields("name") {
             let name = item.field("name").unwrap_or(item);
+            (self.b.imported_names).push([from, dot, name.text()].concat().into());
             let module = Expr::new(item.span(), ExprKind::Import(import));
             let bound = item.field("alias").or(name.first()).unwrap_or(name);
             self.bind(bound, module.field(item.span(), Sym::of(name.text())), out);

@@ -1,26 +1,29 @@
 //! Rewrites a page into the code that it embeds, byte for byte, so that spans hold for both.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::handlers;
 use crate::files::Page;
 use crate::lower::minified::{is_dense, is_minified};
 use crate::syntax::compiled;
 
 static SCRIPT_END: LazyLock<Regex> = LazyLock::new(|| compiled(r"</(?i-u:script)"));
 
-/// Whether a page may have a script of its own, and not only ones that it loads.
+/// Whether a page may have code of its own, and not only scripts that it loads.
 pub(crate) fn has_script(source: &str) -> bool {
     static START: LazyLock<Regex> = LazyLock::new(|| compiled(r"<(?i-u:script)[^>]*>"));
     let mut from = 0;
-    SCRIPT_END.find_iter(source).any(|end| {
+    let has_body = SCRIPT_END.find_iter(source).any(|end| {
         let before = source[std::mem::replace(&mut from, end.end())..end.start()].trim_end();
         START
             .find(before)
             .is_none_or(|tag| tag.end() < before.len())
-    })
+    });
+    has_body || handlers::has_handler(source)
 }
 
 /// The code in `source`. Unescaped output becomes a call of `$R`, or in Ruby of `raw`.
@@ -30,7 +33,7 @@ pub(crate) fn code_of(page: Page, source: &str) -> String {
         bytes: vec![b' '; source.len()],
     };
     match page {
-        Page::Html => code.scripts(),
+        Page::Html | Page::Component => code.scripts(page),
         Page::Ejs | Page::Erb | Page::Jsp => code.tags(page),
     }
     if page == Page::Jsp {
@@ -60,21 +63,24 @@ impl Code<'_> {
         self.put(end - 2 + usize::from(is_free), ");");
     }
 
-    fn scripts(&mut self) {
-        static FILLED_IN: LazyLock<Regex> =
-            LazyLock::new(|| compiled(r"(?s)\{\{.*?\}\}+|\{%.*?%\}|<%.*?%>|<\?.*?\?>"));
-        for body in script_bodies(self.source) {
-            let text = &self.source[body.clone()];
-            self.keep(body.clone());
-            self.put(body.end, "\n;");
-            for hole in FILLED_IN.find_iter(text) {
-                let stand_in = if hole.as_str().starts_with("{%") {
-                    " "
-                } else {
-                    "_"
-                };
-                self.put(body.start + hole.start(), &stand_in.repeat(hole.len()));
+    fn scripts(&mut self, page: Page) {
+        // A component's script is no template, and `{{` in it is JSX's.
+        let fill = |text| match page {
+            Page::Component => Cow::Borrowed(text),
+            _ => filled_in(text),
+        };
+        let bodies = script_bodies(self.source);
+        if handlers::has_handler(self.source) {
+            for (at, function) in handlers::functions(&fill(self.source), &bodies) {
+                self.put(at, &function);
             }
+        }
+        let server_code = front_matter(self.source).filter(|_| page == Page::Component);
+        for body in server_code.into_iter().chain(bodies) {
+            let text = &self.source[body.clone()];
+            self.put(body.start - 1, ";");
+            self.put(body.start, &without_cdata(fill(text)));
+            self.put(body.end, "\n;");
             if is_minified(text) {
                 self.blank_dense_lines(body);
             }
@@ -151,16 +157,47 @@ impl Code<'_> {
     }
 }
 
+/// `text` with a name, or else spaces, in place of each of a template's tags.
+fn filled_in(text: &str) -> Cow<'_, str> {
+    static TAG: LazyLock<Regex> =
+        LazyLock::new(|| compiled(r"(?s)\{\{.*?\}\}+|\{%.*?%\}|<%.*?%>|<\?.*?\?>|<\?php.*"));
+    TAG.replace_all(text, |tag: &regex::Captures<'_>| {
+        if tag[0].starts_with("{%") { " " } else { "_" }.repeat(tag[0].len())
+    })
+}
+
+/// XHTML wraps a script in these marks.
+fn without_cdata(script: Cow<'_, str>) -> Cow<'_, str> {
+    let inside = script.trim_start().strip_prefix("<![CDATA[");
+    match inside.and_then(|it| Some((it.len(), it.trim_end().strip_suffix("]]>")?))) {
+        Some((rest, code)) => (" ".repeat(script.len() - rest) + code).into(),
+        None => script,
+    }
+}
+
+/// Where the code is that Astro runs on the server, between two lines of `---`.
+fn front_matter(source: &str) -> Option<Range<usize>> {
+    let rest = source.trim_start().strip_prefix("---")?;
+    let start = source.len() - rest.len();
+    Some(start..start + rest.find("\n---")?)
+}
+
 /// Where the code of each `<script>` is.
 fn script_bodies(source: &str) -> Vec<Range<usize>> {
     static START: LazyLock<Regex> = LazyLock::new(|| {
         compiled(r#"(?s)<(?i-u:script\b)(?:=\s*"[^"\n]*"|=\s*'[^'\n]*'|<[?%][^\n]*?[?%]>|[^>])*>"#)
     });
     let (mut bodies, mut from) = (Vec::new(), 0);
-    while let Some(start) = START.find_at(source, from)
-        && let Some(end) = SCRIPT_END.find_at(source, start.end())
-    {
+    while let Some(start) = START.find_at(source, from) {
         let attributes = &source[start.start() + "<script".len()..start.end() - 1];
+        // XHTML and components may close an element in its tag. `<script-editor>` is no script.
+        if (attributes.ends_with('/') && attributes.contains('=')) || attributes.starts_with('-') {
+            from = start.end();
+            continue;
+        }
+        let Some(end) = SCRIPT_END.find_at(source, start.end()) else {
+            break;
+        };
         bodies.extend(is_code(attributes).then(|| start.end()..end.start()));
         from = end.end();
     }
@@ -214,7 +251,7 @@ mod tests {
         );
         assert_eq!(
             code_of(Page::Html, "<script>f({{ a }})</script>"),
-            "        f(_______)\n;       "
+            "       ;f(_______)\n;       "
         );
     }
 }

@@ -5,6 +5,7 @@
 //! finds.
 
 pub(super) mod embedded;
+mod handlers;
 pub(super) mod markup;
 
 use std::sync::LazyLock;
