@@ -173,7 +173,7 @@ impl Format {
                     let mut own = name.split(['-', '_', '.']);
                     own.any(|it| words.iter().any(|word| word.eq_ignore_ascii_case(it)))
                 };
-                match path.extension()? {
+                match path.extension()?.to_ascii_lowercase().as_str() {
                     "txt" if is_named || in_folder => Self::Requirements,
                     "txt" if has_word(&["constraints"]) => Self::Constraints,
                     "in" if is_named || in_folder => Self::RequirementsIn,
@@ -183,6 +183,7 @@ impl Format {
                     {
                         Self::Conda
                     }
+                    "xml" if name.starts_with("pom-") => Self::Pom,
                     "pip" if is_named => Self::Requirements,
                     "lock" if is_named => Self::RequirementsLock,
                     _ => return None,

@@ -42,7 +42,8 @@ pub(super) fn read(file: &mut Reader<'_>) -> Outcome {
 }
 
 pub(super) fn read_manifest(file: &mut Reader<'_>) -> Outcome {
-    let gem = regex!(r#"^\s*gem[ (]+["']([\w.-]+)["'](?:\s*,\s*["']([^"']*)["'])?([^#]*)"#);
+    let gem =
+        regex!(r#"^(?:[^#]*[{;])?\s*gem[ (]+["']([\w.-]+)["'](?:\s*,\s*["']([^"']*)["'])?([^#]*)"#);
     for found in file.lines().filter_map(|line| gem.captures(line)) {
         let (spec, options) = (found.get(2).map_or("", |it| it.as_str()), &found[3]);
         let wanted = match options.contains("path") {

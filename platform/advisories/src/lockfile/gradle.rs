@@ -64,12 +64,7 @@ pub(super) fn read_catalog(file: &mut Reader<'_>) -> Outcome {
 pub(super) fn read_build(file: &mut Reader<'_>) -> Outcome {
     let variables = variables(file);
     note_private_groups(file, &variables);
-    let declared = regex!(
-        r#"(?m)^[ \t]*(?:dependencies\s*\{\s*)?(\w*(?i:implementation|api|compile|runtime|processor|kapt|ksp)\w*)[ (]+(?:\w+\()?(?:["']([^"'\s]+:[^"'\s]+)["']|group\s*[:=]\s*["']([^"']+)["'],\s*name\s*[:=]\s*["']([^"']+)["'](?:,\s*version\s*[:=]\s*["']?([^"'\s,)]+))?)"#
-    );
-    for found in declared.captures_iter(file.text) {
-        let parts = Vec::from_iter(found.iter().skip(2).flatten().map(|it| it.as_str()));
-        let written = parts.join(":");
+    for (written, at, development) in declarations(file.text) {
         let mut unset = None;
         let filled =
             regex!(r"\$\{?([\w.]*\w)\}?").replace_all(&written, |it: &regex::Captures<'_>| {
@@ -82,10 +77,6 @@ pub(super) fn read_build(file: &mut Reader<'_>) -> Outcome {
         if filled.starts_with(':') {
             continue;
         }
-        let (at, development) = (
-            found.get(1).map_or(0, |it| it.start()),
-            found[1].contains("est"),
-        );
         if let Some(name) = unset.filter(|_| !development) {
             file.problems.push(format!(
                 "line {} uses {name}, which no build script or gradle.properties around it sets; state the version, or commit a lockfile",
@@ -95,6 +86,31 @@ pub(super) fn read_build(file: &mut Reader<'_>) -> Outcome {
         add(file, &filled, at, development);
     }
     Ok(())
+}
+
+/// Each `GROUP:NAME:VERSION` as it is written, its offset, and whether only development needs it.
+fn declarations(script: &str) -> Vec<(String, usize, bool)> {
+    let configuration = regex!(
+        r#"(?m)^[ \t]*(?:\w+\s*\{\s*)*(\w*(?i:implementation|api|compile|runtime|processor|kapt|ksp)\w*|classpath)(?: *\(\s*| +)"#
+    );
+    let item = regex!(
+        r#"^(?:\w+\()?(?:["']([^"'\s]+:[^"'\s]+)["']|group\s*[:=]\s*["']([^"']+)["'],\s*name\s*[:=]\s*["']([^"']+)["'](?:,\s*version\s*[:=]\s*["']?([^"'\s,)]+))?)"#
+    );
+    let mut all = Vec::new();
+    for found in configuration.captures_iter(script) {
+        let development = found[1].contains("est") || &found[1] == "classpath";
+        let mut at = found.get_match().end();
+        // Groovy takes a list of them.
+        while let Some(found) = item.captures(&script[at..]) {
+            let parts = Vec::from_iter(found.iter().skip(1).flatten().map(|it| it.as_str()));
+            all.push((parts.join(":"), at, development));
+            match script[at + found.get_match().end()..].strip_prefix(',') {
+                Some(rest) => at = script.len() - rest.trim_start().len(),
+                None => break,
+            }
+        }
+    }
+    all
 }
 
 /// What the script and those in the folders around it set, the nearest last. One that is worked

@@ -19,7 +19,14 @@ type Table = BTreeMap<String, Spanned<Value>>;
 struct Document {
     project: Project,
     dependency_groups: BTreeMap<String, List>,
+    build_system: BuildSystem,
     tool: Tool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct BuildSystem {
+    requires: List,
 }
 
 #[derive(Default, Deserialize)]
@@ -38,8 +45,9 @@ struct Tool {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "kebab-case")]
 struct Uv {
+    dev_dependencies: List,
     /// The packages that come from a named index, a repository or a path.
     sources: BTreeMap<String, Value>,
 }
@@ -102,6 +110,7 @@ fn add_all(file: &mut Reader<'_>, document: Document) {
     let Document {
         project,
         dependency_groups,
+        build_system: BuildSystem { mut requires },
         tool: Tool {
             poetry,
             uv,
@@ -117,13 +126,18 @@ fn add_all(file: &mut Reader<'_>, document: Document) {
     }) {
         super::setuptools::include(file, value.as_str().unwrap_or_default());
     }
+    // Each build takes the newest tool that is not pinned.
+    requires.retain(|it| it.get_ref().as_str().is_some_and(|it| it.contains("==")));
+    let for_development = dependency_groups
+        .values()
+        .chain([&uv.dev_dependencies, &requires]);
     let lists = project
         .optional_dependencies
         .values()
         .chain([&project.dependencies]);
     let lists = lists
         .map(|list| (list, false))
-        .chain(dependency_groups.values().map(|list| (list, true)));
+        .chain(for_development.map(|list| (list, true)));
     for (list, development) in lists {
         // What is no string takes in another group.
         for (item, text) in list

@@ -174,6 +174,27 @@ fn manifests_without_a_lockfile() {
             "! @",
         ),
         ("App.csproj", "<Project />", ""),
+        (
+            "build.gradle",
+            "buildscript { dependencies { classpath 'g:a:1' } }\napi 'g:b:1',\n  'g:c:1'\napi(\n  'g:d:1'\n)",
+            "@:1 g:a 1 direct dev\n@:2 g:b 1 direct prod\n@:3 g:c 1 direct prod\n@:5 g:d 1 direct prod",
+        ),
+        (
+            "Gemfile",
+            "group(:a) { gem 'a', '1' }\n# { gem 'b', '1' }",
+            "@:1 a 1 direct",
+        ),
+        ("Requirements.TXT", "a==1", "@:1 a 1 direct prod"),
+        (
+            "pyproject.toml",
+            "[build-system]\nrequires = ['a==1', 'b']\n[tool.uv]\ndev-dependencies = ['c==1']",
+            "@:2 a 1 direct dev\n@:4 c 1 direct dev",
+        ),
+        (
+            "pom-web.xml",
+            "<project><dependencies><dependency><groupId>g</groupId><artifactId>a</artifactId><version>1</version></dependency></dependencies></project>",
+            "@:1 g:a 1 direct prod",
+        ),
         ("pubspec.yaml", "dependencies:\n  a: 1.0.0", "! @"),
         ("Package.swift", ".package(url: a, exact: b)", "! @"),
         ("Package.swift", "let package = Package()", ""),
