@@ -131,6 +131,12 @@ fn what_a_command_starts_is_the_projects() {
         ("pod.yaml", "- command: [node]\n  args: [dist/a.js]", 1),
         ("web.conf", "[program:web]\ncommand=node dist/a.js", 1),
         ("pm2.js", "exports.apps = [{ script: './dist/a.js' }]", 1),
+        (
+            "package.json",
+            r#"{"exports": {".": {"node": "./dist/a.js"}}}"#,
+            1,
+        ),
+        ("a.js", "require(`./dist/a.js`)", 1),
         ("Dockerfile", "COPY dist/a.js .\nCMD npm run dist", 0),
     ] {
         let report = committed(&[(name, text), ("dist/a.js", EXPRESS)]).report(&[], code);
@@ -369,6 +375,10 @@ public class B extends javax.servlet.http.HttpServlet {
   }
 }";
     for (user, used) in [
+        (
+            ("a.py", "uvicorn.run('examples.b:app')"),
+            ("examples/b.py", INJECTION),
+        ),
         (("a.py", "import examples.b"), ("examples/b.py", INJECTION)),
         (
             (

@@ -22,9 +22,8 @@ pub enum FileKind {
 pub fn classify(path: &RelPath) -> FileKind {
     const UNSUPPORTED: &[&str] = &[
         "asp", "aspx", "c", "cc", "cfm", "clj", "coffee", "cpp", "cs", "cshtml", "cxx", "dart",
-        "erl", "ex", "exs", "fs", "groovy", "h", "haml", "hpp", "hs", "jl", "jspx", "kt", "lua",
-        "m", "ml", "mm", "pl", "pm", "pyx", "r", "razor", "rs", "scala", "slim", "sol", "swift",
-        "vb", "zig",
+        "erl", "ex", "exs", "fs", "groovy", "h", "haml", "hpp", "hs", "jl", "kt", "lua", "m", "ml",
+        "mm", "pl", "pm", "pyx", "r", "razor", "rs", "scala", "slim", "sol", "swift", "vb", "zig",
     ];
     if Form::of(path).into_iter().any(Form::is_source) {
         FileKind::Source
@@ -190,6 +189,8 @@ pub(crate) enum Page {
     Html,
     /// Of Vue, Svelte or Astro. Only its scripts are read.
     Component,
+    /// The PHP in it. What it writes of a view's data is [`Form::Markup`]'s.
+    Blade,
     Ejs,
     Erb,
     Jsp,
@@ -211,7 +212,14 @@ impl Form {
         let template = match Written::of(path) {
             Some(Written::Component) => return vec![Self::Embedded(Page::Component)],
             Some(Written::Pug) => return vec![Self::Pug],
-            Some(Written::Markup | Written::Php) => Self::Markup,
+            Some(Written::Php) => {
+                return vec![
+                    Self::Markup,
+                    Self::Embedded(Page::Blade),
+                    Self::Embedded(Page::Html),
+                ];
+            }
+            Some(Written::Markup) => Self::Markup,
             Some(Written::Ejs) => Self::Embedded(Page::Ejs),
             Some(Written::Erb | Written::Ruby) => Self::Embedded(Page::Erb),
             Some(Written::Jsp) => Self::Embedded(Page::Jsp),
@@ -231,6 +239,7 @@ impl Form {
             Self::Code(dialect) => Some(dialect),
             Self::Embedded(Page::Html | Page::Ejs) => Some(Dialect::JavaScript),
             Self::Embedded(Page::Component) => Some(Dialect::TypeScript),
+            Self::Embedded(Page::Blade) => Some(Dialect::Php),
             Self::Embedded(Page::Erb) => Some(Dialect::Ruby),
             Self::Embedded(Page::Jsp) => Some(Dialect::Java),
             Self::Markup | Self::Pug => None,

@@ -118,7 +118,7 @@ fn runs_tests(file: &File<'_>) -> bool {
 fn loaded_modules<'a>(file: &File<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
     static LOAD: LazyLock<Regex> = LazyLock::new(|| {
         compiled(
-            r#"(?:(?:include|import_module|__import__)\([(\s]*|ROOT_URLCONF *= *)["']([A-Za-z0-9_.]+)["']"#,
+            r#"(?:(?:include|import_module|__import__|uvicorn\.run)\([(\s]*|ROOT_URLCONF *= *)["']([A-Za-z0-9_.]+)["':]"#,
         )
     });
     let is_python = file.module.language == Language::Python;

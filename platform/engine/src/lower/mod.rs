@@ -40,7 +40,8 @@ pub(crate) fn lower(form: Form, source: &str) -> Result<Module, Unreadable> {
         start: 0,
         end: source.len() as u32,
     });
-    let is_template = !form.is_source() && form != Form::Embedded(Page::Html);
+    let is_template =
+        !form.is_source() && !matches!(form, Form::Embedded(Page::Html | Page::Blade));
     if is_template {
         builder.function().this = builder.declare("self");
     }

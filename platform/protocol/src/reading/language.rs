@@ -55,7 +55,7 @@ impl Language {
             "pug" | "jade" => Self::Pug,
             "ejs" => Self::Ejs,
             "erb" | "rhtml" => Self::Erb,
-            "jsp" | "jspf" | "tag" | "tagf" => Self::Jsp,
+            "jsp" | "jspf" | "jspx" | "tag" | "tagf" => Self::Jsp,
             _ => return None,
         })
     }

@@ -25,6 +25,7 @@ const IMPORT_WORDS: [&str; 8] = [
 ];
 /// Parts of the names of a package's scripts that write code.
 const BUILD_STEPS: [&str; 6] = ["build", "bundle", "compile", "prepa", "prepublish", "tsc"];
+const QUOTES: [char; 3] = ['"', '\'', '`'];
 /// A longer line is no import statement, and a longer tag no `<script src>`.
 const LONGEST_LINE: usize = 400;
 /// What starts the line of a command: in a Dockerfile, in the settings of a container or a
@@ -186,20 +187,21 @@ fn commands(path: &RelPath, text: &str) -> Vec<String> {
 /// The words that may be paths of what a package runs, unless it has a step that could build them.
 fn entry_points(package: &str) -> Vec<String> {
     let package: Value = serde_json::from_str(package).unwrap_or_default();
-    let values = |key| package[key].as_object().into_iter().flatten();
-    if values("scripts").any(|(name, _)| BUILD_STEPS.iter().any(|it| name.contains(it))) {
+    let mut scripts = package["scripts"].as_object().into_iter().flatten();
+    if scripts.any(|(name, _)| BUILD_STEPS.iter().any(|it| name.contains(it))) {
         return Vec::new();
     }
-    let named = [
-        &package["main"],
-        &package["bin"],
-        &package["scripts"]["start"],
-    ];
-    let named = named.into_iter().chain(values("bin").map(|it| it.1));
-    let words = named
-        .filter_map(Value::as_str)
-        .flat_map(str::split_whitespace);
-    words.map(str::to_owned).collect()
+    let places = ["/main", "/module", "/exports", "/bin", "/scripts/start"];
+    let mut pending = Vec::from_iter(places.iter().filter_map(|it| package.pointer(it)));
+    let mut words = Vec::new();
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::String(text) => words.extend(text.split_whitespace().map(str::to_owned)),
+            Value::Object(named) => pending.extend(named.values()),
+            _ => {}
+        }
+    }
+    words
 }
 
 /// The paths in those imports that hold one of `names`.
@@ -218,13 +220,8 @@ fn imports(language: Language, text: &str, names: &BTreeSet<String>) -> Vec<Stri
     let paths = |line: &str| {
         let is_python =
             line.trim_start().starts_with("import ") || line.trim_start().starts_with("from ");
-        match line.contains(['"', '\'']) || !is_python {
-            true => Vec::from_iter(
-                line.split(['"', '\''])
-                    .skip(1)
-                    .step_by(2)
-                    .map(str::to_owned),
-            ),
+        match line.contains(QUOTES) || !is_python {
+            true => Vec::from_iter(line.split(QUOTES).skip(1).step_by(2).map(str::to_owned)),
             false => Vec::from_iter(
                 line.replace(" import ", ".")
                     .split([' ', ','])

@@ -34,10 +34,12 @@ pub(crate) fn code_of(page: Page, source: &str) -> String {
     };
     match page {
         Page::Html | Page::Component => code.scripts(page),
+        Page::Blade => code.blade(),
         Page::Ejs | Page::Erb | Page::Jsp => code.tags(page),
     }
     if page == Page::Jsp {
         code.expression_language();
+        code.scripting_elements();
     }
     String::from_utf8_lossy(&code.bytes).into_owned()
 }
@@ -131,6 +133,50 @@ impl Code<'_> {
         }
     }
 
+    /// Each of Blade's tags becomes one of PHP's.
+    fn blade(&mut self) {
+        static TAG: LazyLock<Regex> = LazyLock::new(|| {
+            compiled(concat!(
+                r"(?s)\{\{--.*?--\}\}|@\{\{|@verbatim.*?@endverbatim|(<\?(?:php|=).*?(?:\?>|\z))",
+                r"|@php[ \t\r\n]+([^( \t\r\n].*?)@endphp|\{\{(.*?)\}\}|\{!!(.*?)!!\}",
+            ))
+        });
+        for found in TAG.captures_iter(self.source) {
+            let mut groups = found.iter().zip(["", "", "<?", "<?", "<?="]).skip(1);
+            let Some((code, opening)) = groups.find_map(|(code, it)| Some((code?, it))) else {
+                continue;
+            };
+            self.keep(code.range());
+            if !opening.is_empty() {
+                // The output of a view's variable is reported from the markup, which has its fix.
+                let mut names = code.as_str().split('$').skip(1);
+                let has_variable = names.any(|it| !it.starts_with('_'));
+                self.put(
+                    found.get_match().start(),
+                    if has_variable { "<?" } else { opening },
+                );
+                self.put(code.end(), "?>");
+            }
+        }
+    }
+
+    /// What `<% %>` and its relatives are in XML's syntax.
+    fn scripting_elements(&mut self) {
+        static ELEMENT: LazyLock<Regex> = LazyLock::new(|| {
+            compiled(r"(?s)<%--.*?--%>|<jsp:(scriptlet|declaration|expression)>(.*?)</jsp:")
+        });
+        for found in ELEMENT.captures_iter(self.source) {
+            let Some(code) = found.get(2) else { continue };
+            let is_output = &found[1] == "expression";
+            self.put(
+                found.get_match().start(),
+                if is_output { "$R(" } else { "" },
+            );
+            self.put(code.start(), &without_cdata(code.as_str().into()));
+            self.put(code.end(), if is_output { "\n);" } else { "\n" });
+        }
+    }
+
     /// `${a.b}` is written out as it is, unless it is an attribute of a tag such as `<c:out>`.
     fn expression_language(&mut self) {
         static OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
@@ -166,7 +212,7 @@ fn filled_in(text: &str) -> Cow<'_, str> {
     })
 }
 
-/// XHTML wraps a script in these marks.
+/// XML wraps code in these marks.
 fn without_cdata(script: Cow<'_, str>) -> Cow<'_, str> {
     let inside = script.trim_start().strip_prefix("<![CDATA[");
     match inside.and_then(|it| Some((it.len(), it.trim_end().strip_suffix("]]>")?))) {
