@@ -1,8 +1,6 @@
 //! Whether a scan's result fails a build.
 
-use goosy_protocol::{Confidence, Finding, Scan};
-
-use crate::bundle::FailOn;
+use goosy_protocol::{Confidence, FailOn, Finding, GateResult, Scan};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Gate {
@@ -11,30 +9,19 @@ pub(crate) struct Gate {
     pub(crate) allow_incomplete: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Verdict {
-    Passed,
-    /// This many findings are at or above the gate.
-    Failed(usize),
-    Incomplete,
-}
-
 impl Gate {
-    pub(crate) fn judge(self, scan: &Scan, findings: &[Finding]) -> Verdict {
+    pub(crate) fn judge(self, scan: &Scan, findings: &[Finding]) -> GateResult {
         let has_gaps = scan.coverage.as_ref().is_none_or(|it| !it.gaps.is_empty());
-        match findings
-            .iter()
-            .filter(|finding| self.stops(finding))
-            .count()
-        {
-            0 if has_gaps && !self.allow_incomplete => Verdict::Incomplete,
-            0 => Verdict::Passed,
-            count => Verdict::Failed(count),
-        }
+        let count = findings.iter().filter(|it| self.stops(it)).count();
+        GateResult::new(
+            self.fail_on,
+            count as u32,
+            has_gaps && !self.allow_incomplete,
+        )
     }
 
     pub(crate) fn stops(self, finding: &Finding) -> bool {
-        matches!(self.fail_on, FailOn::Severity(least) if finding.severity >= least)
+        self.fail_on.includes(finding.severity)
             && finding.confidence >= self.min_confidence
             && !finding.status.is_dismissed()
     }

@@ -97,6 +97,11 @@ impl Digest {
         }
     }
 
+    /// Without the part that is of a secret's value.
+    pub(crate) fn into_code(self) -> String {
+        self.code
+    }
+
     /// Whether `earlier`, as displayed, is of the same code. Hashes of a secret that were made
     /// with different keys say nothing about each other.
     pub(crate) fn matches(&self, earlier: &str) -> bool {

@@ -14,8 +14,8 @@ use bytes::Bytes;
 use goosy_protocol::{
     AdvisoryAnswer, ApiError, DashboardLink, ErrorCode, Estimate, Explanation, FindingDetail,
     FindingId, FindingsPage, FindingsQuery, Fix, FixRequest, LinkRequest, Manifest, Mode,
-    ModelChoice, ModelList, Plan, Project, Projects, Rule, Scan, ScanId, StatusRequest,
-    StatusUpdate, TriageRequest, TriageRun, Verified, VerifyRequest, WhoAmI,
+    ModelChoice, ModelList, Plan, Project, Projects, Rule, SaveRequest, SavedDecisions, Scan,
+    ScanId, StatusRequest, StatusUpdate, TriageRequest, TriageRun, Verified, VerifyRequest, WhoAmI,
 };
 use http_body_util::{BodyExt, Limited};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -202,6 +202,15 @@ impl Api {
     ) -> Result<StatusUpdate, ApiError> {
         let route = format!("/findings/{}/status", segment(id.as_str())?);
         self.post(&with_query(&route, within)?, request).await
+    }
+
+    pub(crate) async fn decisions_to_save(
+        &self,
+        id: &ScanId,
+        request: &SaveRequest,
+    ) -> Result<SavedDecisions, ApiError> {
+        let route = format!("/scans/{}/decisions", segment(id.as_str())?);
+        self.post(&route, request).await
     }
 
     pub(crate) async fn plan_verification(

@@ -7,13 +7,15 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use goosy_protocol::{
-    ABOUT_THE_CHANGE, ApiError, Baseline, Earlier, Exclusion, Manifest, RelPath, SkippedFile,
+    ABOUT_THE_CHANGE, ApiError, Baseline, DECISIONS_FILE, Earlier, Exclusion, Manifest, RelPath,
+    SavedDecision, SkippedFile,
 };
 
 use super::listing::Listing;
 use super::revision::{self, Revision};
 use super::{
-    Bundle, BundleOptions, Collector, Configuration, RepoConfig, SavedReport, Workspace, invalid,
+    Bundle, BundleOptions, Collector, Configuration, DecisionsFile, RepoConfig, SavedReport,
+    Workspace, invalid,
 };
 use crate::report::counted;
 
@@ -54,12 +56,27 @@ impl Collector<'_> {
             ));
             RepoConfig::default()
         });
-        let (side, own) = match diff.staged {
-            true => ("index", self.config_in(&listing)?),
-            false => ("work tree", self.config_on_disk()?),
+        let decided = self.decisions_in(&base_listing).unwrap_or_else(|_| {
+            notes.push(format!(
+                "The {DECISIONS_FILE} of {name} has a mistake, so none was applied"
+            ));
+            Vec::new()
+        });
+        let (side, own, own_decisions) = match diff.staged {
+            true => (
+                "index",
+                self.config_in(&listing)?,
+                self.decisions_in(&listing)?,
+            ),
+            false => (
+                "work tree",
+                self.config_on_disk()?,
+                self.decisions_on_disk()?,
+            ),
         };
-        let base = self.side("base", base_listing, config.clone(), None)?;
+        let mut base = self.side("base", base_listing, config.clone(), None)?;
         let mut bundle = self.side(side, listing, config, Some(&base))?;
+        (base.configuration.decisions, bundle.configuration.decisions) = (decided, own_decisions);
 
         self.identify_unread_files(&mut bundle, &base);
         bundle.changed = differences(&bundle, &base);
@@ -116,6 +133,7 @@ impl Collector<'_> {
         };
         let own = self.config_on_disk()?;
         let mut bundle = self.side("work tree", listing, recorded.settings.clone(), None)?;
+        bundle.configuration.decisions = self.decisions_on_disk()?;
         let kinds = self.options.kinds.iter();
         for kind in kinds.filter(|kind| !report.coverage.kinds.contains(kind)) {
             let note = format!(
@@ -187,6 +205,13 @@ impl Collector<'_> {
         Ok((format!("commit {commit:.12}"), listing))
     }
 
+    fn decisions_in(&self, listing: &Listing) -> Result<Vec<SavedDecision>, ApiError> {
+        match self.options.repo_config {
+            true => Ok(DecisionsFile::listed(listing, &self.root)?.decisions),
+            false => Ok(Vec::new()),
+        }
+    }
+
     fn config_in(&self, listing: &Listing) -> Result<RepoConfig, ApiError> {
         match self.options.repo_config {
             true => RepoConfig::listed(listing, &self.root),
@@ -206,7 +231,12 @@ impl Bundle {
         unattended: bool,
     ) {
         self.configuration.settings = own;
-        let Configuration { settings, models } = &self.configuration;
+        self.manifest.decisions.clone_from(&before.decisions);
+        let Configuration {
+            settings,
+            models,
+            decisions,
+        } = &self.configuration;
         let remodelled = models
             .iter()
             .filter_map(|(path, hash)| match before.models.get(path) {
@@ -222,6 +252,27 @@ impl Bundle {
         let mut deeds: Vec<_> = deeds.collect();
         if deeds.is_empty() && before.settings.changes_since(settings).next().is_some() {
             deeds.push("hides less in .goosy.toml".into());
+        }
+        // Not by their prose, which a report has masked.
+        let effect = |it: &SavedDecision| {
+            let seen = (
+                it.twins,
+                it.digest.clone(),
+                it.trace.clone(),
+                it.checks.clone(),
+            );
+            (it.key(), it.status, seen, it.pinned.clone())
+        };
+        let known = HashSet::<_>::from_iter(before.decisions.iter().map(effect));
+        if let added @ 1.. = decisions
+            .iter()
+            .filter(|it| !known.contains(&effect(it)))
+            .count()
+        {
+            deeds.push(format!(
+                "adds {} to {DECISIONS_FILE}",
+                counted(added, "decision")
+            ));
         }
         let note = |deed| {
             format!("{ABOUT_THE_CHANGE} {deed}; this scan goes by the configuration of {name}")

@@ -8,6 +8,7 @@
 mod archive;
 mod cache;
 mod change;
+mod decisions;
 mod digest;
 mod disk;
 mod echoes;
@@ -25,6 +26,7 @@ mod reported;
 mod revision;
 mod saved;
 mod selection;
+mod settings_file;
 mod side;
 mod walk;
 mod workspace;
@@ -37,16 +39,17 @@ use cap_std::fs::Dir;
 use goosy_protocol::reading::Script;
 use goosy_protocol::{
     ABOUT_THE_CHANGE, ApiError, ErrorCode, Exclusion, FileEntry, Imports, Kind, MANIFEST_VERSION,
-    Manifest, Progress, RelPath, SecretRecord, SkippedFile, Stream, Target,
+    Manifest, Progress, RelPath, SavedDecision, SecretRecord, SkippedFile, Stream, Target,
 };
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::change::{Against, Diff};
+pub(crate) use self::decisions::DecisionsFile;
 pub(crate) use self::import::{ImportFile, outside_result};
 use self::inspect::{Content, Inspection};
 use self::origin::Origin;
 pub(crate) use self::original::Original;
-pub(crate) use self::repo_config::{FailOn, RepoConfig};
+pub(crate) use self::repo_config::RepoConfig;
 use self::reported::Reported;
 pub(crate) use self::saved::{Configuration, SavedReport};
 pub(crate) use self::workspace::Workspace;
@@ -95,7 +98,7 @@ pub(crate) struct BundleOptions {
     pub(crate) limits: Limits,
     /// Secrets are masked even where they are not reported.
     pub(crate) kinds: Vec<Kind>,
-    /// Whether `.goosy.toml`, `.goosy/models` and `goosy:ignore` count.
+    /// Whether `.goosy.toml`, `.goosy/models`, saved decisions and `goosy:ignore` count.
     pub(crate) repo_config: bool,
     /// What to compare with, in place of the previous scan.
     pub(crate) against: Option<Against>,
@@ -163,12 +166,13 @@ impl Bundle {
             options,
         };
         let mut bundle = match &options.against {
-            None => collector.side("work tree", listing?, collector.config_on_disk()?, None),
+            None => collector.whole(listing?),
             Some(Against::Commit(diff)) => collector.diff(listing?, diff),
             Some(Against::Report(report)) => collector.since(listing?, report),
         }?;
         bundle.note_private_scopes(&collector.root);
         bundle.mask_echoes(workspace, &collector.root, &options.data_dir);
+        bundle.mask_decisions();
         bundle.mask_reported(&Reported::load(workspace, &options.data_dir));
         Ok(bundle)
     }
@@ -266,6 +270,8 @@ impl Bundle {
                 excluded: BTreeMap::new(),
                 repo_config: options.repo_config,
                 disabled_rules: Vec::new(),
+                fail_on: None,
+                decisions: Vec::new(),
                 private_scopes: BTreeSet::new(),
                 warnings: Vec::new(),
                 baseline: None,
@@ -338,6 +344,22 @@ struct Collector<'a> {
 }
 
 impl Collector<'_> {
+    /// The work tree, compared with nothing.
+    fn whole(&self, listing: listing::Listing) -> Result<Bundle, ApiError> {
+        let decisions = self.decisions_on_disk()?;
+        let mut bundle = self.side("work tree", listing, self.config_on_disk()?, None)?;
+        bundle.manifest.decisions.clone_from(&decisions);
+        bundle.configuration.decisions = decisions;
+        Ok(bundle)
+    }
+
+    fn decisions_on_disk(&self) -> Result<Vec<SavedDecision>, ApiError> {
+        match self.options.repo_config && self.workspace.only().is_none() {
+            true => Ok(DecisionsFile::on_disk(&self.root)?.decisions),
+            false => Ok(Vec::new()),
+        }
+    }
+
     fn config_on_disk(&self) -> Result<RepoConfig, ApiError> {
         match self.options.repo_config && self.workspace.only().is_none() {
             true => RepoConfig::on_disk(&self.root),

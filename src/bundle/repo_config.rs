@@ -1,23 +1,18 @@
 //! `.goosy.toml`. It comes with the scanned repository, so it can narrow a scan and nothing else.
 
-use std::fmt;
-use std::io::{self, ErrorKind};
-use std::path::Path;
-use std::str::FromStr;
-
 use cap_std::fs::Dir;
-use goosy_protocol::{ApiError, Exclusion, RelPath, Severity};
+use goosy_protocol::{ApiError, FailOn, RelPath};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::{Deserialize, Serialize};
 
 use super::listing::Listing;
-use super::{disk, inspect, invalid};
-use crate::untrusted;
+use super::settings_file::SettingsFile;
 
-const FILE: &str = ".goosy.toml";
+const FILE: SettingsFile = SettingsFile {
+    path: ".goosy.toml",
+    max_bytes: 256 << 10,
+};
 const VERSION: u32 = 1;
-const MAX_BYTES: u64 = 256 << 10;
-const LINK: &str = "it is a symbolic link, and those are never followed";
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -29,17 +24,9 @@ pub(crate) struct RepoConfig {
     pub(crate) fail_on: Option<FailOn>,
 }
 
-/// The least severity that fails a scan.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub(crate) enum FailOn {
-    Severity(Severity),
-    Never,
-}
-
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "u32")]
-struct Version;
+pub(super) struct Version;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(try_from = "Vec<Pattern>", into = "Vec<Pattern>")]
@@ -56,47 +43,12 @@ struct Pattern(String);
 impl RepoConfig {
     /// The configuration at the workspace's root; empty where there is none.
     pub(super) fn on_disk(root: &Dir) -> Result<Self, ApiError> {
-        Self::from_bytes(match disk::read(root, Path::new(FILE), MAX_BYTES + 1) {
-            Err(_) if root.read_link_contents(FILE).is_ok() => Err(io::Error::other(LINK)),
-            read => read,
-        })
+        FILE.parse(FILE.on_disk(root)?.as_deref())
     }
 
     /// The configuration among the files of a commit, or of the index.
     pub(super) fn listed(listing: &Listing, root: &Dir) -> Result<Self, ApiError> {
-        Self::from_bytes(
-            match RelPath::new(FILE)
-                .ok()
-                .and_then(|path| listing.files.get(&path))
-            {
-                Some(Ok(origin)) => origin.read(&mut disk::Descent::new(root), MAX_BYTES + 1),
-                Some(Err(Exclusion::Symlink)) => Err(io::Error::other(LINK)),
-                _ => Err(ErrorKind::NotFound.into()),
-            },
-        )
-    }
-
-    fn from_bytes(read: io::Result<Vec<u8>>) -> Result<Self, ApiError> {
-        let config = match read {
-            Ok(bytes) if bytes.len() as u64 > MAX_BYTES => {
-                Err(format!("it is larger than {MAX_BYTES} bytes"))
-            }
-            Ok(bytes) => {
-                let text = inspect::decode(&bytes);
-                toml::from_str(&text)
-                    .map_err(|error| untrusted::toml_mistake(&text, error.span(), error.message()))
-            }
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
-            Err(error) => Err(error.to_string()),
-        };
-        config.map_err(|why| {
-            // The parser quotes values, and someone may have put a token here.
-            let masked = RelPath::new(FILE).map(|path| goosy_secrets::redact(&path, &why).text);
-            let why = masked.unwrap_or_default();
-            invalid(format!(
-                "cannot use {FILE}: {why}. Correct it, or scan with --no-repo-config"
-            ))
-        })
+        FILE.parse(FILE.listed(listing, root)?.as_deref())
     }
 
     pub(super) fn excludes(&self, path: &str, is_folder: bool) -> bool {
@@ -191,48 +143,5 @@ impl TryFrom<Vec<Pattern>> for Excludes {
 impl From<Excludes> for Vec<Pattern> {
     fn from(excludes: Excludes) -> Self {
         excludes.patterns
-    }
-}
-
-impl Default for FailOn {
-    fn default() -> Self {
-        Self::Severity(Severity::High)
-    }
-}
-
-impl From<FailOn> for String {
-    fn from(fail_on: FailOn) -> Self {
-        fail_on.to_string()
-    }
-}
-
-impl FromStr for FailOn {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.to_ascii_lowercase().as_str() {
-            "never" => Ok(Self::Never),
-            name => name
-                .parse()
-                .map(Self::Severity)
-                .map_err(|error| format!("{error}, never")),
-        }
-    }
-}
-
-impl TryFrom<String> for FailOn {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl fmt::Display for FailOn {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Severity(severity) => severity.fmt(f),
-            Self::Never => f.pad("never"),
-        }
     }
 }

@@ -5,7 +5,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use goosy_protocol::{ApiError, Coverage, Entry, Manifest, Mode, RelPath, State, Summary};
+use goosy_protocol::{
+    ApiError, Coverage, Entry, Manifest, Mode, RelPath, SavedDecision, State, Summary,
+};
 use serde::{Deserialize, Serialize};
 
 use super::{RepoConfig, inspect, invalid};
@@ -20,6 +22,9 @@ pub(crate) struct Configuration {
     pub(super) settings: RepoConfig,
     /// The hash of each file of `.goosy/models`.
     pub(super) models: BTreeMap<RelPath, String>,
+    /// `.goosy/decisions.toml`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) decisions: Vec<SavedDecision>,
 }
 
 impl Configuration {
@@ -30,6 +35,7 @@ impl Configuration {
         Self {
             settings,
             models: models.collect(),
+            decisions: Vec::new(),
         }
     }
 }

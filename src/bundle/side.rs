@@ -36,6 +36,7 @@ impl Collector<'_> {
         bundle.workspace = Some(workspace.clone());
         bundle.manifest.warnings = selection.warnings;
         bundle.manifest.disabled_rules = config.disabled_rules.clone();
+        bundle.manifest.fail_on = config.fail_on;
         let is_read = |it: &Selected| {
             it.doubt.is_none() && self.named.is_none_or(|named| it.path.is_within(named))
         };

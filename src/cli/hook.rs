@@ -2,10 +2,9 @@
 
 use std::io::{IsTerminal, Read};
 
-use goosy_protocol::{ApiError, ErrorCode};
+use goosy_protocol::{ApiError, ErrorCode, FailOn};
 
 use super::{Exit, output};
-use crate::bundle::FailOn;
 use crate::hook::{self, Agent, Reviewer};
 use crate::settings::Settings;
 

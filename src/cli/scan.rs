@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use goosy_protocol::{ApiError, Confidence, ErrorCode, FindingsQuery, Kind, Mode};
+use goosy_protocol::{
+    ApiError, Confidence, ErrorCode, FailOn, FindingsQuery, GateResult, Kind, Mode,
+};
 
 use super::output::{self, ReportFile};
 use super::progress::ProgressBar;
 use super::{Exit, named, signal, with_api};
 use crate::api::Api;
-use crate::bundle::{Against, Diff, FailOn, ImportFile, SavedReport, Workspace};
-use crate::gate::{Gate, Verdict};
+use crate::bundle::{Against, Diff, ImportFile, SavedReport, Workspace};
+use crate::gate::Gate;
 use crate::report::{self, Code, Format, Report, counted};
 use crate::scan::{self, DEFAULT_KINDS, Scanner, Subject};
 use crate::settings::Settings;
@@ -48,7 +50,7 @@ pub(super) struct Args {
     /// The workspace [default: the git checkout around PATH]
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
-    /// Ignore .goosy.toml, .goosy/models and goosy:ignore comments
+    /// Ignore .goosy.toml, .goosy/models, .goosy/decisions.toml and goosy:ignore comments
     #[arg(long)]
     no_repo_config: bool,
     /// `deep` also distrusts local input, and adds audit-level rules
@@ -118,7 +120,7 @@ pub(super) async fn run(
         // The report is shown while the engine still writes its cache.
         let work = async |api: &Api| {
             let (report, configured) = scan(args, &settings, api).await?;
-            Ok(present(args, &report, configured, file))
+            Ok(present(args, report, configured, file))
         };
         with_api(&settings, work).await
     };
@@ -134,7 +136,7 @@ pub(super) async fn run(
 /// Writes the report, and judges it. `configured` is the workspace's own `fail_on`.
 fn present(
     args: &Args,
-    report: &Report,
+    mut report: Report,
     configured: Option<FailOn>,
     file: Option<ReportFile>,
 ) -> Result<Exit, ApiError> {
@@ -144,6 +146,7 @@ fn present(
         allow_incomplete: args.allow_incomplete,
     };
     let verdict = gate.judge(&report.scan, &report.findings);
+    report.scan.gate = Some(verdict);
     let closing = describe(
         verdict,
         gate,
@@ -153,16 +156,16 @@ fn present(
     match (file, args.format) {
         (Some(file), _) => {
             let written = file.write(&rendered)?;
-            output::print(&(report::text::summary(report) + &closing + &written))
+            output::print(&(report::text::summary(&report) + &closing + &written))
         }
         (None, Format::Text) => output::print(&(rendered + &closing)),
         (None, Format::Markdown) => output::print(&rendered),
         (None, Format::Json | Format::Sarif) => output::print_exactly(&rendered),
     }?;
     Ok(match verdict {
-        Verdict::Passed => Exit::Success,
-        Verdict::Failed(_) => Exit::Findings,
-        Verdict::Incomplete => Exit::Incomplete,
+        GateResult { fails: false, .. } => Exit::Success,
+        GateResult { findings: 0, .. } => Exit::Incomplete,
+        GateResult { .. } => Exit::Findings,
     })
 }
 
@@ -272,7 +275,7 @@ async fn scan(
 }
 
 /// Why the exit code is what it is. A gate that the workspace set for itself is always named.
-fn describe(verdict: Verdict, gate: Gate, set_by_workspace: bool) -> String {
+fn describe(verdict: GateResult, gate: Gate, set_by_workspace: bool) -> String {
     let by = if set_by_workspace {
         " (fail_on in .goosy.toml)"
     } else {
@@ -287,14 +290,12 @@ fn describe(verdict: Verdict, gate: Gate, set_by_workspace: bool) -> String {
         }
         FailOn::Never => format!("never{by}"),
     };
-    match verdict {
-        Verdict::Failed(count) => {
-            format!("Failing: {} of {threshold}\n", counted(count, "finding"))
-        }
-        Verdict::Incomplete => {
+    match verdict.findings as usize {
+        0 if verdict.fails => {
             "Failing: the scan has gaps; --allow-incomplete accepts them\n".into()
         }
-        Verdict::Passed if set_by_workspace => format!("Passing: the gate is {threshold}\n"),
-        Verdict::Passed => String::new(),
+        0 if set_by_workspace => format!("Passing: the gate is {threshold}\n"),
+        0 => String::new(),
+        count => format!("Failing: {} of {threshold}\n", counted(count, "finding")),
     }
 }

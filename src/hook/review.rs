@@ -4,15 +4,15 @@ use std::fmt::Write;
 use std::path::Path;
 
 use goosy_protocol::{
-    ABOUT_THE_CHANGE, ApiError, Confidence, ErrorCode, Finding, FindingsQuery, Gap, Mode, Status,
-    Target,
+    ABOUT_THE_CHANGE, ApiError, Confidence, ErrorCode, FailOn, Finding, FindingsQuery, Gap, Mode,
+    Status, Target,
 };
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
 use crate::api::Api;
 use crate::auth::WithoutLogin;
-use crate::bundle::{Against, Diff, FailOn, Workspace};
+use crate::bundle::{Against, Diff, Workspace};
 use crate::gate::Gate;
 use crate::scan::{self, Phase, Scanner, Subject};
 use crate::settings::Settings;

@@ -12,7 +12,12 @@ const CODE_WIDTH: usize = 200;
 pub(super) fn report(report: &Report) -> String {
     let scan = &report.scan;
     let mut text = format!("# Security scan\n\n**{}**\n\n", summary::headline(scan));
-    bullets(&mut text, report.facts().iter().map(|fact| prose(fact)));
+    let facts = scan
+        .gate
+        .map(summary::gate)
+        .into_iter()
+        .chain(report.facts());
+    bullets(&mut text, facts.map(|fact| prose(&fact)));
 
     if !report.findings.is_empty() {
         text += "| Severity | Finding | Where |\n|---|---|---|\n";

@@ -48,7 +48,9 @@ pub(super) fn log(report: &Report) -> Sarif {
         .name("goosy-mcp")
         .semantic_version(env!("CARGO_PKG_VERSION"))
         .rules(rules.collect::<Vec<_>>());
+    let gate = bag([("gate", json!(report.scan.gate))]);
     let run = Run::builder()
+        .properties(PropertyBag::builder().additional_properties(gate).build())
         .tool(driver.build())
         .column_kind(Value::from("unicodeCodePoints"))
         .invocations(vec![invocation(report, dropped)])

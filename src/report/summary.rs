@@ -1,6 +1,8 @@
 //! A scan's result in sentences, the same in every format.
 
-use goosy_protocol::{Change, Finding, Kind, Scan, Source, Status};
+use goosy_protocol::{
+    Change, DECISIONS_FILE, FailOn, Finding, GateResult, Kind, Scan, Source, Status,
+};
 
 use super::counted;
 use crate::untrusted;
@@ -34,6 +36,17 @@ pub(super) fn headline(scan: &Scan) -> String {
     }
 }
 
+/// Whether a build fails, and why.
+pub(super) fn gate(gate: GateResult) -> String {
+    let findings = counted(gate.findings as usize, "finding");
+    match (gate.fail_on, gate.fails) {
+        _ if gate.incomplete => "The gate fails: the scan has gaps".into(),
+        (FailOn::Never, _) => "The gate passes: no finding is set to fail it".into(),
+        (least, true) => format!("The gate fails: {findings} of {least} severity or above"),
+        (least, false) => format!("The gate passes: it is set at {least} severity"),
+    }
+}
+
 /// What was compared, looked at and left out.
 pub(super) fn facts(scan: &Scan) -> Vec<String> {
     let summary = scan.summary.clone().unwrap_or_default();
@@ -50,6 +63,10 @@ pub(super) fn facts(scan: &Scan) -> Vec<String> {
         facts.push(format!(
             "Suppressed by the workspace's comments or configuration: {hidden}"
         ));
+    }
+    if summary.dismissed_by_file > 0 {
+        let dismissed = counted(summary.dismissed_by_file as usize, "finding");
+        facts.push(format!("Dismissed by {DECISIONS_FILE}: {dismissed}"));
     }
     let Some(coverage) = &scan.coverage else {
         return facts;
@@ -109,6 +126,9 @@ pub(super) fn opinions(finding: &Finding) -> impl Iterator<Item = String> {
             .map(|it| format!("from {}", name(it))),
         (!others.is_empty()).then(|| format!("also from {others}")),
         (finding.status != Status::New).then(|| format!("marked {}", finding.status)),
+        (finding.saved.as_ref())
+            .filter(|it| !it.covers && !finding.status.is_dismissed())
+            .map(|_| "changed since its decision was saved".into()),
         finding
             .triage
             .as_ref()

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use goosy_protocol::{
     ApiError, Coverage, DependencyCoverage, Exclusion, FindingId, FindingsPage, FindingsQuery,
-    Kind, Mode, Outcome, Progress, Scan, ScanId, State, Summary,
+    GateResult, Kind, Mode, Outcome, Progress, Scan, ScanId, State, Summary,
 };
 use serde::Serialize;
 
@@ -68,6 +68,8 @@ pub(crate) fn page(scan: &Scan, listing: &Listing) -> Result<Reply, ApiError> {
     struct View<'a> {
         scan_id: &'a ScanId,
         outcome: Option<Outcome>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        gate: Option<GateResult>,
         #[serde(flatten)]
         page: Page<'a>,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -80,6 +82,7 @@ pub(crate) fn page(scan: &Scan, listing: &Listing) -> Result<Reply, ApiError> {
             Reply::new(&View {
                 scan_id: &scan.scan_id,
                 outcome: scan.outcome,
+                gate: scan.gate,
                 page: listing.first(count, &mut cutter),
                 cut: cutter.finish(REST_OF_PAGE),
             })
@@ -97,6 +100,8 @@ struct ScanView<'a> {
     findings_available: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     outcome: Option<Outcome>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gate: Option<GateResult>,
     #[serde(skip_serializing_if = "Option::is_none")]
     failure: Option<Cow<'a, str>>,
     #[serde(flatten)]
@@ -183,6 +188,7 @@ pub(crate) fn scan(
             mode: scan.mode,
             findings_available: scan.findings_available,
             outcome: scan.outcome,
+            gate: scan.gate,
             failure: scan.failure.as_deref().map(|why| cutter.text(why)),
             pending: next.map(|next| Pending {
                 progress: scan.progress.as_ref(),

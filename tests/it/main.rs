@@ -18,6 +18,7 @@ mod env_example;
 mod files;
 mod fixed_programs;
 mod fixes;
+mod gate;
 mod history;
 mod hooks;
 #[cfg(target_os = "linux")]
@@ -38,6 +39,7 @@ mod repo_config;
 mod reports;
 mod rescans;
 mod rewrites;
+mod saved_decisions;
 mod scanners;
 mod scope;
 mod teams;

@@ -105,6 +105,6 @@ pub struct SharedSink {
     pub sources: Vec<String>,
 }
 
-fn is_zero(count: &u32) -> bool {
+pub(crate) fn is_zero(count: &u32) -> bool {
     *count == 0
 }

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Dependency, Fingerprint, History, ModelNote, RelPath, ScanId, Source, Triage};
+use crate::{
+    Dependency, Fingerprint, History, ModelNote, RelPath, SavedMatch, ScanId, Source, Triage,
+};
 
 /// A flaw, as lists and reports show it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,9 +56,18 @@ pub struct Finding {
     /// The latest opinion of a model on this code. It changes no status and no exit code.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub triage: Option<Box<Triage>>,
+    /// The decision about it that the workspace had saved when it was scanned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saved: Option<Box<SavedMatch>>,
 }
 
 impl Finding {
+    /// Whether it has the status of a dismissal that the workspace has saved.
+    pub fn is_dismissed_by_file(&self) -> bool {
+        let saved = self.saved.as_ref();
+        self.status.is_dismissed() && saved.is_some_and(|it| it.covers && it.status == self.status)
+    }
+
     /// Whether its code may hold a secret that only another scanner knows of, and so is not masked.
     pub fn may_be_unmasked(&self) -> bool {
         self.kind == Kind::Secret && self.source.is_some()

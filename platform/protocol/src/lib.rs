@@ -15,6 +15,7 @@ mod dependency;
 mod error;
 mod finding;
 pub mod fix;
+mod gate;
 mod history;
 mod import;
 mod manifest;
@@ -23,6 +24,7 @@ mod path;
 mod project;
 pub mod reading;
 mod rule;
+mod saved;
 mod scan;
 mod scope;
 mod status;
@@ -44,6 +46,7 @@ pub use finding::{
     Status, StepKind, TraceStep,
 };
 pub use fix::{Edit, Fix, FixRequest};
+pub use gate::{FailOn, GateResult};
 pub use history::{
     Event, History, Memory, Recorded, StatusRequest, StatusUpdate, Verification, VerificationStatus,
 };
@@ -56,6 +59,10 @@ pub use names::UnknownName;
 pub use path::{InvalidPath, RelPath};
 pub use project::{Project, Projects};
 pub use rule::Rule;
+pub use saved::{
+    DECISIONS_FILE, MAX_REASON_CHARS, MAX_SAVED_DECISIONS, Pin, SaveRequest, SavedDecision,
+    SavedDecisions, SavedMatch,
+};
 pub use scan::{
     Coverage, FindingsPage, FindingsQuery, FixedFinding, Gap, Mode, Outcome, Progress, Scan,
     ScanId, State, Summary,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::reading::Script;
-use crate::{Baseline, Earlier, Imports, Kind, RelPath};
+use crate::{Baseline, Earlier, FailOn, Imports, Kind, RelPath, SavedDecision};
 
 /// The version of [`Manifest`] that this build writes.
 pub const MANIFEST_VERSION: u32 = 1;
@@ -43,6 +43,13 @@ pub struct Manifest {
     pub repo_config: bool,
     #[serde(default)]
     pub disabled_rules: Vec<String>,
+    /// The workspace's own gate: a severity, or `never`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>))]
+    pub fail_on: Option<FailOn>,
+    /// Those that the workspace has saved; with a baseline, those that it had then.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub decisions: Vec<SavedDecision>,
     /// The scopes of npm, such as `@acme`, and the patterns of Go's modules, such as
     /// `*.acme.com`, that the workspace marks as its own.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
@@ -97,6 +104,8 @@ impl Manifest {
             excluded: BTreeMap::new(),
             repo_config: self.repo_config,
             disabled_rules: self.disabled_rules.clone(),
+            fail_on: self.fail_on,
+            decisions: Vec::new(),
             private_scopes: self.private_scopes.clone(),
             warnings: Vec::new(),
             baseline: None,

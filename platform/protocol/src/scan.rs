@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Change, DependencyCoverage, Entry, Exclusion, Finding, FindingId, Kind, RelPath, Severity,
-    Status, Verdict,
+    Change, DependencyCoverage, Entry, Exclusion, Finding, FindingId, GateResult, Kind, RelPath,
+    Severity, Status, Verdict,
 };
 
 /// A scan, without its findings. Only a completed one has a summary and coverage.
@@ -20,6 +20,8 @@ pub struct Scan {
     pub findings_available: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Outcome>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gate: Option<GateResult>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub summary: Option<Summary>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -50,6 +52,9 @@ pub struct Summary {
     pub unchanged: u32,
     /// Findings that the workspace's configuration, models or comments hide.
     pub suppressed: u32,
+    /// Findings that the workspace's saved decisions dismiss, whether they are listed or not.
+    #[serde(default, skip_serializing_if = "crate::baseline::is_zero")]
+    pub dismissed_by_file: u32,
     /// The base of a diff, or the baseline report. With one, `total` and `by_severity` count only
     /// the new findings, and only those are listed.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -2,9 +2,10 @@
 //! a finding a false positive is among them, and is no step of the trace.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::fmt;
 use std::ops::Range;
 
-use goosy_protocol::{Finding, RelPath};
+use goosy_protocol::{Finding, RelPath, SavedDecision};
 use serde::{Deserialize, Serialize};
 
 use super::definitions::{self, indent, names};
@@ -24,6 +25,23 @@ pub(crate) struct Check {
     pub(crate) path: RelPath,
     name: String,
     hash: String,
+}
+
+impl Check {
+    pub(crate) fn all_of(decision: &SavedDecision) -> impl Iterator<Item = Self> {
+        decision.parsed_checks().map(|(hash, name, path)| Self {
+            path,
+            name: name.to_owned(),
+            hash: hash.to_owned(),
+        })
+    }
+}
+
+/// As a saved decision has it.
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {}", self.hash, self.name, self.path)
+    }
 }
 
 /// The definitions of some files.

@@ -6,6 +6,7 @@
 pub(crate) mod checks;
 mod definitions;
 mod passage;
+pub(crate) mod saved;
 
 use goosy_protocol::{Finding, Fingerprint};
 use serde::{Deserialize, Serialize};

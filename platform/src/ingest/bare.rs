@@ -162,6 +162,8 @@ fn empty_manifest(project: Option<String>, all_source: bool) -> Manifest {
         excluded: BTreeMap::new(),
         repo_config: false,
         disabled_rules: Vec::new(),
+        fail_on: None,
+        decisions: Vec::new(),
         private_scopes: BTreeSet::new(),
         baseline: None,
         imports: Imports::default(),

@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use goosy_protocol::reading::{LISTED_FACTOR, size_limit};
-use goosy_protocol::{Imported, Imports, Kind, MANIFEST_VERSION, Manifest};
+use goosy_protocol::{
+    Imported, Imports, Kind, MANIFEST_VERSION, MAX_SAVED_DECISIONS, Manifest, SavedDecision,
+};
 use serde::Deserialize;
 
 use crate::config::Limits;
@@ -36,7 +38,35 @@ pub(crate) fn parse_manifest(json: &[u8], all_source: bool, limits: &Limits) -> 
     check(&manifest, limits)?;
     check_sizes(&manifest)?;
     check_imports(&mut manifest.imports)?;
+    if !manifest.repo_config {
+        manifest.decisions.clear();
+    }
+    check_decisions(&mut manifest.decisions)?;
     Ok(manifest)
+}
+
+fn check_decisions(decisions: &mut [SavedDecision]) -> Result<()> {
+    if decisions.len() > MAX_SAVED_DECISIONS {
+        return Err(Error::too_large(format!(
+            "the scan has {} saved decisions, and the limit is {MAX_SAVED_DECISIONS}",
+            decisions.len()
+        )));
+    }
+    // Many share one reason.
+    let mut masked = HashMap::new();
+    for decision in decisions {
+        if let Some(why) = decision.mistake() {
+            let path = decision.path.as_str();
+            return Err(Error::invalid(format!(
+                "in a saved decision on {path:?}, {why}"
+            )));
+        }
+        for text in [&mut decision.title, &mut decision.reason, &mut decision.by] {
+            let known = masked.entry(std::mem::take(text));
+            text.clone_from(known.or_insert_with_key(|text| goosy_secrets::redact_prose(text)));
+        }
+    }
+    Ok(())
 }
 
 fn check_imports(imports: &mut Imports) -> Result<()> {

@@ -128,6 +128,7 @@ pub(super) fn flaws(project: &str, flaws: Vec<Flaw>) -> Vec<Observation> {
             dependency: None,
             source: None,
             also_reported_by: Vec::new(),
+            saved: None,
             triage: None,
         };
         let hider = if flaw.by_model {
@@ -253,6 +254,7 @@ fn secret(manifest: &Manifest, record: &SecretRecord, ordinal: u32) -> Observati
         dependency: None,
         source: None,
         also_reported_by: Vec::new(),
+        saved: None,
         triage: None,
     };
     Observation {
@@ -315,6 +317,7 @@ pub(super) fn dependencies(
             dependency: Some(Box::new(dependency)),
             source: None,
             also_reported_by: Vec::new(),
+            saved: None,
             triage: None,
         };
         observations.push(Observation {

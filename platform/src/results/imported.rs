@@ -174,6 +174,7 @@ pub(crate) fn finding(result: &Imported) -> Finding {
         dependency: None,
         source: Some(source.clone()),
         also_reported_by: Vec::new(),
+        saved: None,
         triage: None,
     }
 }

@@ -4,6 +4,7 @@ mod compare;
 mod coverage;
 mod identify;
 pub(crate) mod imported;
+mod saved;
 mod sinks;
 #[cfg(test)]
 mod tests;
@@ -14,8 +15,8 @@ use std::collections::HashSet;
 use goosy_advisories::Imports;
 use goosy_engine::Analysis;
 use goosy_protocol::{
-    Change, Coverage, Earlier, Entry, Finding, FindingId, FixedFinding, Kind, Manifest, Outcome,
-    Summary, Verdict,
+    Change, Coverage, DECISIONS_FILE, Earlier, Entry, FailOn, Finding, FindingId, FixedFinding,
+    Kind, Manifest, Outcome, Summary, Verdict,
 };
 use serde::{Deserialize, Serialize};
 
@@ -58,6 +59,8 @@ pub(crate) struct Report {
     pub(crate) warnings: Vec<String>,
     pub(crate) fixed: Vec<FixedFinding>,
     pub(crate) suppressed: Vec<Entry>,
+    #[serde(default)]
+    pub(crate) fail_on: FailOn,
 }
 
 impl<'a> Examination<'a> {
@@ -183,6 +186,14 @@ impl<'a> Examination<'a> {
         let current = self.entries();
         let comparison = compare::compare(&earlier, &current, &self.survey);
         let baseline = self.manifest.baseline.as_ref();
+        let decisions = &self.manifest.decisions;
+        let unused = saved::pair(decisions, &mut self.observations, &current, &self.survey);
+        if unused > 0 && baseline.is_none() {
+            self.warnings.push(format!(
+                "not used: {} of {DECISIONS_FILE}, about what this scan does not find",
+                counted(unused, "decision")
+            ));
+        }
         // A change cannot excuse itself: what may have come with it hides only what was hidden.
         let is_in_doubt = |hider| match (hider, baseline.map(|it| &it.earlier)) {
             (Hider::Comment | Hider::Change, Some(_)) => true,
@@ -245,6 +256,7 @@ impl<'a> Examination<'a> {
                 warnings: self.warnings,
                 fixed: comparison.fixed,
                 suppressed,
+                fail_on: self.manifest.fail_on.unwrap_or_default(),
             },
             findings,
             unlisted,

@@ -153,7 +153,7 @@ pub(super) async fn locate(
     Ok((scan, finding))
 }
 
-async fn completed(app: &App, caller: &Identity, id: &str) -> Result<scan::Model> {
+pub(super) async fn completed(app: &App, caller: &Identity, id: &str) -> Result<scan::Model> {
     super::scans::current(app, caller.team_id, id)
         .await?
         .completed()

@@ -1,18 +1,19 @@
-//! The route that changes a finding's status.
+//! The routes that change a finding's status, and that put a decision in the form to be saved.
 
 use std::sync::Arc;
 
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
-use goosy_protocol::{StatusRequest, StatusUpdate};
+use goosy_protocol::{SaveRequest, SavedDecisions, StatusRequest, StatusUpdate};
 
 use super::envelope::{Failure, parse_body};
-use super::findings::{Whence, locate};
-use crate::caller::{Caller, FindingsWrite};
+use super::findings::{Whence, completed, locate};
+use crate::caller::{Caller, FindingsWrite, ScanRead};
 use crate::error::Result;
 use crate::platform::App;
 use crate::store::history::Sighting;
+use crate::store::saved;
 
 /// Changes a finding's status in its project, and keeps the reason.
 #[utoipa::path(
@@ -33,4 +34,21 @@ pub(super) async fn update_status(
     Ok(Json(
         sighting.update(&app.store, caller.user_id, request).await?,
     ))
+}
+
+/// Gives a decision on some findings as a workspace's file keeps it. It changes nothing.
+#[utoipa::path(
+    post, path = "/api/v1/scans/{id}/decisions", security(("token" = ["scan:read"])),
+    params(("id" = String, Path)), request_body = SaveRequest,
+    responses((status = OK, body = SavedDecisions), Failure)
+)]
+pub(super) async fn decisions_to_save(
+    caller: Caller<ScanRead>,
+    State(app): State<Arc<App>>,
+    Path(id): Path<String>,
+    body: Bytes,
+) -> Result<Json<SavedDecisions>> {
+    let (scan, request) = (completed(&app, &caller, &id).await?, parse_body(&body)?);
+    let decisions = saved::describe(&app.store, &scan, caller.user_id, request).await?;
+    Ok(Json(SavedDecisions { decisions }))
 }

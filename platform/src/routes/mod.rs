@@ -55,6 +55,7 @@ pub(crate) fn router(app: Arc<App>, more: Routes) -> Router {
         .routes(routes!(findings::explain))
         .routes(routes!(findings::patch))
         .routes(routes!(history::update_status))
+        .routes(routes!(history::decisions_to_save))
         .routes(routes!(projects::list, projects::delete))
         .routes(routes!(verify::plan))
         .routes(routes!(verify::run))

@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::jobs::TICK;
 use crate::platform::App;
 use crate::store::tables::scan;
-use crate::store::{queue, scans};
+use crate::store::{gate, queue, scans};
 
 /// Under the minute after which proxies commonly give up.
 const MAX_WAIT_SECONDS: u64 = 50;
@@ -50,7 +50,7 @@ pub(super) async fn get(
     loop {
         let scan = current(&app, caller.team_id, &id).await?;
         if !scan.is_pending() || Instant::now() >= deadline || app.stopping.is_cancelled() {
-            return Ok(Json(scan.view()?));
+            return Ok(Json(gate::view(&app.store, scan).await?));
         }
         // Another process may be running it, and that sends no signal.
         let next_look = deadline.min(Instant::now() + TICK);
@@ -78,7 +78,8 @@ pub(super) async fn latest(
 ) -> Result<Json<Scan>> {
     let checkout = query.checkout.as_deref();
     let scan = scans::latest(&app.store, caller.team_id, &query.project, checkout).await?;
-    Ok(Json(settled(&app, scan).await?.view()?))
+    let scan = settled(&app, scan).await?;
+    Ok(Json(gate::view(&app.store, scan).await?))
 }
 
 /// Makes a pending scan fail. A scan that has ended stays as it is.
@@ -95,7 +96,7 @@ pub(super) async fn cancel(
     queue::cancel(&app.store, &scan, caller.user_id).await?;
     app.ended.send_replace(());
     let scan = scans::get(&app.store, caller.team_id, &id).await?;
-    Ok(Json(scan.view()?))
+    Ok(Json(gate::view(&app.store, scan).await?))
 }
 
 pub(super) async fn current(app: &App, team_id: i64, id: &str) -> Result<scan::Model> {

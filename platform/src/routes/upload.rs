@@ -19,7 +19,7 @@ use crate::config::{Deployment, Limits};
 use crate::error::{Error, Result};
 use crate::platform::App;
 use crate::store::scans::Submission;
-use crate::store::{blobs, quotas, scans};
+use crate::store::{blobs, gate, quotas, scans};
 use crate::{ingest, request_id};
 
 const MAX_KEY_BYTES: usize = 255;
@@ -129,7 +129,8 @@ pub(super) async fn submit(
         shared.queued.notify_one();
         scan
     });
-    Ok((StatusCode::ACCEPTED, Json(accepted.await??.view()?)))
+    let scan = gate::view(&app.store, accepted.await??).await?;
+    Ok((StatusCode::ACCEPTED, Json(scan)))
 }
 
 fn runs_semgrep(app: &App, mode: Option<Mode>) -> bool {

@@ -8,7 +8,7 @@ use sea_orm::{DatabaseTransaction, EntityTrait};
 
 use super::decisions::Decisions;
 use super::tables::{baseline, finding, scan};
-use super::{BATCH, Lock, Store, catalog, prune, queue, tallies, usage, verdicts};
+use super::{BATCH, Lock, Store, catalog, prune, queue, saved, tallies, usage, verdicts};
 use crate::config::Retention;
 use crate::error::Result;
 use crate::results::{Conclusion, Examination};
@@ -51,6 +51,7 @@ pub(crate) async fn complete(
     }
     let mut changed_scans = Vec::new();
     if !is_snippet {
+        saved::apply(store, scan.team_id, manifest, &mut conclusion).await?;
         let mut decisions = Decisions::load(&txn, scan).await?;
         let applied = decisions.apply(store, manifest, &mut conclusion).await?;
         if follows_stream && !is_overtaken {

@@ -6,7 +6,7 @@ use goosy_protocol::{Finding, FindingId, Manifest, Status};
 
 use super::tables::decision::Model;
 use super::{Store, blobs, seen};
-use crate::decision::checks::Index;
+use crate::decision::checks::{Check, Index};
 use crate::decision::{Reach, Seen};
 use crate::error::Result;
 use crate::results::Conclusion;
@@ -45,19 +45,15 @@ pub(super) fn claims(conclusion: &mut Conclusion, stands: impl Fn(&str) -> bool)
     claims
 }
 
-/// The files that `excused` findings pass through, and those with their decisions' checks.
+/// The files that `excused` findings pass through, and those with their decisions' `checks`.
 pub(super) async fn code(
     store: &Store,
     team_id: i64,
     manifest: &Manifest,
-    excused: &[(&Finding, &Model)],
+    excused: Vec<&Finding>,
+    checks: &[Check],
 ) -> Result<Code> {
-    let findings = Vec::from_iter(excused.iter().map(|(finding, _)| *finding));
-    let mut code = trace::code(store, team_id, manifest, findings).await?;
-    let mut checks = Vec::new();
-    for (_, decision) in excused {
-        checks.extend(decision.seen()?.into_iter().flat_map(|seen| seen.checks));
-    }
+    let mut code = trace::code(store, team_id, manifest, excused).await?;
     let paths = BTreeSet::from_iter(checks.iter().map(|check| &check.path));
     let files = manifest.files.iter().filter(|it| paths.contains(&it.path));
     code.extend(blobs::load_files(store, team_id, files.collect()).await?);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use goosy_protocol::{FindingId, Manifest, Status};
+use goosy_protocol::{Finding, FindingId, Manifest, Status};
 use sea_orm::ActiveValue::Set;
 use sea_orm::sea_query::{Expr, ExprTrait as _, OnConflict};
 use sea_orm::{
@@ -13,7 +13,7 @@ use sea_orm::{
 use super::covering::{self, Claim};
 use super::tables::decision::{Column, Entity, Model};
 use super::tables::{event, finding, scan, stream};
-use super::{BATCH, Store, catalog, history, now, seen};
+use super::{BATCH, Store, catalog, history, now, seen, time};
 use crate::decision::checks::Index;
 use crate::decision::{Reach, Seen};
 use crate::error::Result;
@@ -138,13 +138,16 @@ impl<'a> Decisions<'a> {
     ) -> Result<Applied> {
         let claims = covering::claims(conclusion, |id| self.stands(id));
         self.recover(store, &claims).await?;
-        let mut excused = Vec::new();
+        let (mut excused, mut checks) = (Vec::new(), Vec::new());
         for claim in &claims {
             let decisions = claim.ids.iter().map(|id| &self.by_id[id]);
             let decisions = decisions.filter(|it| it.status == Status::FalsePositive.as_str());
-            excused.extend(decisions.map(|decision| (&*claim.finding, decision)));
+            for decision in decisions {
+                excused.push(&*claim.finding);
+                checks.extend(decision.seen()?.into_iter().flat_map(|seen| seen.checks));
+            }
         }
-        let code = covering::code(store, self.scan.team_id, manifest, &excused).await?;
+        let code = covering::code(store, self.scan.team_id, manifest, excused, &checks).await?;
         let (index, mut applied) = (Index::of(&code), Applied::default());
         for claim in claims {
             let mut granted = Vec::new();
@@ -154,7 +157,9 @@ impl<'a> Decisions<'a> {
             }
             match granted.into_iter().max_by_key(|(_, row)| row.decided_at) {
                 Some((id, row)) => {
-                    claim.finding.status = row.status.parse()?;
+                    if !row.yields_to_file(claim.finding) {
+                        claim.finding.status = row.status.parse()?;
+                    }
                     if self.by_id.get(&row.finding_id) != Some(&row) {
                         applied.carried.push((id, row));
                     }
@@ -166,8 +171,12 @@ impl<'a> Decisions<'a> {
                 None => {}
             }
         }
+        let all = conclusion.findings.iter().chain(&conclusion.unlisted);
+        let by_file = all.filter(|finding| finding.is_dismissed_by_file());
+        conclusion.report.summary.dismissed_by_file = by_file.count() as u32;
         for finding in std::mem::take(&mut conclusion.unlisted) {
-            if (applied.lapsed.iter()).any(|(id, _)| id == finding.id.as_str()) {
+            let has_lapsed = (applied.lapsed.iter()).any(|(id, _)| id == finding.id.as_str());
+            if has_lapsed && !finding.is_dismissed_by_file() {
                 conclusion.resurface(finding);
             }
         }
@@ -267,6 +276,12 @@ impl<'a> Decisions<'a> {
 }
 
 impl Model {
+    /// Of a stored and a saved decision that both cover `finding`, a person's later one holds.
+    fn yields_to_file(&self, finding: &Finding) -> bool {
+        let saved = finding.saved.as_ref().filter(|saved| saved.covers);
+        saved.is_some_and(|saved| self.user_id.is_none() || time(self.decided_at) < saved.at)
+    }
+
     pub(super) fn seen(&self) -> Result<Vec<Seen>> {
         Ok(serde_json::from_str(self.seen.as_deref().unwrap_or("[]"))?)
     }

@@ -38,7 +38,12 @@ pub(crate) async fn page(
         let total = count(store, scan).await?;
         (total, (skipped..total).take(wanted).collect())
     } else {
-        let all = matching(&Catalog::load(&store.db, scan.id).await?, &query);
+        let catalog = Catalog::load(&store.db, scan.id).await?;
+        if let Some(id) = &query.rule_id {
+            let of_scan = catalog.positions().map(|at| &*catalog.class(at).rule_id);
+            crate::rules::require_known(id, of_scan)?;
+        }
+        let all = matching(&catalog, &query);
         (
             all.len(),
             all.into_iter().skip(skipped).take(wanted).collect(),

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use goosy_protocol::{
-    Event, Finding, FindingId, History, Memory, Recorded, RelPath, Status, StatusRequest,
-    StatusUpdate, Verification,
+    DECISIONS_FILE, Event, Finding, FindingId, History, MAX_REASON_CHARS, Memory, Recorded,
+    RelPath, Status, StatusRequest, StatusUpdate, Verification,
 };
 use sea_orm::ActiveValue::{NotSet, Set};
 use sea_orm::sea_query::ExprTrait as _;
@@ -23,7 +23,6 @@ use crate::error::{Error, Result};
 use crate::models::Unmasked;
 use crate::trace::{self, Digest};
 
-const MAX_REASON_CHARS: usize = 2000;
 /// The most events, and records of each kind, that are shown.
 const SHOWN: u64 = 100;
 const SHOWN_MEMORIES: u64 = 10;
@@ -135,6 +134,22 @@ impl<'a> Sighting<'a> {
         for row in self.events().limit(SHOWN).all(&store.db).await? {
             history.events.push(names.event(store, row).await?);
         }
+        if let Some(saved) = self
+            .finding
+            .saved
+            .as_ref()
+            .filter(|it| it.status.is_dismissed())
+        {
+            history.memories.push(Memory {
+                finding_id: self.finding.id.clone(),
+                path: self.finding.path.clone(),
+                status: saved.status,
+                reason: saved.reason.clone(),
+                by: format!("{} in {DECISIONS_FILE}", saved.by),
+                at: saved.at.clone(),
+                applies: self.finding.is_dismissed_by_file(),
+            });
+        }
         for row in self.memories().all(&store.db).await? {
             let status = row.status.parse()?;
             history.memories.push(Memory {
@@ -152,7 +167,7 @@ impl<'a> Sighting<'a> {
         Ok(history)
     }
 
-    fn reason(text: &str) -> Result<String> {
+    pub(super) fn reason(text: &str) -> Result<String> {
         let text = text.trim();
         if !(1..=MAX_REASON_CHARS).contains(&text.chars().count()) || text.contains('\0') {
             return Err(Error::invalid(format!(
@@ -351,10 +366,10 @@ fn records(project_id: i64, id: &FindingId) -> Select<record::Entity> {
 
 /// The users' names that have been looked up.
 #[derive(Default)]
-struct Names(HashMap<i64, String>);
+pub(super) struct Names(HashMap<i64, String>);
 
 impl Names {
-    async fn of(&mut self, store: &Store, user_id: Option<i64>) -> Result<String> {
+    pub(super) async fn of(&mut self, store: &Store, user_id: Option<i64>) -> Result<String> {
         let Some(id) = user_id else {
             return Ok("(scan)".to_owned());
         };

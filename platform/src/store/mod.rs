@@ -14,6 +14,7 @@ pub(crate) mod decisions;
 #[cfg(feature = "postgres")]
 pub(crate) mod dispatch;
 pub(crate) mod findings;
+pub(crate) mod gate;
 pub(crate) mod history;
 pub(crate) mod keys;
 mod location;
@@ -29,6 +30,7 @@ pub(crate) mod queue;
 pub(crate) mod quotas;
 #[cfg(feature = "s3")]
 mod s3;
+pub(crate) mod saved;
 pub(crate) mod scans;
 mod schema;
 pub(crate) mod scripts;

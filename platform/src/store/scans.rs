@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use goosy_protocol::{ErrorCode, Manifest, Mode, Outcome, Progress, Scan, State, Target};
+use goosy_protocol::{ErrorCode, FailOn, Manifest, Mode, Outcome, Progress, Scan, State, Target};
 use sea_orm::ActiveValue::Set;
 use sea_orm::sea_query::SelectStatement;
 use sea_orm::{
@@ -276,8 +276,13 @@ impl scan::Model {
         Ok(self)
     }
 
-    /// The scan as the API shows it.
+    /// The scan without its gate, which [`super::gate::view`] adds.
     pub(crate) fn view(self) -> Result<Scan> {
+        Ok(self.view_with_fail_on()?.0)
+    }
+
+    pub(super) fn view_with_fail_on(self) -> Result<(Scan, FailOn)> {
+        let mut fail_on = FailOn::default();
         let state = self.state.parse()?;
         let count = |files: i64| files.try_into().unwrap_or_default();
         let mut scan = Scan {
@@ -286,6 +291,7 @@ impl scan::Model {
             mode: self.mode.parse()?,
             findings_available: state == State::Completed,
             outcome: (state == State::Failed).then_some(Outcome::Failed),
+            gate: None,
             summary: None,
             coverage: None,
             warnings: Vec::new(),
@@ -305,7 +311,8 @@ impl scan::Model {
             scan.warnings = report.warnings;
             scan.fixed = report.fixed;
             scan.suppressed = report.suppressed;
+            fail_on = report.fail_on;
         }
-        Ok(scan)
+        Ok((scan, fail_on))
     }
 }

@@ -1,10 +1,13 @@
 //! `findings`: reads the findings of an earlier scan, and changes their statuses.
 
+mod save;
+mod update;
+
 use std::path::PathBuf;
 
 use goosy_protocol::{
-    ApiError, Change, Finding, FindingId, FindingsQuery, Kind, Outcome, ScanId, Scope, Severity,
-    Status, StatusRequest, Verdict,
+    ApiError, Change, Finding, FindingId, FindingsQuery, GateResult, Kind, Outcome, Scan, ScanId,
+    Severity, Status, Verdict,
 };
 use serde::Serialize;
 
@@ -22,20 +25,8 @@ pub(super) enum Command {
     List(List),
     /// Show one finding with its code, trace, remedy and history
     Show(One),
-    /// Change a finding's status in its project
-    Update(Update),
-}
-
-#[derive(Debug, clap::Args)]
-pub(super) struct Update {
-    /// The new status; false_positive and suppressed fail no build
-    #[arg(long, value_parser = named::<Status>(Status::NAMES))]
-    status: Status,
-    /// Why; it is kept, with your name and the time
-    #[arg(long, value_name = "TEXT")]
-    reason: String,
-    #[command(flatten)]
-    finding: One,
+    /// Change the status of findings in their project
+    Update(update::Update),
 }
 
 #[derive(Debug, clap::Args)]
@@ -123,20 +114,7 @@ pub(super) async fn run(command: Command, settings: &Settings) -> Result<Exit, A
                 text::detail(&detail) + &history::all(&detail.history)
             })?;
         }
-        Command::Update(Update {
-            status,
-            reason,
-            finding: One { id, source },
-        }) => {
-            let (within, request) = (
-                source.finding_in(settings).await?,
-                StatusRequest { status, reason },
-            );
-            let settings = settings.clone().granting(&[Scope::FindingsWrite]);
-            let update = async |api: &Api| api.update_status(&id, &within, &request).await;
-            let updated = with_api(&settings, update).await?;
-            output::print_data(source.format, &updated, || history::update(&updated))?;
-        }
+        Command::Update(args) => update::run(args, settings).await?,
     }
     Ok(Exit::Success)
 }
@@ -146,6 +124,8 @@ async fn list(args: List, settings: &Settings) -> Result<(), ApiError> {
     struct Listing<'a> {
         scan_id: &'a ScanId,
         outcome: Option<Outcome>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        gate: Option<GateResult>,
         total: usize,
         findings: &'a [Finding],
     }
@@ -169,19 +149,26 @@ async fn list(args: List, settings: &Settings) -> Result<(), ApiError> {
     };
     let within = source.whereabouts(settings).await?;
     let read = with_api(settings, async |api| {
-        let scan = match &within.scan_id {
-            Some(scan_id) => api.scan(scan_id, 0).await?,
-            None => api.latest(&within).await?,
-        };
-        scan::require_completed(&scan)?;
+        let scan = completed_scan(api, &within).await?;
         Ok((scan::findings(api, &scan.scan_id, query).await?, scan))
     });
     let (findings, scan) = read.await?;
     let listing = Listing {
         scan_id: &scan.scan_id,
         outcome: scan.outcome,
+        gate: scan.gate,
         total: findings.len(),
         findings: &findings,
     };
     output::print_data(source.format, &listing, || text::list(&scan, &findings))
+}
+
+/// The scan that `within` names, or else its latest.
+async fn completed_scan(api: &Api, within: &Whereabouts) -> Result<Scan, ApiError> {
+    let scan = match &within.scan_id {
+        Some(scan_id) => api.scan(scan_id, 0).await?,
+        None => api.latest(within).await?,
+    };
+    scan::require_completed(&scan)?;
+    Ok(scan)
 }
