@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::time::Duration;
 
 use etcetera::BaseStrategy;
 use goosy_protocol::{ApiError, ErrorCode, Scope};
@@ -28,6 +29,7 @@ pub(crate) struct Settings {
     pub(crate) max_total_bytes: u64,
     pub(crate) max_file_bytes: u64,
     pub(crate) ca_file: Option<PathBuf>,
+    pub(crate) timeouts: Timeouts,
     pub(crate) offline: bool,
     /// What the command or its flags allow besides a login's scopes. The embedded platform's token
     /// gets these; a served platform's has only what it was issued with.
@@ -38,6 +40,28 @@ pub(crate) struct Settings {
     pub(crate) osv_url: Option<String>,
     #[cfg(feature = "embedded")]
     pub(crate) advisory_dir: Option<PathBuf>,
+}
+
+/// How long a served platform is given.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Timeouts {
+    pub(crate) connect: Duration,
+    /// For each request of a login, or of its refresh.
+    pub(crate) login: Duration,
+    pub(crate) request: Duration,
+    /// For a request that is large, or slow to answer.
+    pub(crate) upload: Duration,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        Self {
+            connect: Duration::from_secs(10),
+            login: Duration::from_secs(10),
+            request: Duration::from_secs(30),
+            upload: Duration::from_secs(600),
+        }
+    }
 }
 
 /// Where a login is kept.
@@ -88,7 +112,7 @@ impl Settings {
 
     fn read(env: &Variables<'_>) -> Result<Self, ApiError> {
         let api_base = env.text("GOOSY_API_BASE")?.map(|text| text.parse());
-        let log = LogSettings::default();
+        let (log, timeouts) = (LogSettings::default(), Timeouts::default());
         Ok(Self {
             api_base: api_base
                 .transpose()
@@ -136,6 +160,12 @@ impl Settings {
             granted: Vec::new(),
             require_scope: false,
             ca_file: env.path("GOOSY_CA_FILE"),
+            timeouts: Timeouts {
+                connect: env.seconds("GOOSY_CONNECT_TIMEOUT", timeouts.connect)?,
+                request: env.seconds("GOOSY_REQUEST_TIMEOUT", timeouts.request)?,
+                login: env.seconds("GOOSY_REQUEST_TIMEOUT", timeouts.login)?,
+                upload: env.seconds("GOOSY_UPLOAD_TIMEOUT", timeouts.upload)?,
+            },
             offline: env.choice(
                 "GOOSY_OFFLINE",
                 false,
@@ -209,6 +239,14 @@ impl Variables<'_> {
             let why = format!("{text:?} is not a whole number above 0, such as {default}");
             invalid(name, &why)
         })
+    }
+
+    fn seconds(&self, name: &str, default: Duration) -> Result<Duration, ApiError> {
+        const DAY: u64 = 24 * 3600;
+        match self.count(name, default.as_secs())? {
+            seconds @ ..=DAY => Ok(Duration::from_secs(seconds)),
+            _ => Err(invalid(name, &format!("the most is {DAY}"))),
+        }
     }
 
     fn choice<T: Copy>(&self, name: &str, default: T, all: &[(&str, T)]) -> Result<T, ApiError> {

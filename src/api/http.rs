@@ -10,9 +10,8 @@ use http::{Request, Response};
 use reqwest::{Body, Certificate, Client, redirect};
 
 use super::{failure, read_body};
-use crate::settings::{ApiBase, Settings};
+use crate::settings::{ApiBase, Settings, Timeouts};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const ATTEMPTS: u32 = 4;
 const FIRST_BACKOFF: Duration = Duration::from_millis(400);
 /// A longer `Retry-After` is passed on to the caller, since a tool call cannot wait it out.
@@ -21,6 +20,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(15);
 pub(crate) struct Http {
     base: ApiBase,
     client: Client,
+    pub(crate) timeouts: Timeouts,
 }
 
 impl Http {
@@ -41,7 +41,7 @@ impl Http {
         let mut builder = Client::builder()
             .user_agent(concat!("goosy-mcp/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT);
+            .connect_timeout(settings.timeouts.connect);
         if base.is_loopback() {
             builder = builder.no_proxy();
         }
@@ -59,7 +59,11 @@ impl Http {
                 root_cause(&error)
             ))
         })?;
-        Ok(Self { base, client })
+        Ok(Self {
+            base,
+            client,
+            timeouts: settings.timeouts,
+        })
     }
 
     pub(crate) fn base(&self) -> &ApiBase {
@@ -71,7 +75,12 @@ impl Http {
         let request = Request::get("/healthz")
             .body(Body::default())
             .map_err(super::unsendable)?;
-        super::decode(&self.send_once(super::REQUEST_TIMEOUT, request).await?)
+        super::decode(&self.send_once(self.timeouts.request, request).await?)
+    }
+
+    /// Who issued the certificate that the platform's address shows, if it shows one.
+    pub(crate) async fn certificate_issuer(&self) -> Option<String> {
+        super::issuer::at(&self.base, self.timeouts.connect).await
     }
 
     /// Sends `request`, and again after a failure that may pass. It must be safe to repeat.

@@ -2,6 +2,7 @@
 
 mod failure;
 mod http;
+mod issuer;
 mod upload;
 
 use std::sync::Arc;
@@ -32,10 +33,8 @@ use crate::bundle::Bundle;
 use crate::config;
 #[cfg(feature = "embedded")]
 use crate::embedded::Embedded;
-use crate::settings::Settings;
+use crate::settings::{Settings, Timeouts};
 
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
-const UPLOAD_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_RESPONSE_BYTES: usize = 128 << 20;
 
 /// A connection to the platform. Making one contacts nothing and starts nothing.
@@ -128,14 +127,14 @@ impl Api {
         let upload = Upload::new(bundle.clone(), plan)?;
         let route = format!("/scans/local?mode={mode}");
         let request = || upload.request(head(Method::POST, &route));
-        let accepted = self.send(UPLOAD_TIMEOUT, request).await;
+        let accepted = self.send(self.timeouts().upload, request).await;
         accepted.map_err(|error| upload.explain(error))
     }
 
     /// The scan, as soon as it has ended or else after `wait_seconds`.
     pub(crate) async fn scan(&self, id: &ScanId, wait_seconds: u64) -> Result<Scan, ApiError> {
         let route = format!("/scans/{}?wait={wait_seconds}", segment(id.as_str())?);
-        let timeout = REQUEST_TIMEOUT + Duration::from_secs(wait_seconds);
+        let timeout = self.timeouts().request + Duration::from_secs(wait_seconds);
         self.send(timeout, || head(Method::GET, &route).body(Body::default()))
             .await
     }
@@ -279,11 +278,16 @@ impl Api {
     pub(crate) async fn delete_project(&self, name: &str) -> Result<Project, ApiError> {
         let route = with_query("/projects", [("name", name)])?;
         let request = || head(Method::DELETE, &route).body(Body::default());
-        self.send(UPLOAD_TIMEOUT, request).await
+        self.send(self.timeouts().upload, request).await
     }
 
     pub(crate) async fn whoami(&self) -> Result<WhoAmI, ApiError> {
         self.ask(Method::GET, "/whoami", ()).await
+    }
+
+    fn timeouts(&self) -> Timeouts {
+        let served = self.session().map(|session| session.http.timeouts);
+        served.unwrap_or_default()
     }
 
     /// A request with a query and no body.
@@ -295,7 +299,7 @@ impl Api {
     ) -> Result<T, ApiError> {
         let route = with_query(route, query)?;
         let request = || head(method.clone(), &route).body(Body::default());
-        self.send(REQUEST_TIMEOUT, request).await
+        self.send(self.timeouts().request, request).await
     }
 
     /// A request with a JSON body, which may be large or slow to answer.
@@ -309,7 +313,7 @@ impl Api {
             let head = head(Method::POST, route).header(CONTENT_TYPE, "application/json");
             head.body(json.clone().into())
         };
-        self.send(UPLOAD_TIMEOUT, request).await
+        self.send(self.timeouts().upload, request).await
     }
 
     /// `request` is called again for each attempt.

@@ -18,7 +18,8 @@ use super::store::{Login, now};
 use crate::api::{Http, failure};
 
 const CLIENT_ID: &str = "goosy-mcp";
-const TIMEOUT: Duration = Duration::from_secs(10);
+/// A server's clock may run slow, and each poll that it takes for early costs 5 s on all later ones.
+const POLL_MARGIN: Duration = Duration::from_millis(250);
 const LONGEST_GRANT: Duration = Duration::from_secs(3600);
 
 /// A login that waits for a person's approval.
@@ -75,7 +76,9 @@ impl Grant {
         let expired = || ended("The code expired before the login was approved");
         let client = client().set_token_uri(TokenUrl::from_url(route("device/poll")?));
         let adapter = Adapter { http, retry: false };
-        let pause = |interval: Duration| tokio::time::sleep(interval.max(self.interval()));
+        let pause = |interval: Duration| {
+            tokio::time::sleep(interval.max(self.interval()).saturating_add(POLL_MARGIN))
+        };
         let poll = async {
             pause(Duration::ZERO).await;
             client
@@ -138,7 +141,7 @@ pub(super) async fn revoke(http: &Http, login: &Login) -> Result<(), ApiError> {
         .body(form)
         .map_err(|error| ApiError::new(ErrorCode::Internal, error.to_string()))?;
     let response = http
-        .send(TIMEOUT, || Ok(request.clone().map(Into::into)))
+        .send(http.timeouts.login, || Ok(request.clone().map(Into::into)))
         .await?;
     match response.status().is_success() {
         true => Ok(()),
@@ -196,9 +199,10 @@ impl<'c> AsyncHttpClient<'c> for Adapter<'_> {
     fn call(&'c self, request: HttpRequest) -> Self::Future {
         Box::pin(async move {
             let request = || request.clone().map(Into::into);
+            let timeout = self.http.timeouts.login;
             let response = match self.retry {
-                true => self.http.send(TIMEOUT, || Ok(request())).await?,
-                false => self.http.send_once(TIMEOUT, request()).await?,
+                true => self.http.send(timeout, || Ok(request())).await?,
+                false => self.http.send_once(timeout, request()).await?,
             };
             // OAuth answers with these. The crate would end its polling at any other status, but
             // carries on after what it takes for a failure to connect.

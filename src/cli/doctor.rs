@@ -133,7 +133,15 @@ impl Diagnosis {
         let base = session.http.base();
         let health = match session.http.health().await {
             Ok(health) => health,
-            Err(error) => return self.add("platform", Err(error)),
+            Err(mut error) => {
+                if error.message.starts_with("TLS")
+                    && let Some(issuer) = session.http.certificate_issuer().await
+                {
+                    error.message +=
+                        &format!(" The certificate's chain says that it is from {issuer}.");
+                }
+                return self.add("platform", Err(error));
+            }
         };
         self.add("platform", Ok((Status::Ok, format!("{base} answers"))));
         let tls = match (base.is_tls(), &settings.ca_file) {

@@ -168,7 +168,7 @@ fn polling_survives_a_bad_gateway_and_slows_down_when_told() {
     authority.logged_in();
     let polled = &authority.state().polled_at;
     for pair in polled[1..].windows(2) {
-        assert!(pair[1] - pair[0] >= Duration::from_secs(6));
+        assert!(pair[1] - pair[0] >= Duration::from_millis(6250));
     }
     assert_eq!(polled.len(), 4);
 }

@@ -38,6 +38,9 @@ where
 /// TLS before `platform`, signed by a new private CA. Gives the port and that CA's PEM.
 fn tls_before(platform: &Platform) -> (u16, String) {
     let mut params = CertificateParams::default();
+    params
+        .distinguished_name
+        .push(rcgen::DnType::CommonName, "Acme Inspection CA");
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     let ca = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
     let key = KeyPair::generate().unwrap();
@@ -74,6 +77,11 @@ fn a_private_ca_is_trusted_once_the_system_or_the_ca_file_names_it() {
     let run = scan_with("GOOSY_CA_FILE", &tls_before(&platform).1).exits(2);
     assert!(
         run.stderr.contains("TLS") && run.stderr.contains("private CA"),
+        "{run}"
+    );
+    let run = sandbox.run(&["doctor"]).exits(2);
+    assert!(
+        run.stdout.contains("is from CN=Acme Inspection CA."),
         "{run}"
     );
     let run = scan_with("GOOSY_CA_FILE", "not a certificate").exits(2);
@@ -237,4 +245,21 @@ fn a_missing_scope_is_named() {
         .fails("goosy_scan_local", json!({}), "FORBIDDEN");
     assert_eq!(error["required"], json!(["scan:write"]));
     assert_eq!(error["granted"], json!(["scan:read"]));
+}
+
+#[test]
+fn the_time_outs_can_be_set() {
+    let stub = Stub::start(|_| html(200).set_delay(std::time::Duration::from_secs(60)));
+    for (name, command) in [
+        ("GOOSY_REQUEST_TIMEOUT", "whoami"),
+        ("GOOSY_UPLOAD_TIMEOUT", "scan"),
+    ] {
+        for (value, told) in [("1", "within 1 s"), ("0", name), ("86401", "the most is")] {
+            let run = client_of(&stub.base)
+                .with_env(name, value)
+                .run(&[command])
+                .exits(2);
+            assert!(run.stderr.contains(told), "{run}");
+        }
+    }
 }

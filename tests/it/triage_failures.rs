@@ -81,6 +81,12 @@ fn a_failure_is_no_verdict_with_its_cost_and_only_an_unparsed_reply_is_retried()
             "slow",
         ),
         (
+            refusal(529, "overloaded").insert_header("retry-after", "0"),
+            4,
+            0.0,
+            "overloaded",
+        ),
+        (
             refusal(307, "").insert_header("location", "/v1/chat/completions"),
             1,
             0.0,
@@ -356,4 +362,36 @@ fn the_second_model_is_asked_when_the_first_is_unsure_unparsed_or_failed() {
             expected[2] == false
         );
     }
+}
+
+#[test]
+fn a_model_that_thinks_unannounced_gets_a_thinkers_limit_within_the_cap() {
+    let endpoint = Endpoint::start(|request, _| match request["max_tokens"].as_u64() {
+        Some(8192) => verdict("real", 0.9),
+        limit => completion(json!({
+            "choices": [{ "message": { "content": "", "reasoning": "Let me see" },
+                          "finish_reason": "length" }],
+            "usage": { "prompt_tokens": 10, "completion_tokens": limit },
+        })),
+    });
+    let sandbox = endpoint.client();
+    let id = sandbox.finding_in(INJECTION);
+    for limit in [["--max-tokens", "500"], ["--max-cost", "0.5"]] {
+        assert_eq!(
+            sandbox.triage(&id, "wordy", &limit)["verdict"],
+            "no_verdict"
+        );
+    }
+    let triage = sandbox.triage(&id, "wordy", &[]);
+    assert_eq!(
+        (&triage["verdict"], &triage["cost_usd"]),
+        (&json!("real"), &json!(0.1124))
+    );
+    let limits = Vec::from_iter(
+        endpoint
+            .asked()
+            .into_iter()
+            .map(|mut it| it["max_tokens"].take()),
+    );
+    assert_eq!(limits, [500, 1024, 1024, 8192]);
 }

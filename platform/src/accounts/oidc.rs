@@ -8,16 +8,19 @@ use std::str::FromStr;
 use futures_util::future::BoxFuture;
 use goosy_protocol::ErrorCode;
 use openidconnect::core::{
-    CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreProviderMetadata,
+    CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreGenderClaim,
+    CoreJweContentEncryptionAlgorithm, CoreJwsSigningAlgorithm, CoreProviderMetadata,
     CoreUserInfoClaims,
 };
 use openidconnect::{
-    AsyncHttpClient, AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken,
-    EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest, HttpResponse, IssuerUrl, Nonce,
-    OAuth2TokenResponse as _, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope,
-    TokenResponse as _,
+    AdditionalClaims, AsyncHttpClient, AuthType, AuthorizationCode, ClientId, ClientSecret,
+    CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest, HttpResponse, IdToken,
+    IssuerUrl, Nonce, OAuth2TokenResponse as _, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl,
+    Scope, TokenResponse as _,
 };
 use secrecy::{ExposeSecret as _, SecretString};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use url::Url;
 
 use crate::credential::Credential;
@@ -45,6 +48,29 @@ pub(crate) struct Person {
 /// Who may sign in: `*`, addresses and `@domain`s.
 #[derive(Clone)]
 pub(crate) struct Admission(Vec<String>);
+
+/// Entra sends no `email_verified`. Its optional `xms_edov` says that the owner of the address's
+/// domain is verified.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct EntraClaims {
+    xms_edov: Option<Value>,
+}
+
+impl AdditionalClaims for EntraClaims {}
+
+impl EntraClaims {
+    fn email_verified(&self) -> Option<bool> {
+        let is_true = |claim: &Value| *claim == true || *claim == "true" || *claim == "1";
+        self.xms_edov.as_ref().map(is_true)
+    }
+}
+
+type Token = IdToken<
+    EntraClaims,
+    CoreGenderClaim,
+    CoreJweContentEncryptionAlgorithm,
+    CoreJwsSigningAlgorithm,
+>;
 
 type Client = CoreClient<
     EndpointSet,
@@ -94,10 +120,14 @@ impl Provider {
         let id_token = tokens
             .id_token()
             .ok_or_else(|| refused("the provider sent no ID token"))?;
+        let id_token: Token = id_token.to_string().parse().map_err(failed)?;
         let claims = id_token.claims(&client.id_token_verifier(), &nonce(flow));
         let claims = claims.map_err(failed)?;
 
-        let mut email = claims.email().zip(claims.email_verified());
+        let verified = claims
+            .email_verified()
+            .or(claims.additional_claims().email_verified());
+        let mut email = claims.email().zip(verified);
         let mut username = claims.preferred_username();
         // In the code flow, a provider may keep these claims out of the ID token.
         let info: CoreUserInfoClaims;

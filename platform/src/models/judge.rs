@@ -125,6 +125,7 @@ async fn stage(
         mut answer,
         mut bill,
         reasoned,
+        ..
     } = session
         .ask(model, full, |reply| Opinion::parse(reply, full))
         .await?;

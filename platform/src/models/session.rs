@@ -38,6 +38,8 @@ pub(super) struct Asked<T> {
     pub(super) answer: Result<T, Miss>,
     pub(super) bill: Bill,
     pub(super) reasoned: bool,
+    /// Whether a reply to this very request stopped at its limit.
+    ran_out: bool,
 }
 
 /// Why a request gave nothing that can be used.
@@ -94,6 +96,40 @@ impl Session {
         prompt: &Prompt,
         read: impl Fn(&str) -> Result<T, &'static str>,
     ) -> Result<Asked<T>> {
+        let client = self.app.models.client().await?;
+        let known = client.as_seen(model).await;
+        let mut first = self.ask_once(&known, prompt, &read, false).await?;
+        let had_small_limit = !known.reasoning && known.max_tokens.is_none();
+        if first.answer.is_ok() || !(first.reasoned && first.ran_out && had_small_limit) {
+            return Ok(first);
+        }
+        // It spent on thought the limit of a model that does not think, and now gets a thinker's.
+        match self
+            .ask_once(&client.as_seen(model).await, prompt, &read, true)
+            .await
+        {
+            Ok(mut second) => {
+                second.bill.add(&first.bill);
+                Ok(second)
+            }
+            Err(error) => {
+                first
+                    .bill
+                    .warnings
+                    .push(format!("there was no retry: {error}"));
+                Ok(first)
+            }
+        }
+    }
+
+    /// With `is_retry`, only an answer that can be used is taken from the cache.
+    async fn ask_once<T>(
+        &self,
+        model: &Model,
+        prompt: &Prompt,
+        read: &impl Fn(&str) -> Result<T, &'static str>,
+        is_retry: bool,
+    ) -> Result<Asked<T>> {
         let (app, team_id) = (&self.app, self.caller.team_id);
         let client = app.models.client().await?;
         let question = prompt.key(client.base(), &model.name);
@@ -104,8 +140,9 @@ impl Session {
             let answer = charges::answer(&app.store, team_id, &question)
                 .await
                 .ok()??;
-            let asked = Asked::of(&answer, Bill::free(), &read);
-            (asked.answer.is_ok() || has_waited || answer.request == self.request).then_some(asked)
+            let asked = Asked::of(&answer, Bill::free(), read);
+            let is_final = !is_retry && (has_waited || answer.request == self.request);
+            (asked.answer.is_ok() || is_final).then_some(asked)
         };
         let (mut hold, charge) = loop {
             if let Some(asked) = recall(has_waited).await {
@@ -126,7 +163,7 @@ impl Session {
         let mut asked = match recall(has_waited).await {
             Some(asked) => asked,
             None => {
-                self.keep(model, &question, client.ask(model, prompt).await, &read)
+                self.keep(model, &question, client.ask(model, prompt).await, read)
                     .await
             }
         };
@@ -198,6 +235,7 @@ impl Session {
             reply,
             mut bill,
             reasoned,
+            ran_out,
         }: Exchange,
         read: &impl Fn(&str) -> Result<T, &'static str>,
     ) -> Asked<T> {
@@ -215,7 +253,10 @@ impl Session {
         };
         let saved = charges::save(&self.app.store, self.caller.team_id, question, &answer).await;
         note_store_error(&mut bill, saved);
-        Asked::of(&answer, bill, read)
+        Asked {
+            ran_out,
+            ..Asked::of(&answer, bill, read)
+        }
     }
 }
 
@@ -235,6 +276,7 @@ impl<T> Asked<T> {
             answer: read,
             bill,
             reasoned: answer.reasoned,
+            ran_out: false,
         }
     }
 }

@@ -143,6 +143,29 @@ async fn an_account_is_made_at_the_first_sign_in_and_found_again_by_its_subject(
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn each_providers_way_of_vouching_for_an_address_is_read() {
+    let scene = Scene::new(&[]).await;
+    for (changes, is_admitted) in [
+        // Auth0.
+        (json!({ "updated_at": "2026-03-01T09:30:00.000Z" }), true),
+        // Apple.
+        (
+            json!({ "email_verified": "true", "is_private_email": "false" }),
+            true,
+        ),
+        (json!({ "email_verified": "false" }), false),
+        // Entra.
+        (json!({ "email_verified": null, "xms_edov": true }), true),
+        (json!({ "email_verified": null, "xms_edov": "1" }), true),
+        (json!({ "email_verified": null, "xms_edov": false }), false),
+        (json!({ "email_verified": false, "xms_edov": true }), false),
+    ] {
+        let (mut visitor, _) = scene.sign_in(changes.clone(), 1).await;
+        assert_eq!(visitor.is_signed_in().await, is_admitted, "{changes}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn an_address_never_leads_into_an_existing_account_or_team() {
     let scene = Scene::new(&[]).await;
     scene

@@ -2,7 +2,7 @@
 //!
 //! A request is sent again only after an answer that says that it was not run.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
 use goosy_protocol::{Bill, Tokens};
@@ -15,9 +15,11 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::chat::{Completion, Dialect, complaint};
 use crate::reply::tidy;
-use crate::{Catalog, Model, Prompt};
+use crate::{Catalog, Model, Prompt, Size};
 
 const LIST_TIME: Duration = Duration::from_secs(15);
+/// No standard has this status. The request was not run.
+const OVERLOADED: u16 = 529;
 const RATE_RETRIES: u32 = 3;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
@@ -46,6 +48,8 @@ pub struct Exchange {
     pub bill: Bill,
     /// Whether the reply shows that the model reasons.
     pub reasoned: bool,
+    /// Whether the model stopped at the limit on its reply.
+    pub ran_out: bool,
 }
 
 /// Why there is no reply.
@@ -66,6 +70,8 @@ pub struct Client<T> {
     /// When the next request may go.
     next: Mutex<Instant>,
     dialects: Mutex<HashMap<String, Dialect>>,
+    /// The models whose replies have shown reasoning.
+    reasoners: Mutex<HashSet<String>>,
 }
 
 impl<T: Transport> Client<T> {
@@ -85,6 +91,7 @@ impl<T: Transport> Client<T> {
             interval,
             next: Mutex::new(Instant::now()),
             dialects: Mutex::default(),
+            reasoners: Mutex::default(),
         }
     }
 
@@ -107,9 +114,16 @@ impl<T: Transport> Client<T> {
         })
     }
 
+    /// `model`, as its replies so far have shown it to be. Some reason whatever their names say.
+    pub async fn as_seen(&self, model: &Model) -> Model {
+        let mut seen = model.clone();
+        seen.reasoning |= self.reasoners.lock().await.contains(&model.name);
+        seen
+    }
+
     pub async fn ask(&self, model: &Model, prompt: &Prompt) -> Exchange {
         let started = Instant::now();
-        let mut reasoned = false;
+        let (mut reasoned, mut ran_out) = (false, false);
         let fail = |why: String, is_lasting| Err(Failure { why, is_lasting });
         let unbilled = Some(Tokens::default());
         let (reply, usage) = match self.deliver(model, prompt).await {
@@ -124,9 +138,20 @@ impl<T: Transport> Client<T> {
             Ok(response) if response.status().is_success() => {
                 let body = json(&response);
                 let completion = Completion::read(&body);
-                reasoned = completion.reasoned;
+                (reasoned, ran_out) = (completion.reasoned, completion.ran_out);
+                if reasoned {
+                    self.reasoners.lock().await.insert(model.name.clone());
+                }
+                let read = completion.usage.map_or(0, |usage| usage.input);
                 let reply = match (completion.text.as_str(), complaint(&body)) {
                     ("", Some(_)) => fail(self.refusal(&response), false),
+                    _ if was_cut(model, prompt.size(), read) => fail(
+                        format!(
+                            "the endpoint read only {read} tokens of a prompt of about {}; raise its context length, which for Ollama is OLLAMA_CONTEXT_LENGTH",
+                            model.likely(prompt.size()).input
+                        ),
+                        false,
+                    ),
                     ("", _) if completion.ran_out => fail(
                         format!(
                             "the reply is empty: the model used up its {} tokens",
@@ -141,9 +166,10 @@ impl<T: Transport> Client<T> {
             }
             Ok(response) => {
                 let status = response.status().as_u16();
-                let is_lasting = matches!(status, 300..=399 | 401..=405 | 429);
+                let is_lasting = matches!(status, 300..=399 | 401..=405 | 429 | OVERLOADED);
                 // A gateway that gave up does not say whether the model did.
-                let may_be_billed = status == 408 || (status >= 500 && status != 503);
+                let may_be_billed =
+                    status == 408 || (status >= 500 && !matches!(status, 503 | OVERLOADED));
                 (
                     fail(self.refusal(&response), is_lasting),
                     unbilled.filter(|_| !may_be_billed),
@@ -167,6 +193,7 @@ impl<T: Transport> Client<T> {
             reply,
             bill,
             reasoned,
+            ran_out,
         }
     }
 
@@ -189,7 +216,9 @@ impl<T: Transport> Client<T> {
                     dialect = next;
                     self.dialects.lock().await.insert(model.name.clone(), next);
                 }
-                429 if waits < RATE_RETRIES && !text.contains("insufficient_quota") => {
+                429 | OVERLOADED
+                    if waits < RATE_RETRIES && !text.contains("insufficient_quota") =>
+                {
                     let wait = retry_after(&response).unwrap_or(Duration::from_secs(1 << waits));
                     if wait > LONGEST_WAIT {
                         return Ok(response);
@@ -260,6 +289,16 @@ impl<T: Transport> Client<T> {
     }
 }
 
+/// Whether an endpoint that `read` so many tokens dropped part of the prompt, as Ollama does without
+/// a word. No context is under 2,048 tokens, and a smaller count may leave out what was cached.
+fn was_cut(model: &Model, size: Size, read: u64) -> bool {
+    /// A cut prompt ends this near to a context's size, which is by default a power of two.
+    const SLACK: u64 = 8;
+    let likely = model.likely(size).input;
+    let fills_a_context = (11..20).any(|power| read.abs_diff(1 << power) <= SLACK);
+    read + SLACK >= 2048 && (likely > 3 * read || (fills_a_context && likely > read + read / 10))
+}
+
 fn json(response: &Response<Vec<u8>>) -> Value {
     serde_json::from_slice(response.body()).unwrap_or_default()
 }
@@ -294,6 +333,21 @@ mod tests {
             times.push(Instant::now());
             let head = Response::builder().status(if times.len() == 1 { 429 } else { 200 });
             Ok(head.header(RETRY_AFTER, "0.3").body(Vec::new()).unwrap())
+        }
+    }
+
+    #[test]
+    fn a_prompt_is_cut_where_its_count_stops_at_a_context_or_falls_far_short() {
+        for (bytes, read, expected) in [
+            (20_000, 4096, true),
+            (20_000, 2050, true),
+            (60_000, 5000, true),
+            (14_400, 4096, false),
+            (20_000, 4500, false),
+            (20_000, 12, false),
+        ] {
+            let is_cut = was_cut(&Model::unpriced("m"), Size(bytes), read);
+            assert_eq!(is_cut, expected, "{bytes} bytes, {read} tokens");
         }
     }
 
