@@ -140,7 +140,7 @@ fn render(decision: &SavedDecision) -> Result<String, ApiError> {
     if let Some(why) = decision.mistake() {
         return Err(unfit(why));
     }
-    let body = toml::to_string_pretty(&decision).map_err(|error| unfit(error.to_string()))?;
+    let body = toml::to_string(&decision).map_err(|error| unfit(error.to_string()))?;
     Ok(format!("[[decision]]\n{body}"))
 }
 
