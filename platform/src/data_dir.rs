@@ -35,6 +35,11 @@ impl DataDir {
         Ok(this)
     }
 
+    /// Holds the address at which the embedded dashboard was last served.
+    pub(crate) fn dashboard_address(&self) -> PathBuf {
+        self.0.join("dashboard-address")
+    }
+
     /// The database file, and whether it is still empty. SQLite gives its journal the same mode.
     pub(crate) fn database(&self) -> io::Result<(PathBuf, bool)> {
         let path = self.0.join("goosy.db");

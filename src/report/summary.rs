@@ -126,6 +126,10 @@ pub(super) fn opinions(finding: &Finding) -> impl Iterator<Item = String> {
             .map(|it| format!("from {}", name(it))),
         (!others.is_empty()).then(|| format!("also from {others}")),
         (finding.status != Status::New).then(|| format!("marked {}", finding.status)),
+        finding
+            .fixed_at
+            .as_ref()
+            .map(|at| format!("gone since {}", untrusted::line(at))),
         (finding.saved.as_ref())
             .filter(|it| !it.covers && !finding.status.is_dismissed())
             .map(|_| "changed since its decision was saved".into()),

@@ -24,6 +24,8 @@ pub(super) struct Row<'a> {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     newly_suppressed: bool,
     status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fixed_at: Option<&'a str>,
     path: Cow<'a, str>,
     line: u32,
     end_line: u32,
@@ -72,6 +74,7 @@ impl<'a> Row<'a> {
             confidence: finding.confidence,
             cwe: &finding.cwe,
             change: finding.change,
+            fixed_at: finding.fixed_at.as_deref(),
             newly_suppressed: finding.newly_suppressed,
             status: finding.status,
             path: cutter.text(finding.path.as_str()),

@@ -48,6 +48,11 @@ fn the_embedded_dashboard_opens_at_this_project_for_one_browser_until_it_is_stop
     let next = Dashboard::start(&sandbox);
     let stale = visit(&format!("{}/projects", next.base()), &cookie);
     assert_eq!(stale.status(), 403);
+    assert_eq!(next.base(), base);
+    assert!(stale.body().contains("Press Enter"));
+    let lost = visit(origin, "");
+    assert!(lost.body().contains("Press Enter") && !lost.body().contains(prefix));
+    assert!(!Dashboard::start(&sandbox).base().ends_with(prefix));
 }
 
 #[test]

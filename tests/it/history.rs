@@ -93,3 +93,27 @@ fn the_flag_adds_nothing_to_a_served_platforms_token() {
     let updated = trusting(&sandbox).call("goosy_update_finding", dismissal(&id));
     assert_eq!(updated["event"]["by"], "ann");
 }
+
+#[test]
+fn a_fixed_finding_is_listed_with_when_it_went_until_it_returns() {
+    let sandbox = Sandbox::new();
+    let id = sandbox.finding_in(INJECTION);
+    let list = ["findings", "list", "--status", "fixed"];
+    for code in ["safe = 1\n", "safe = 2\n"] {
+        sandbox.write("app.py", code).report(&[], 0);
+        let run = sandbox.run(&list).exits(0);
+        assert!(
+            run.stdout.starts_with(&id) && run.stdout.contains("gone since 2"),
+            "{run}"
+        );
+    }
+    let page = sandbox
+        .host()
+        .call("goosy_list_findings", json!({ "status": "fixed" }));
+    assert!(
+        page["total"] == 1 && page["findings"][0]["fixed_at"].is_string(),
+        "{page}"
+    );
+    sandbox.finding_in(INJECTION);
+    assert!(sandbox.run(&list).stdout.starts_with("0 listed"));
+}

@@ -59,6 +59,9 @@ pub struct Finding {
     /// The decision about it that the workspace had saved when it was scanned.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub saved: Option<Box<SavedMatch>>,
+    /// In a list of fixed findings, when a scan found it gone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fixed_at: Option<String>,
 }
 
 impl Finding {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use goosy_protocol::Scope;
+use goosy_protocol::{ErrorCode, Scope};
 use sea_orm::ActiveValue::Set;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, IntoActiveModel, QueryFilter};
@@ -71,13 +71,29 @@ pub(crate) async fn find(store: &Store, user_id: i64, code: &UserCode) -> Result
     Ok(grant)
 }
 
-/// The first decision stands.
+/// The first decision stands. Making it again, as a double click does, is no error.
 pub(crate) async fn decide(
     store: &Store,
     user_id: i64,
     code: &UserCode,
     approve: bool,
 ) -> Result<()> {
+    match decide_first(store, user_id, code, approve).await {
+        Err(error) if error.0.code == ErrorCode::NotFound => {
+            let same = Entity::find()
+                .filter(Column::UserCodeDigest.eq(code.digest()))
+                .filter(Column::ExpiresAt.gt(now()))
+                .filter(match approve {
+                    true => Column::ApprovedBy.eq(user_id),
+                    false => Column::Denied.eq(true),
+                });
+            same.one(&store.db).await?.map(drop).ok_or(error)
+        }
+        decided => decided,
+    }
+}
+
+async fn decide_first(store: &Store, user_id: i64, code: &UserCode, approve: bool) -> Result<()> {
     let grant = find(store, user_id, code).await?;
     let update = Entity::update_many()
         .col_expr(Column::ApprovedBy, Expr::value(approve.then_some(user_id)))
@@ -110,7 +126,10 @@ pub(crate) async fn poll(store: &Store, device_code: &Credential) -> Result<Poll
     } else if grant.expires_at <= now() {
         Poll::Expired
     } else if let Some(user_id) = grant.approved_by {
-        Entity::delete_by_id(grant.id).exec(&txn).await?;
+        // The row stays until it expires, for `decide`, under a code that nobody has.
+        let mut row = grant.clone().into_active_model();
+        row.device_digest = Set(Credential::from(random_hex::<32>()).digest().into());
+        Entity::update(row).exec(&txn).await?;
         let scopes = split_scopes(&grant.scopes)?;
         Poll::Approved(logins::begin(&txn, user_id, &grant.requester, &scopes).await?)
     } else {

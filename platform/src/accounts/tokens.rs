@@ -100,12 +100,14 @@ pub(crate) async fn end_of_family(db: &impl ConnectionTrait, family: &str) -> Re
 }
 
 /// A token for CI.
+/// With an `id`, a request that is repeated makes no second token.
 pub(crate) async fn create(
     store: &Store,
     user_id: i64,
     name: &str,
     scopes: &[Scope],
     lifetime: Duration,
+    id: Option<String>,
 ) -> Result<Credential> {
     let name = name.trim();
     if !(1..=MAX_NAME_CHARS).contains(&name.chars().count()) || name.contains(char::is_control) {
@@ -119,8 +121,21 @@ pub(crate) async fn create(
         let message = format!("a token lasts from one second to {MAX_DAYS} days");
         return Err(Error::invalid(message));
     }
-    let family = Family::new(user_id, name, scopes);
+    let mut family = Family::new(user_id, name, scopes);
     let txn = store.write().await?;
+    if let Some(id) = id {
+        if Entity::find()
+            .filter(Column::Family.eq(&id))
+            .one(&txn)
+            .await?
+            .is_some()
+        {
+            return Err(Error::invalid(
+                "this form has made its token already, which is not shown again; if it is lost, revoke it and make another",
+            ));
+        }
+        family.id = id;
+    }
     let token = family.issue(&txn, TokenKind::Ci, lifetime).await?;
     audit::record(&txn, Some(user_id), "token.create", family.describe()).await?;
     txn.commit().await?;

@@ -70,7 +70,7 @@ impl Command {
                     )));
                 }
                 print(
-                    tokens::create(store, user.id, &name, &scopes, expires)
+                    tokens::create(store, user.id, &name, &scopes, expires, None)
                         .await?
                         .expose(),
                 )

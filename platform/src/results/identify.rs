@@ -129,6 +129,7 @@ pub(super) fn flaws(project: &str, flaws: Vec<Flaw>) -> Vec<Observation> {
             source: None,
             also_reported_by: Vec::new(),
             saved: None,
+            fixed_at: None,
             triage: None,
         };
         let hider = if flaw.by_model {
@@ -255,6 +256,7 @@ fn secret(manifest: &Manifest, record: &SecretRecord, ordinal: u32) -> Observati
         source: None,
         also_reported_by: Vec::new(),
         saved: None,
+        fixed_at: None,
         triage: None,
     };
     Observation {
@@ -318,6 +320,7 @@ pub(super) fn dependencies(
             source: None,
             also_reported_by: Vec::new(),
             saved: None,
+            fixed_at: None,
             triage: None,
         };
         observations.push(Observation {

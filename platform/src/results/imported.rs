@@ -175,6 +175,7 @@ pub(crate) fn finding(result: &Imported) -> Finding {
         source: Some(source.clone()),
         also_reported_by: Vec::new(),
         saved: None,
+        fixed_at: None,
         triage: None,
     }
 }

@@ -31,11 +31,17 @@ pub(super) struct Frame<'a> {
     pub(super) csrf: String,
     /// What was wrong with the last form.
     pub(super) problem: Option<String>,
+    /// The reason in that form, unless the page puts it back in a form of its own.
+    pub(super) unsaved: Option<String>,
     status: StatusCode,
 }
 
 /// A failure that [`finish`] shows as a page of its own.
-pub(super) struct Trouble(Error);
+pub(super) struct Trouble(Error, Unsaved);
+
+/// What was typed in a form that failed.
+#[derive(Clone)]
+struct Unsaved(Option<String>);
 
 /// A page that says one thing.
 #[derive(Template)]
@@ -61,6 +67,7 @@ impl Visitor {
             prefix: self.shared.site.prefix(),
             member: self.reader(),
             csrf: self.csrf_token(),
+            unsaved: self.typed.clone(),
             status: problem
                 .as_ref()
                 .map_or(StatusCode::OK, Error::logged_status),
@@ -120,13 +127,20 @@ impl Error {
 
 impl From<Error> for Trouble {
     fn from(error: Error) -> Self {
-        Self(error)
+        Self(error, Unsaved(None))
+    }
+}
+
+impl Trouble {
+    /// Its page also shows what was `typed`, so that it is not lost.
+    pub(super) fn keeping(self, typed: Option<String>) -> Self {
+        Self(self.0, Unsaved(typed))
     }
 }
 
 impl IntoResponse for Trouble {
     fn into_response(self) -> Response {
-        Extension(self.0.0).into_response()
+        (Extension(self.1), Extension(self.0.0)).into_response()
     }
 }
 
@@ -141,6 +155,10 @@ pub(super) async fn finish(
             member: None,
             csrf: String::new(),
             problem: None,
+            unsaved: response
+                .extensions_mut()
+                .remove()
+                .and_then(|Unsaved(text)| text),
             status: error.logged_status(),
         };
         let notice = Notice {
@@ -151,7 +169,7 @@ pub(super) async fn finish(
         };
         response = frame
             .show(notice)
-            .map_err(|Trouble(error)| error)
+            .map_err(|Trouble(error, _)| error)
             .into_response();
         (response.headers_mut())
             .extend(wait.map(|seconds| (RETRY_AFTER, HeaderValue::from(seconds))));

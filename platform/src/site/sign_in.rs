@@ -23,6 +23,8 @@ use crate::store::tables::user;
 pub(super) const CALLBACK: &str = "/sign-in/oidc/callback";
 /// Holds a flow's secret, and then the page to return to.
 const FLOW: &str = "goosy_oidc";
+/// With the flow's secret, a page's address must fit in a cookie.
+const MAX_NEXT_BYTES: usize = 3000;
 const FLOW_LIFETIME: Duration = Duration::from_secs(10 * 60);
 
 #[derive(Template)]
@@ -152,9 +154,13 @@ async fn form(visitor: &Visitor, next: &str, name: &str, problem: Option<Error>)
 
 /// `next`, if it can only be a page of this site.
 fn local(next: &str) -> &str {
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"/?=_-".contains(byte);
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"/?=_-&%+.*~".contains(byte);
     match next.as_bytes() {
-        [b'/', b'a'..=b'z', rest @ ..] if rest.len() < 200 && rest.iter().all(is_plain) => next,
+        [b'/', b'a'..=b'z', rest @ ..]
+            if rest.len() < MAX_NEXT_BYTES && rest.iter().all(is_plain) =>
+        {
+            next
+        }
         _ => super::dashboard::HOME,
     }
 }

@@ -9,7 +9,7 @@ use super::page::{Frame, Page, Power};
 use super::sign_in;
 use super::visitor::{Posted, Visitor};
 use crate::accounts::tokens::{self, DAY, day};
-use crate::credential::Credential;
+use crate::credential::{Credential, random_hex};
 use crate::error::Error;
 use crate::store::tables::token;
 use crate::store::tokens::TokenKind;
@@ -24,6 +24,7 @@ struct Tokens<'a> {
     /// Shown this once.
     created: Option<Credential>,
     draft: Draft,
+    nonce: String,
     powers: Vec<Power>,
     ci: Vec<Row>,
     logins: Vec<Row>,
@@ -41,6 +42,8 @@ struct Row {
 pub(super) struct Draft {
     name: String,
     days: u32,
+    /// Tells one showing of the form from the next, so that a reload is known.
+    nonce: Option<String>,
     #[serde(default, rename = "scope")]
     scopes: Vec<Scope>,
 }
@@ -63,7 +66,11 @@ pub(super) async fn create(Posted(visitor, draft): Posted<Draft>) -> Page {
         return sign_in::ask(&visitor, PATH).await;
     };
     let (store, lifetime) = (&visitor.shared.store, DAY * draft.days);
-    match tokens::create(store, member.id, &draft.name, &draft.scopes, lifetime).await {
+    let id = draft.nonce.as_ref().map(|nonce| {
+        let hash = blake3::hash(format!("{} {nonce}", member.id).as_bytes());
+        hash.to_hex()[..16].to_owned()
+    });
+    match tokens::create(store, member.id, &draft.name, &draft.scopes, lifetime, id).await {
         Ok(token) => {
             tracing::info!(user = member.name, "a CI token was created");
             page(&visitor, Draft::default(), Some(token), None).await
@@ -100,6 +107,7 @@ async fn page(
         api_base: visitor.shared.site.base(),
         created,
         draft,
+        nonce: random_hex::<16>(),
         powers: Scope::ALL.iter().copied().map(Power::from).collect(),
         ci: ci.into_iter().map(Row::from).collect(),
         logins: logins.into_iter().map(Row::from).collect(),
@@ -111,6 +119,7 @@ impl Default for Draft {
         Self {
             name: String::new(),
             days: 90,
+            nonce: None,
             scopes: vec![Scope::ScanRead, Scope::ScanWrite],
         }
     }

@@ -41,6 +41,8 @@ pub(super) struct Visitor {
     cookie: Credential,
     /// Whether the browser has yet to be given `cookie`.
     is_new: bool,
+    /// The reason in the form that it posts, for a page that refuses the form to give back.
+    pub(super) typed: Option<String>,
 }
 
 #[derive(Clone)]
@@ -160,6 +162,7 @@ impl FromRequestParts<Shared> for Visitor {
             guest,
             cookie,
             is_new,
+            typed: None,
         })
     }
 }
@@ -172,24 +175,34 @@ impl<T: DeserializeOwned> FromRequest<Shared> for Posted<T> {
         struct Guard {
             csrf: String,
         }
+        #[derive(Deserialize)]
+        struct Typed {
+            reason: String,
+        }
         let (mut parts, body) = request.into_parts();
-        let visitor = Visitor::from_request_parts(&mut parts, shared).await?;
+        let mut visitor = Visitor::from_request_parts(&mut parts, shared).await?;
         // Another port of this host can read or plant the cookie, but cannot forge this header.
         let sender = parts.headers.get("sec-fetch-site");
         let is_ours = sender.is_none_or(|sender| sender == "same-origin" || sender == "none");
         let body = Bytes::from_request(Request::from_parts(parts, body), shared).await;
         let body = body.map_err(|_| Error::too_large("the form is too large"))?;
+        // Another site's words are not shown as the visitor's own.
+        let typed = serde_html_form::from_bytes::<Typed>(&body)
+            .ok()
+            .filter(|_| is_ours);
+        visitor.typed = typed.map(|it| it.reason).filter(|it| !it.trim().is_empty());
+        let refuse = |error: Error| Trouble::from(error).keeping(visitor.typed.clone());
         let guard = serde_html_form::from_bytes::<Guard>(&body);
         if !(is_ours && guard.is_ok_and(|guard| visitor.cookie.derives(CSRF, &guard.csrf))) {
             let base = shared.site.base();
             let message = format!(
                 "this form has expired or came from another site; open {base} and try again, with cookies allowed"
             );
-            return Err(Error::new(ErrorCode::Forbidden, message).into());
+            return Err(refuse(Error::new(ErrorCode::Forbidden, message)));
         }
         let fields = serde_html_form::from_bytes(&body);
-        let fields =
-            fields.map_err(|why| Error::invalid(format!("the form is not valid: {why}")))?;
+        let fields = fields
+            .map_err(|why| refuse(Error::invalid(format!("the form is not valid: {why}"))))?;
         Ok(Self(visitor, fields))
     }
 }

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use goosy_protocol::{Change, Finding, Kind, Severity, Status, Verdict};
 use sea_orm::ActiveValue::Set;
-use sea_orm::sea_query::{Expr, OnConflict, Query};
+use sea_orm::sea_query::{OnConflict, Query};
 use sea_orm::{
     ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder,
     QuerySelect, QueryTrait, UpdateMany,
@@ -29,6 +29,9 @@ const STORED_FROM: usize = 500;
 pub(super) struct Catalog {
     classes: Coded<Class>,
     paths: Coded<String>,
+    /// Each finding's line and symbol. Only a search reads them, and an older catalog has none.
+    #[serde(default)]
+    spots: Vec<(u32, Option<String>)>,
 }
 
 /// What many findings have in common.
@@ -40,7 +43,7 @@ pub(super) struct Class {
     pub(super) change: Change,
     pub(super) status: Status,
     pub(super) verdict: Option<Verdict>,
-    /// Of a dependency's package and advisory.
+    /// What a search finds it by: its title and CWEs, and a dependency's package and advisory.
     pub(super) names: Vec<String>,
 }
 
@@ -57,6 +60,43 @@ impl Catalog {
             Some(catalog) => Ok(catalog),
             None => Self::of_rows(db, scan_id).await,
         }
+    }
+
+    /// With the names and spots, for which a scan without a stored catalog is read whole.
+    pub(super) async fn load_for_search(db: &impl ConnectionTrait, scan_id: i64) -> Result<Self> {
+        if let Some(catalog) = Self::stored(db, scan_id).await? {
+            return Ok(catalog);
+        }
+        let rows = finding::Entity::find()
+            .filter(finding::Column::ScanId.eq(scan_id))
+            .order_by_asc(finding::Column::Position);
+        let rows = rows.all(db).await?;
+        let findings = rows.iter().map(finding::Model::view);
+        Ok(Self::of(&findings.collect::<Result<Vec<_>>>()?))
+    }
+
+    pub(super) fn of(findings: &[Finding]) -> Self {
+        Self {
+            classes: Coded::of(findings.iter().map(|finding| Class {
+                kind: finding.kind,
+                rule_id: finding.rule_id.clone(),
+                severity: finding.severity,
+                change: finding.change,
+                status: finding.status,
+                verdict: finding.triage.as_ref().map(|it| it.verdict),
+                names: names(finding),
+            })),
+            paths: Coded::of(findings.iter().map(|finding| finding.path.to_string())),
+            spots: Vec::from_iter(findings.iter().map(|it| (it.line, it.symbol.clone()))),
+        }
+    }
+
+    pub(super) fn line(&self, position: usize) -> Option<u32> {
+        Some(self.spots.get(position)?.0)
+    }
+
+    pub(super) fn symbol(&self, position: usize) -> Option<&str> {
+        self.spots.get(position)?.1.as_deref()
     }
 
     pub(super) fn positions(&self) -> Range<usize> {
@@ -88,18 +128,15 @@ impl Catalog {
     async fn of_rows(db: &impl ConnectionTrait, scan_id: i64) -> Result<Self> {
         use finding::Column as Of;
         type Text = Option<String>;
-        let of_dependency = Expr::case(Of::Kind.eq(Kind::Dependency.as_str()), Expr::col(Of::Body));
         let rows = finding::Entity::find()
             .select_only()
             .columns([Of::Path, Of::Kind, Of::RuleId, Of::Severity, Of::Change])
             .columns([Of::Status, Of::Verdict])
-            .expr(Expr::Case(Box::new(of_dependency)))
             .filter(Of::ScanId.eq(scan_id))
             .order_by_asc(Of::Position)
-            .into_tuple::<(String, String, String, String, String, String, Text, Text)>();
+            .into_tuple::<(String, String, String, String, String, String, Text)>();
         let (mut classes, mut paths) = (Vec::new(), Vec::new());
-        for (path, kind, rule_id, severity, change, status, verdict, body) in rows.all(db).await? {
-            let dependency = body.map(|it| serde_json::from_str(&it)).transpose()?;
+        for (path, kind, rule_id, severity, change, status, verdict) in rows.all(db).await? {
             paths.push(path);
             classes.push(Class {
                 kind: kind.parse()?,
@@ -108,12 +145,13 @@ impl Catalog {
                 change: change.parse()?,
                 status: status.parse()?,
                 verdict: verdict.map(|it| it.parse()).transpose()?,
-                names: dependency.as_ref().map(names).unwrap_or_default(),
+                names: Vec::new(),
             });
         }
         Ok(Self {
             classes: Coded::of(classes),
             paths: Coded::of(paths),
+            spots: Vec::new(),
         })
     }
 
@@ -139,19 +177,7 @@ pub(super) async fn keep(
     if findings.len() < STORED_FROM {
         return Ok(());
     }
-    let catalog = Catalog {
-        classes: Coded::of(findings.iter().map(|finding| Class {
-            kind: finding.kind,
-            rule_id: finding.rule_id.clone(),
-            severity: finding.severity,
-            change: finding.change,
-            status: finding.status,
-            verdict: finding.triage.as_ref().map(|it| it.verdict),
-            names: names(finding),
-        })),
-        paths: Coded::of(findings.iter().map(|finding| finding.path.to_string())),
-    };
-    catalog.save(txn, scan_id).await
+    Catalog::of(findings).save(txn, scan_id).await
 }
 
 /// The one way to change the status or verdict of stored findings, since catalogs must follow.
@@ -199,7 +225,8 @@ pub(super) async fn revise(
 fn names(finding: &Finding) -> Vec<String> {
     let names = finding.dependency.iter();
     let names = names.flat_map(|it| it.aliases.iter().chain([&it.advisory_id, &it.package]));
-    names.cloned().collect()
+    let cwes = finding.cwe.iter().map(|cwe| format!("CWE-{cwe}"));
+    names.chain([&finding.title]).cloned().chain(cwes).collect()
 }
 
 impl<T: Clone + Eq + Hash> Coded<T> {

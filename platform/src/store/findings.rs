@@ -1,6 +1,6 @@
 //! Reading findings back.
 
-use goosy_protocol::{Finding, FindingsPage, FindingsQuery, Kind};
+use goosy_protocol::{Finding, FindingsPage, FindingsQuery, Kind, Status};
 use sea_orm::sea_query::ExprTrait as _;
 use sea_orm::{
     ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
@@ -9,7 +9,7 @@ use sea_orm::{
 use super::catalog::Catalog;
 use super::tables::finding::{Column, Entity, Model};
 use super::tables::scan;
-use super::{Store, scans};
+use super::{Store, fixed, scans};
 use crate::caller::Identity;
 use crate::error::{Error, Result};
 
@@ -34,26 +34,36 @@ pub(crate) async fn page(
         ..FindingsQuery::default()
     };
     let (skipped, wanted) = (offset as usize, limit as usize);
-    let (total, positions): (_, Vec<_>) = if query == unfiltered {
-        let total = count(store, scan).await?;
-        (total, (skipped..total).take(wanted).collect())
-    } else {
-        let catalog = Catalog::load(&store.db, scan.id).await?;
+    let select = |catalog: &Catalog| {
         if let Some(id) = &query.rule_id {
             let of_scan = catalog.positions().map(|at| &*catalog.class(at).rule_id);
             crate::rules::require_known(id, of_scan)?;
         }
-        let all = matching(&catalog, &query);
+        let all = matching(catalog, &query);
+        let shown = Vec::from_iter(all.iter().copied().skip(skipped).take(wanted));
+        Ok::<_, Error>((all.len(), shown))
+    };
+    let (total, findings) = if query.status == Some(Status::Fixed) {
+        let fixed = fixed::up_to(store, scan).await?;
+        let (total, positions) = select(&Catalog::of(&fixed))?;
         (
-            all.len(),
-            all.into_iter().skip(skipped).take(wanted).collect(),
+            total,
+            positions.into_iter().map(|at| fixed[at].clone()).collect(),
         )
+    } else {
+        let (total, positions) = if query == unfiltered {
+            let total = count(store, scan).await?;
+            (total, (skipped..total).take(wanted).collect())
+        } else {
+            select(&Catalog::load(&store.db, scan.id).await?)?
+        };
+        let rows = at(store, scan, &positions).await?;
+        (total, rows.iter().map(Model::view).collect::<Result<_>>()?)
     };
     let total = u32::try_from(total).unwrap_or(u32::MAX);
-    let rows = at(store, scan, &positions).await?;
     Ok(FindingsPage {
         scan_id: scan.public_id.clone().into(),
-        findings: rows.iter().map(Model::view).collect::<Result<_>>()?,
+        findings,
         total,
         next_offset: offset.checked_add(limit).filter(|next| *next < total),
     })

@@ -14,6 +14,7 @@ pub(crate) mod decisions;
 #[cfg(feature = "postgres")]
 pub(crate) mod dispatch;
 pub(crate) mod findings;
+mod fixed;
 pub(crate) mod gate;
 pub(crate) mod history;
 pub(crate) mod keys;

@@ -14,13 +14,13 @@ function move(step) {
 function press(element) {
   if (element instanceof HTMLInputElement && element.type === "search") return element.select();
   element.click();
-  if (element instanceof HTMLInputElement) document.getElementById("reason")?.focus();
+  if (element.matches("[type=radio]")) document.getElementById("reason")?.focus();
 }
 
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   const hasModifier = event.ctrlKey || event.metaKey;
-  if (target instanceof HTMLElement && target.matches("input:not([type=radio]), textarea, select")) {
+  if (target instanceof HTMLElement && target.matches("input:not([type=radio], [type=checkbox]), textarea, select")) {
     if (key === "Escape") target.blur();
     else if (key === "Enter" && hasModifier) target.closest("form")?.requestSubmit();
     else if (key === "ArrowDown" && target.matches("[type=search]")) move(1);
@@ -32,9 +32,15 @@ document.addEventListener("keydown", (event) => {
     const owner = all("[data-key]").find((it) => it.dataset.key === key);
     if (owner) press(owner);
     else if (key === "j" || key === "k") move(key === "j" ? 1 : -1);
+    else if (key === "x") all("tr:focus-within [name=finding]")[0]?.click();
     else return;
   }
   event.preventDefault();
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (!(target instanceof HTMLInputElement) || target.id !== "all") return;
+  for (const box of all("[name=finding]")) if (box instanceof HTMLInputElement) box.checked = target.checked;
 });
 
 let pending = new AbortController();
@@ -50,6 +56,8 @@ async function refresh(form) {
     const answer = await fetch(address, { signal });
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
     if (!page.querySelector("#results")) return location.assign(address);
+    const reason = document.querySelector("textarea")?.value ?? "";
+    page.querySelector("textarea")?.replaceChildren(reason);
     for (const part of ["#results", ".tally"]) {
       document.querySelector(part)?.replaceChildren(...(page.querySelector(part)?.childNodes ?? []));
     }

@@ -22,12 +22,11 @@ async fn all(client: &Client, scan: &Scan) -> Vec<Finding> {
 async fn check_filters(client: &Client, scan: &Scan) {
     type Test = fn(&Finding) -> bool;
     let all = all(client, scan).await;
-    let filters: [(&str, Test); 7] = [
+    let filters: [(&str, Test); 6] = [
         ("kind=secret", |it| it.kind.as_str() == "secret"),
         ("severity=critical", |it| it.severity >= Severity::Critical),
         ("change=unchanged", |it| it.change.as_str() == "unchanged"),
         ("status=suppressed", |it| it.status == Status::Suppressed),
-        ("status=fixed", |it| it.status == Status::Fixed),
         ("path=b/keys.py", |it| it.path.as_str() == "b/keys.py"),
         ("path=a&status=new", |it| {
             it.path.as_str().starts_with("a/") && it.status == Status::New
@@ -57,6 +56,7 @@ async fn filters_follow_decisions_and_fixes_in_every_stored_scan() {
         }
         for (scan, query, total) in [
             (&first, "status=fixed", 1),
+            (&second, "status=fixed", 1),
             (&first, "status=suppressed", 3),
             (&second, "status=suppressed", 3),
         ] {

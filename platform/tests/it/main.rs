@@ -16,6 +16,7 @@ mod changes;
 mod cli;
 mod cluster;
 mod dashboard;
+mod deciding;
 mod decisions;
 mod dependencies;
 #[cfg(unix)]

@@ -6,21 +6,23 @@ use askama::Template;
 use axum::Extension;
 use axum::extract::{Path, RawQuery};
 use axum::response::{IntoResponse, Redirect};
-use goosy_protocol::{Finding, Fix, FixRequest, Memory, Rule, Scope, Status, StatusRequest};
+use goosy_protocol::{
+    ErrorCode, Finding, Fix, FixRequest, Memory, Rule, Scope, Status, StatusRequest,
+};
 
 use super::code::{self, Panel};
 use super::filter::Filter;
 use super::project::{self, PAGE_ROWS};
 use super::timeline::{self, Happening};
 use super::words::{self, label};
-use super::{HOME, Reader};
+use super::{HOME, Reader, with_query};
 use crate::error::{Error, Result};
 use crate::platform::App;
 use crate::site::page::{Frame, Page};
 use crate::site::visitor::Posted;
 use crate::store::history::Sighting;
 use crate::store::tables::{self, scan};
-use crate::store::{findings, search};
+use crate::store::{findings, overview, search};
 use crate::{explain, rules};
 
 #[derive(Template)]
@@ -49,6 +51,8 @@ struct Places {
     own: String,
     fix: String,
     list: String,
+    /// Where the branch has a later scan: this finding in it, or else its list.
+    latest: Option<String>,
     previous: Option<String>,
     next: Option<String>,
     position: usize,
@@ -78,13 +82,23 @@ pub(super) async fn decide(
     Extension(app): Extension<Arc<App>>,
     Path(ids): Path<(String, String)>,
     RawQuery(query): RawQuery,
-    Posted(visitor, mut request): Posted<StatusRequest>,
+    Posted(visitor, request): Posted<StatusRequest>,
 ) -> Page {
     let path = format!("{HOME}/{}/findings/{}", ids.0, ids.1);
-    let reader = match Reader::admit(visitor, app, &path).await {
-        Ok(reader) => reader,
-        Err(way_in) => return *way_in,
+    let typed = visitor.typed.clone();
+    let answer = match Reader::admit(visitor, app, &with_query(&path, query.as_deref())).await {
+        Ok(reader) => update(reader, ids, query, request).await,
+        Err(way_in) => *way_in,
     };
+    answer.map_err(|trouble| trouble.keeping(typed))
+}
+
+async fn update(
+    reader: Reader,
+    ids: (String, String),
+    query: Option<String>,
+    mut request: StatusRequest,
+) -> Page {
     reader.member.identity.require(&[Scope::FindingsWrite])?;
     let (store, subject) = (
         &reader.app.store,
@@ -115,7 +129,12 @@ async fn page(reader: &Reader, subject: &Subject, refused: Option<(StatusRequest
         _ => None,
     };
     let (draft, problem) = refused.unzip();
-    let frame = &reader.visitor.frame(problem);
+    let mut frame = reader.visitor.frame(problem);
+    // Where there is a form, that has the text.
+    if !finding.status.next().is_empty() {
+        frame.unsaved = None;
+    }
+    let frame = &frame;
     let page = Detail {
         frame,
         project: words::title(&subject.project),
@@ -169,6 +188,32 @@ impl Subject {
         reader.at(&format!("{HOME}/{project}/findings/{id}{query}"))
     }
 
+    async fn latest(&self, reader: &Reader) -> Result<Option<String>> {
+        let (store, project) = (&reader.app.store, &self.project);
+        let branch = overview::branch_of(store, &self.scan).await?;
+        let branches = overview::branches(store, project.team_id, Some(project.id)).await?;
+        let is_later =
+            |it: &&tables::tally::Model| it.branch == branch && it.scan_id > self.scan.id;
+        let Some(tally) = branches.iter().find(is_later) else {
+            return Ok(None);
+        };
+        let Some(scan) = overview::scan(store, tally).await? else {
+            return Ok(None);
+        };
+        let (id, query) = (
+            self.finding.id.as_str(),
+            Filter::default().pinned(&scan).query(),
+        );
+        let page = match findings::get(&store.db, &scan, id).await {
+            Ok(_) => format!("/findings/{id}"),
+            Err(error) if error.0.code == ErrorCode::NotFound => String::new(),
+            Err(error) => return Err(error),
+        };
+        Ok(Some(
+            reader.at(&format!("{HOME}/{}{page}{query}", project.id)),
+        ))
+    }
+
     async fn places(&self, reader: &Reader) -> Result<Places> {
         let (own, criteria) = (self.finding.id.as_str(), self.filter.criteria()?);
         let place = search::place(&reader.app.store, &self.scan, &criteria, self.position).await?;
@@ -178,6 +223,7 @@ impl Subject {
             own: self.href(reader, own),
             fix: format!("{}&fix=true#fix", self.href(reader, own)),
             list: reader.at(&format!("{HOME}/{}{list}#{own}", self.project.id)),
+            latest: self.latest(reader).await?,
             previous: place.previous.map(|id| self.href(reader, &id)),
             next: place.next.map(|id| self.href(reader, &id)),
             position: place.index + 1,

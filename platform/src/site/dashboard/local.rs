@@ -4,8 +4,11 @@
 //! which the cookie is confined: a program under development on another port never receives it.
 
 use std::net::Ipv4Addr;
+use std::path::Path;
 use std::sync::Arc;
 
+use axum::http::StatusCode;
+use axum::response::Html;
 use axum::{Extension, Router, middleware};
 use goosy_protocol::{ApiError, DashboardLink, LinkRequest, Scope};
 use tokio::net::TcpListener;
@@ -14,10 +17,14 @@ use url::Url;
 use super::link;
 use crate::accounts::tokens::{self, Family};
 use crate::credential::random_hex;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::platform::Platform;
 use crate::site::{Shared, Site, page};
 use crate::store::users;
+
+/// It has no link, since one would give the random path away.
+const NO_SUCH_PAGE: &str = include_str!("../../../templates/dashboard/no_such_page.html");
+const PATH_BYTES: usize = 12;
 
 /// Pages that are being served to this machine.
 pub struct Dashboard {
@@ -27,17 +34,12 @@ pub struct Dashboard {
 }
 
 impl Platform {
-    /// Serves the owner's dashboard on `port` of 127.0.0.1, or with 0 on a free one, until the
-    /// platform stops.
+    /// Serves the owner's dashboard on `port` of 127.0.0.1 until the platform stops. With 0 it is at
+    /// its last address, or on a free port where that one is taken.
     pub async fn dashboard(&self, port: u16, scopes: &[Scope]) -> Result<Dashboard, ApiError> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
-        let listener = listener.map_err(|why| {
-            Error::invalid(format!(
-                "cannot listen on port {port}: {why}; without --port, a free one is taken"
-            ))
-        })?;
+        let (listener, path) = listen(port, &self.app.store.dir.dashboard_address()).await?;
         let address = listener.local_addr().map_err(Error::from)?;
-        let url = Url::parse(&format!("http://{address}/{}", random_hex::<12>()));
+        let url = Url::parse(&format!("http://{address}/{path}"));
         let site = Site {
             public_url: url.map_err(|why| Error::internal(why.to_string()))?,
             proxy_hops: 0,
@@ -51,6 +53,7 @@ impl Platform {
         let finish = middleware::map_response_with_state(shared.clone(), page::finish);
         let router = Router::new()
             .nest(shared.site.prefix(), super::pages().route_layer(finish))
+            .fallback(async || (StatusCode::NOT_FOUND, Html(NO_SUCH_PAGE)))
             .layer(Extension(self.app.clone()))
             .with_state(shared.clone());
         let owner = users::local(&shared.store).await?;
@@ -63,6 +66,37 @@ impl Platform {
             shared,
         })
     }
+}
+
+/// A socket, and the path of the pages on it. `file` keeps both, so that bookmarks go on working.
+async fn listen(asked: u16, file: &Path) -> Result<(TcpListener, String)> {
+    let bind = async |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
+    let kept = std::fs::read_to_string(file).unwrap_or_default();
+    let last = kept.trim().split_once('/').and_then(|(port, path)| {
+        let is_whole =
+            path.len() == 2 * PATH_BYTES && path.bytes().all(|it| it.is_ascii_hexdigit());
+        Some((port.parse::<u16>().ok()?, path)).filter(|_| is_whole)
+    });
+    let last = last.filter(|(port, _)| [0, *port].contains(&asked));
+    if let Some((port, path)) = last
+        && let Ok(listener) = bind(port).await
+    {
+        return Ok((listener, path.to_owned()));
+    }
+    let listener = bind(asked).await.map_err(|why| {
+        Error::invalid(format!(
+            "cannot listen on port {asked}: {why}; without --port, a free one is taken"
+        ))
+    })?;
+    // Whatever has the last port may have been sent the last path, which is then not used here.
+    let path = random_hex::<PATH_BYTES>();
+    if last.is_none()
+        && let Err(error) =
+            std::fs::write(file, format!("{}/{path}\n", listener.local_addr()?.port()))
+    {
+        tracing::warn!(%error, "the dashboard will have another address next time");
+    }
+    Ok((listener, path))
 }
 
 impl Dashboard {

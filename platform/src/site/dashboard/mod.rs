@@ -3,6 +3,7 @@
 //! A handler learns who is reading only from [`Reader`]. Whatever a repository, a person or a model
 //! wrote reaches a page through a template's escaping, and through nothing else.
 
+mod bulk;
 mod chart;
 mod code;
 mod filter;
@@ -46,7 +47,7 @@ pub(super) fn pages() -> Router<Shared> {
     Router::new()
         .route(link::PATH, get(link::enter))
         .route(HOME, get(projects::show))
-        .route("/projects/{project}", get(project::show))
+        .route("/projects/{project}", get(project::show).post(bulk::decide))
         .route(
             "/projects/{project}/findings/{id}",
             get(finding::show).post(finding::decide),
@@ -98,7 +99,8 @@ impl FromRequestParts<Shared> for Reader {
         let app = parts.extensions.get().cloned();
         let app = app.ok_or_else(|| Trouble::from(Error::internal("the pages have no platform")));
         let app = app.map_err(IntoResponse::into_response)?;
-        let admitted = Self::admit(visitor, app, parts.uri.path()).await;
+        let next = parts.uri.path_and_query().map_or(HOME, |it| it.as_str());
+        let admitted = Self::admit(visitor, app, next).await;
         admitted.map_err(|page| page.into_response())
     }
 }
@@ -117,6 +119,11 @@ async fn way_in(visitor: &Visitor, app: &App, next: &str) -> Page {
         text: "Press Enter where goosy-mcp dashboard runs, and open the link that it prints.",
     });
     Ok((StatusCode::FORBIDDEN, notice?).into_response())
+}
+
+/// `path` with a request's own query.
+fn with_query(path: &str, query: Option<&str>) -> String {
+    query.map_or_else(|| path.to_owned(), |query| format!("{path}?{query}"))
 }
 
 fn show(frame: &Frame<'_>, page: impl Template) -> Page {

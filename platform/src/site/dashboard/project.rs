@@ -2,8 +2,9 @@
 
 use askama::Template;
 use axum::extract::{Path, RawQuery};
-use goosy_protocol::{Change, Finding, Kind, Scan, Severity, Status, Target};
+use goosy_protocol::{Change, Finding, Kind, Scan, Scope, Severity, Status, Target};
 
+use super::bulk::Selection;
 use super::chart::Chart;
 use super::filter::Filter;
 use super::words::{self, Moment, label};
@@ -34,6 +35,10 @@ struct Project<'a> {
     /// Why a scan that is newer than the listed one failed.
     failure: Option<&'a str>,
     recent: Vec<Recent<'a>>,
+    /// Whether the list's findings can be selected, and decided on.
+    may_decide: bool,
+    /// What was refused, so that it need not be chosen and typed again.
+    draft: &'a Selection,
 }
 
 /// One page of a scan's findings.
@@ -55,6 +60,7 @@ struct Listing {
 
 struct Recent<'a> {
     scan: Scan,
+    open: u64,
     at: Moment,
     branch: &'a str,
 }
@@ -64,11 +70,21 @@ pub(super) async fn show(
     Path(id): Path<String>,
     RawQuery(query): RawQuery,
 ) -> Page {
-    let (store, filter) = (&reader.app.store, &Filter::parse(query.as_deref())?);
-    let project = &find(&reader, &id).await?;
+    let filter = Filter::parse(query.as_deref())?;
+    page(&reader, &id, &filter, &Selection::default(), None).await
+}
+
+pub(super) async fn page(
+    reader: &Reader,
+    id: &str,
+    filter: &Filter,
+    draft: &Selection,
+    problem: Option<Error>,
+) -> Page {
+    let (store, project) = (&reader.app.store, &find(reader, id).await?);
     let branches = overview::branches(store, project.team_id, Some(project.id)).await?;
     let recent = overview::recent_scans(store, project, RECENT_SCANS).await?;
-    let (scan, branch) = choose(&reader, project, filter, &branches, &recent).await?;
+    let (scan, branch) = choose(reader, project, filter, &branches, &recent).await?;
     let tally = branches.iter().find(|it| it.branch == branch);
     let chart = match tally {
         Some(tally) => Chart::of_findings(&tallies::series(&store.db, tally).await?, now()),
@@ -78,18 +94,35 @@ pub(super) async fn show(
     let newer = newest.filter(|(it, _)| scan.as_ref().is_none_or(|shown| it.id > shown.id));
     let href = reader.at(&format!("{HOME}/{}", project.id));
     let listing = match scan {
-        Some(scan) => Some(list(&reader, scan, tally, filter).await?),
+        Some(scan) => Some(list(reader, scan, tally, filter).await?),
         None => None,
     };
     let mut names = Vec::from_iter(branches.iter().take(SHOWN_BRANCHES).map(|it| &*it.branch));
     if !names.contains(&&*branch) {
         names.push(&branch);
     }
-    let rows = recent.iter().map(|(scan, branch)| {
+    let mut rows = Vec::new();
+    for (scan, branch) in &recent {
+        let open = search::count_open(store, scan).await?;
         let (at, scan) = (Moment(scan.created_at), scan.clone().view()?);
-        Ok(Recent { scan, at, branch })
-    });
-    let frame = &reader.visitor.frame(None);
+        rows.push(Recent {
+            scan,
+            open,
+            at,
+            branch,
+        });
+    }
+    let may_decide = reader
+        .member
+        .identity
+        .scopes
+        .contains(&Scope::FindingsWrite)
+        && filter.criteria()?.status != Some(Status::Fixed);
+    let mut frame = reader.visitor.frame(problem);
+    if may_decide && listing.as_ref().is_some_and(|it| !it.findings.is_empty()) {
+        frame.unsaved = None;
+    }
+    let frame = &frame;
     let page = Project {
         frame,
         title: words::title(project),
@@ -100,7 +133,9 @@ pub(super) async fn show(
         chart,
         listing,
         failure: newer.and_then(|(it, _)| it.failure.as_deref()),
-        recent: rows.collect::<Result<_>>()?,
+        recent: rows,
+        may_decide,
+        draft,
     };
     super::show(frame, page)
 }
@@ -158,8 +193,11 @@ async fn list(
     let page = filter.page.unwrap_or(1).max(1);
     let offset = u64::from(page - 1) * PAGE_ROWS;
     let window = [offset, PAGE_ROWS];
-    let Found { rows, total, open } =
-        search::page(store, &row, &filter.criteria()?, window).await?;
+    let Found {
+        findings,
+        total,
+        open,
+    } = search::page(store, &row, &filter.criteria()?, window).await?;
     let tile = |(severity, count)| {
         let toggled = Some(severity).filter(|_| filter.severity != Some(severity));
         let query = filter.but(|it| it.severity = toggled).query();
@@ -182,12 +220,16 @@ async fn list(
     let sought = scan.coverage.as_ref().map_or(Kind::ALL, |it| &it.kinds);
     let unsought = Kind::ALL.iter().filter(|kind| !sought.contains(kind));
     caveats.extend(unsought.map(|kind| format!("It did not look for {kind} findings.")));
-    let pinned = filter.but(|_| {}).pinned(&row);
+    let mut pinned = filter.but(|_| {}).pinned(&row);
+    // A fixed finding is in an earlier scan than this.
+    if filter.criteria()?.status == Some(Status::Fixed) {
+        pinned.scan = None;
+    }
     Ok(Listing {
         at: Moment(row.created_at),
         caveats,
         tiles: open.into_iter().map(tile).collect(),
-        findings: rows.iter().map(|it| it.view()).collect::<Result<_>>()?,
+        findings,
         query: pinned.query(),
         total,
         offset,
@@ -204,8 +246,8 @@ impl Listing {
     }
 }
 
-/// A scan's findings in a few words.
-fn gist(scan: &Scan) -> String {
+/// A scan's findings in a few words. Where some are no longer open, it says how many are.
+fn gist(Recent { scan, open, .. }: &Recent<'_>) -> String {
     let Some(summary) = &scan.summary else {
         return label(scan.state);
     };
@@ -216,6 +258,7 @@ fn gist(scan: &Scan) -> String {
     if summary.new > 0 && summary.compared_with.is_none() {
         parts.push(format!("{} new", summary.new));
     }
+    parts.extend((*open < summary.total.into()).then(|| format!("{open} still open")));
     parts.extend((summary.fixed > 0).then(|| format!("{} fixed", summary.fixed)));
     let gaps = scan.coverage.as_ref().map_or(0, |it| it.gaps.len());
     parts.extend((gaps > 0).then(|| counted(gaps, "gap")));
