@@ -71,18 +71,21 @@ pub(crate) async fn find(store: &Store, user_id: i64, code: &UserCode) -> Result
     Ok(grant)
 }
 
-/// The first decision stands. Making it again, as a double click does, is no error.
+/// The first decision stands. Making it again, as a double click does, is no error. Once
+/// the login is collected its code is spent, except to a form that `was_shown` while it was pending.
 pub(crate) async fn decide(
     store: &Store,
     user_id: i64,
     code: &UserCode,
     approve: bool,
+    was_shown: bool,
 ) -> Result<()> {
     match decide_first(store, user_id, code, approve).await {
         Err(error) if error.0.code == ErrorCode::NotFound => {
+            let unexpired = (!was_shown).then(|| Column::ExpiresAt.gt(now()));
             let same = Entity::find()
                 .filter(Column::UserCodeDigest.eq(code.digest()))
-                .filter(Column::ExpiresAt.gt(now()))
+                .filter(Condition::all().add_option(unexpired))
                 .filter(match approve {
                     true => Column::ApprovedBy.eq(user_id),
                     false => Column::Denied.eq(true),
@@ -126,8 +129,9 @@ pub(crate) async fn poll(store: &Store, device_code: &Credential) -> Result<Poll
     } else if grant.expires_at <= now() {
         Poll::Expired
     } else if let Some(user_id) = grant.approved_by {
-        // The row stays until it expires, for `decide`, under a code that nobody has.
+        // The row stays for `decide`: expired, and under a code that nobody has.
         let mut row = grant.clone().into_active_model();
+        row.expires_at = Set(now());
         row.device_digest = Set(Credential::from(random_hex::<32>()).digest().into());
         Entity::update(row).exec(&txn).await?;
         let scopes = split_scopes(&grant.scopes)?;

@@ -25,6 +25,7 @@ struct Approval<'a> {
     frame: &'a Frame<'a>,
     member: &'a Member,
     code: UserCode,
+    receipt: String,
     powers: Vec<Power>,
     requester: &'a str,
     /// Usual on a remote machine, and also the mark of a phishing link.
@@ -41,6 +42,8 @@ pub(super) struct Typed {
 pub(super) struct Decision {
     user_code: String,
     decision: Choice,
+    #[serde(default)]
+    receipt: String,
 }
 
 #[derive(Deserialize, PartialEq)]
@@ -75,6 +78,7 @@ pub(super) async fn show(
     frame.show(Approval {
         frame,
         member,
+        receipt: visitor.receipt(&code.to_string()),
         code,
         powers: scopes.into_iter().map(Power::from).collect(),
         is_elsewhere: requester.parse().map(|ip| Peer(ip).network()) != Ok(peer.network()),
@@ -88,7 +92,10 @@ pub(super) async fn decide(Posted(visitor, form): Posted<Decision>) -> Page {
     };
     let approved = form.decision == Choice::Approve;
     let code = UserCode::parse(&form.user_code)?;
-    if let Err(error) = device::decide(&visitor.shared.store, member.id, &code, approved).await {
+    let was_shown = form.receipt == visitor.receipt(&code.to_string());
+    if let Err(error) =
+        device::decide(&visitor.shared.store, member.id, &code, approved, was_shown).await
+    {
         return entry(&visitor, &form.user_code, Some(error));
     }
     tracing::info!(user = member.name, approved, "a login was decided");

@@ -73,6 +73,13 @@ impl Visitor {
         self.cookie.derive(CSRF)
     }
 
+    /// For a form to show later that this browser was shown `subject`.
+    #[cfg(feature = "server")]
+    pub(super) fn receipt(&self, subject: &str) -> String {
+        let keyed = format!("{} {subject}", self.cookie.expose());
+        Credential::from(keyed).derive("goosy form receipt")
+    }
+
     /// What a page with a form must send to a first visitor.
     pub(super) fn first_cookie(&self) -> Option<[SetCookie; 1]> {
         let site = &self.shared.site;

@@ -115,12 +115,22 @@ async fn a_filtered_link_and_a_repeated_form_do_what_was_meant() {
     assert_eq!(home.count("tokens WHERE name = 'ci'").await, 1);
 
     let grant = client.start_login("").await;
+    let page = ann
+        .get(&format!("/device?user_code={}", grant.user_code))
+        .await;
+    let receipt = page.after("name=\"receipt\" value=\"").unwrap();
+    let approval = [
+        ("user_code", &*grant.user_code),
+        ("decision", "approve"),
+        ("receipt", receipt),
+    ];
     for _ in 0..2 {
-        assert_eq!(ann.decide(&grant.user_code, "approve").await.status, 200);
+        assert_eq!(ann.post("/device", &approval).await.status, 200);
     }
     let login: Tokens = client.poll(&grant).await.json();
     assert!(client.accepts(&login.access_token).await);
-    assert_eq!(ann.decide(&grant.user_code, "approve").await.status, 200);
+    assert_eq!(ann.post("/device", &approval).await.status, 200);
+    assert_eq!(ann.decide(&grant.user_code, "approve").await.status, 404);
     assert_eq!(ann.decide(&grant.user_code, "deny").await.status, 404);
     assert_eq!(client.poll(&grant).await.refusal(), "invalid_grant");
 }
