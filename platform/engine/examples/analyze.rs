@@ -1,4 +1,4 @@
-//! Runs the engine alone on a folder: `analyze [--deep] [--trace] [--ir] PATH`.
+//! Runs the engine alone on a folder: `analyze [--deep] [--trace] [--ir] [--summary=FUNCTION] PATH`.
 
 mod folder;
 
@@ -18,7 +18,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let has = |flag| args.iter().any(|arg| arg == flag);
     let root = Path::new(
         args.last()
-            .ok_or("usage: analyze [--deep] [--trace] [--ir] PATH")?,
+            .ok_or("usage: analyze [--deep] [--trace] [--ir] [--summary=FUNCTION] PATH")?,
     );
     let files = folder::read(root)?;
     let mut out = std::io::stdout().lock();
@@ -38,6 +38,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         },
         repo_config: true,
     };
+    for name in args.iter().filter_map(|arg| arg.strip_prefix("--summary=")) {
+        write!(
+            out,
+            "{}",
+            Engine::default().summaries(&files, &options, name)
+        )?;
+    }
     let start = Instant::now();
     let analysis = Engine::default().analyze(&files, &options, &|_| {});
     for flaw in &analysis.flaws {

@@ -1,8 +1,9 @@
 //! Whole-program taint analysis: files in, findings out.
 //!
 //! An [`Engine`] takes [`SourceFile`]s and returns an [`Analysis`]. Each file is parsed (`syntax`)
-//! and lowered (`lower`) to one IR (`ir`); `link` resolves imports; `solve` follows data from
-//! sources to sinks as `models` describe them; `report` puts the paths into words.
+//! and lowered (`lower`) to one IR (`ir`); `link` resolves imports and `resolve` calls; `flow`
+//! summarizes each function, with libraries as `models` describe them, in the order that `solve`
+//! gives; `checks` judges the flows, and `report` puts them into words.
 //!
 //! The engine is synchronous, touches no disk or network, and gives the same answer at any thread
 //! count.
@@ -10,16 +11,20 @@
 //! This crate is internal to goosy-mcp; its items may change in any release.
 
 mod api;
+mod checks;
+mod digest;
 mod files;
 mod fix;
+mod flow;
 mod ir;
 mod language;
 mod link;
 mod lower;
 mod memory;
 mod models;
-mod packed;
 mod report;
+mod resolve;
+mod routes;
 mod rules;
 mod solve;
 mod syntax;
@@ -34,6 +39,7 @@ pub use api::{Analysis, Event, Flaw, Options, Sink, SourceFile, Warning};
 pub use files::{FileKind, classify};
 use files::{Form, Language};
 pub use fix::Proposal;
+pub use flow::Limits;
 use link::{Program, Unit};
 use lower::Unreadable;
 use memory::{Digest, Lowered, Memory};
@@ -48,9 +54,29 @@ const STACK_BYTES: usize = 64 << 20;
 #[derive(Default)]
 pub struct Engine {
     memory: Memory,
+    limits: Limits,
+    /// The name of the functions whose summaries are wanted, and those of the latest analysis.
+    watched: Option<(String, String)>,
 }
 
 impl Engine {
+    pub fn with_limits(limits: Limits) -> Self {
+        Self {
+            limits,
+            ..Self::default()
+        }
+    }
+
+    /// The summaries of the functions of this name, as text.
+    pub fn summaries(&mut self, files: &[SourceFile], options: &Options, name: &str) -> String {
+        self.watched = Some((name.to_owned(), String::new()));
+        self.analyze(files, options, &|_| {});
+        self.watched
+            .take()
+            .map(|(_, text)| text)
+            .unwrap_or_default()
+    }
+
     /// Analyses `files` as one program. `observe` is called from several threads.
     pub fn analyze(
         &mut self,
@@ -80,8 +106,6 @@ impl Engine {
                         hash,
                         module,
                     }),
-                    // A page's own scripts are often a bundler's output.
-                    Err(Unreadable::Minified) if !matches!(form, Form::Code(_)) => {}
                     Err(reason)
                         if !form.is_source()
                             || (matches!(reason, Unreadable::Minified)
@@ -114,7 +138,7 @@ impl Engine {
             own.retain(|_| options.repo_config);
             let own = Models::with_user_files(&languages, &own, &mut analysis.gaps);
             let mut solve = |models: &Models, context: &[&SourceFile], analysis: &mut Analysis| {
-                let shape = shape(options.mode, &languages, &modules, context);
+                let shape = shape(options.mode, &languages, context);
                 self.solve(
                     Program::new(models, &modules, context),
                     shape,
@@ -139,10 +163,9 @@ impl Engine {
         })
     }
 
-    /// Does the work that an analysis leaves for later, and says whether there is something new
-    /// to [`save`](Self::save). Call it once the answer is on its way.
-    pub fn tidy(&mut self) -> bool {
-        in_pool(|| self.memory.pack())
+    /// Whether enough is new to [`save`](Self::save) again.
+    pub fn has_news(&mut self) -> bool {
+        self.memory.has_news()
     }
 
     /// What was kept of the latest analysis, in parts.
@@ -153,24 +176,40 @@ impl Engine {
     /// `saved` must be what this very build saved, unchanged.
     pub fn load(saved: &[&[u8]]) -> Option<Self> {
         let memory = in_pool(|| Memory::load(saved)).ok()?;
-        Some(Self { memory })
+        Some(Self {
+            memory,
+            ..Self::default()
+        })
     }
 
     fn solve(
         &mut self,
-        mut program: Program<'_>,
+        program: Program<'_>,
         shape: Digest,
         options: &Options,
         analysis: &mut Analysis,
     ) {
-        let record = self.memory.record(shape, &program);
-        let earlier = record.map(|record| (record, program.renumber(&record.layout)));
-        let (solution, journal) = solve::solve(&program, options.mode, earlier);
         // A snippet is never edited, and would take the place of a project's record.
-        if let Some(journal) = journal.filter(|_| program.files.len() > 1) {
-            self.memory.keep(shape, journal);
+        let is_project = program.files.len() > 1;
+        let earlier = is_project.then(|| self.memory.take_record(shape)).flatten();
+        let solved = solve::solve(&program, options.mode, &self.limits, earlier.as_ref());
+        rayon::spawn(|| drop(earlier));
+        report::report(
+            &program,
+            checks::judge(&program, options.mode, &solved),
+            options,
+            analysis,
+        );
+        if let Some((name, text)) = self.watched.as_mut().filter(|it| it.1.is_empty()) {
+            for (id, lines) in solved.dump(name) {
+                text.push_str(&format!("{}: {name}\n", program.file_of(id).path));
+                text.extend(lines.iter().map(|line| format!("  {line}\n")));
+            }
         }
-        report::report(&program, solution, options, analysis);
+        if is_project {
+            let counts = solved.counts;
+            self.memory.keep(shape, solved.into_record(), counts);
+        }
     }
 
     fn lower<'f>(
@@ -205,25 +244,12 @@ impl Engine {
     }
 }
 
-/// A digest of all that a solution depends on, but for the code within each file.
-fn shape(
-    mode: Mode,
-    languages: &[Language],
-    modules: &[Unit<'_>],
-    context: &[&SourceFile],
-) -> Digest {
-    let outlines: Vec<_> = modules
-        .iter()
-        .map(|Unit { source, module, .. }| {
-            (
-                &source.path,
-                module.language,
-                module.is_template,
-                &module.namespace,
-            )
-        })
-        .collect();
-    *blake3::hash(&memory::encode(&(mode, languages, outlines, context))).as_bytes()
+/// A digest of what a solution depends on and no run notes: the mode, the models and the properties.
+fn shape(mode: Mode, languages: &[Language], context: &[&SourceFile]) -> Digest {
+    let is_read =
+        |file: &&&SourceFile| file.path.is_model() || file.path.extension() == Some("properties");
+    let read = Vec::from_iter(context.iter().filter(is_read));
+    *blake3::hash(&memory::encode(&(mode, languages, read))).as_bytes()
 }
 
 /// The IR of one file as text, or why it has none.

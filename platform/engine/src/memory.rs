@@ -8,15 +8,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::files::Form;
 use crate::ir::Module;
-use crate::link::Program;
+use crate::link::FuncId;
 use crate::lower::Unreadable;
-use crate::solve::{Journal, Record};
+use crate::solve::{History, Record};
 
-/// Each mode has a record, as has the base of a diff, and the workspace's own models double that.
+/// Each mode has a record, and the workspace's own models double that.
 const MAX_RECORDS: usize = 4;
 const SAVED_RECORDS: usize = 2;
-/// Edits pile up against a record. Past this many files, or one in 50, a new one is made.
-const MAX_EDITED: usize = 8;
+/// What was saved is saved again once it lacks one run in this many of those that a scan needs.
+const STALE_SHARE: usize = 20;
 
 pub(crate) type Digest = [u8; 32];
 pub(crate) type Lowered = Result<Arc<Module>, Unreadable>;
@@ -26,16 +26,17 @@ pub(crate) struct Memory {
     modules: FxHashMap<(Form, Digest), Lowered>,
     /// By their programs' shapes; the one used last is last.
     records: Vec<(Digest, Record)>,
-    journals: Vec<(Digest, Journal)>,
     /// What the latest analysis used.
     used_modules: FxHashSet<(Form, Digest)>,
+    /// The runs that were made since it was last saved, and those that the latest analysis needed.
+    runs: [usize; 2],
 }
 
 /// What is saved is a row of these, so that all threads can work on it.
 #[derive(Serialize, Deserialize)]
-enum Part<M, R> {
+enum Part<M, H> {
     Module((Form, Digest), M),
-    Record(Digest, R),
+    Record(Digest, Vec<(FuncId, H)>),
 }
 
 impl Memory {
@@ -45,7 +46,6 @@ impl Memory {
 
     /// Begins an analysis of these modules. Those of the one before are kept too, for a diff's base.
     pub(crate) fn begin(&mut self, modules: Vec<((Form, Digest), Lowered)>) {
-        self.pack();
         // A snippet between two scans of a project must not cost the project its IR.
         if modules.len() > 1 {
             let earlier = &self.used_modules;
@@ -56,42 +56,42 @@ impl Memory {
         }
     }
 
-    /// The record of a program of this shape, if the edits since are few.
-    pub(crate) fn record(&mut self, shape: Digest, program: &Program<'_>) -> Option<&Record> {
+    /// Takes out the record of a program of this shape.
+    pub(crate) fn take_record(&mut self, shape: Digest) -> Option<Record> {
         let position = self.records.iter().position(|(known, _)| *known == shape)?;
-        let (_, record) = self.records.remove(position);
-        if program.distance(&record.layout) > MAX_EDITED.max(program.files.len() / 50) {
-            return None;
-        }
+        Some(self.records.remove(position).1)
+    }
+
+    /// Keeps a record, for which so many runs were made and so many recalled.
+    pub(crate) fn keep(&mut self, shape: Digest, record: Record, [made, recalled]: [usize; 2]) {
+        self.runs = [self.runs[0] + made, made + recalled];
         self.records.push((shape, record));
-        self.records.last().map(|(_, record)| record)
-    }
-
-    pub(crate) fn keep(&mut self, shape: Digest, journal: Journal) {
-        self.journals.push((shape, journal));
-    }
-
-    /// Turns journals into records, and says whether there were any.
-    pub(crate) fn pack(&mut self) -> bool {
-        let any = !self.journals.is_empty();
-        let packed = self
-            .journals
-            .drain(..)
-            .map(|(shape, it)| (shape, it.pack()));
-        self.records.extend(packed);
         self.records
             .drain(..self.records.len().saturating_sub(MAX_RECORDS));
-        any
+    }
+
+    /// Whether enough is new to be worth saving. Having said so, it counts as saved.
+    pub(crate) fn has_news(&mut self) -> bool {
+        let is_stale = self.runs[0] * STALE_SHARE > self.runs[1];
+        if is_stale {
+            self.runs[0] = 0;
+        }
+        is_stale
     }
 
     pub(crate) fn save(&self) -> Vec<Vec<u8>> {
         let records = self.records[self.records.len().saturating_sub(SAVED_RECORDS)..].iter();
-        let records = records.map(|(shape, record)| Part::Record(*shape, record));
+        let pieces = records.flat_map(|(shape, record)| {
+            record
+                .pieces()
+                .into_iter()
+                .map(|it| Part::Record(*shape, it))
+        });
         let modules = self
             .used_modules
             .iter()
             .map(|key| Part::Module(*key, &self.modules[key]));
-        let parts: Vec<_> = records.chain(modules).collect();
+        let parts: Vec<_> = pieces.chain(modules).collect();
         parts.par_iter().with_max_len(1).map(encode).collect()
     }
 
@@ -101,10 +101,14 @@ impl Memory {
             .with_max_len(1)
             .map(|it| postcard::from_bytes(it));
         let mut memory = Self::default();
-        for part in parts.collect::<postcard::Result<Vec<Part<Lowered, Box<Record>>>>>()? {
+        for part in parts.collect::<postcard::Result<Vec<Part<Lowered, History>>>>()? {
             match part {
                 Part::Module(key, module) => _ = memory.modules.insert(key, module),
-                Part::Record(shape, record) => memory.records.push((shape, *record)),
+                Part::Record(shape, piece) => {
+                    let mut record = memory.take_record(shape).unwrap_or_default();
+                    record.extend(piece);
+                    memory.records.push((shape, record));
+                }
             }
         }
         Ok(memory)

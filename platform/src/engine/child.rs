@@ -124,7 +124,7 @@ impl Warm {
         let outcome = self.analyze(&request)?;
         let _saving = SAVING.lock();
         send(&Reply::Done(outcome))?;
-        if let (true, Some(path), Some(draft)) = (self.engine.tidy(), cache, draft) {
+        if let (true, Some(path), Some(draft)) = (self.engine.has_news(), cache, draft) {
             let texts = self.texts.iter().filter(|(hash, _)| hashes.contains(hash));
             // The scan has its result; on a full disk the next one only takes longer.
             cache::save(&path, draft, &self.engine, &Vec::from_iter(texts)).ok();

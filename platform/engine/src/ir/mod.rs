@@ -65,6 +65,31 @@ impl Span {
             .unwrap_or_default()
     }
 
+    pub(crate) fn len(self) -> u32 {
+        self.end.saturating_sub(self.start)
+    }
+
+    /// As offsets from the start of a function, which edits outside the function leave alone.
+    pub(crate) fn relative_to(self, function: Self) -> Self {
+        self.shifted(function.start.wrapping_neg())
+    }
+
+    /// Undoes [`Self::relative_to`].
+    pub(crate) fn within(self, function: Self) -> Self {
+        self.shifted(function.start)
+    }
+
+    /// A span that stands for no text stays so.
+    fn shifted(self, by: u32) -> Self {
+        match self == Self::default() {
+            true => self,
+            false => Self {
+                start: self.start.wrapping_add(by),
+                end: self.end.wrapping_add(by),
+            },
+        }
+    }
+
     pub(crate) fn contains(self, other: Self) -> bool {
         self.start <= other.start && other.end <= self.end
     }
@@ -74,7 +99,7 @@ impl Span {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Var(pub(crate) u32);
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Binding {
     /// A local of this function or of one around it.
     Local { function: u32, index: u32 },
@@ -97,12 +122,14 @@ pub(crate) struct Function {
     /// The local that holds the receiver.
     pub(crate) this: Option<u32>,
     pub(crate) params: Vec<Param>,
+    /// The locals of the parameters that are passed by reference, where that is not the rule.
+    pub(crate) references: Vec<u32>,
     /// For each local, whether code outside the function can see it.
     pub(crate) captured: Vec<bool>,
     pub(crate) body: Block,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum FunctionKind {
     #[default]
     Plain,
@@ -127,7 +154,7 @@ pub(crate) struct Param {
     pub(crate) annotations: Vec<Expr>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum ParamKind {
     Plain,
     KeywordOnly,
@@ -313,6 +340,23 @@ pub(crate) struct Call {
     pub(crate) constructs: bool,
     /// What is called instead where the receiver is implied and has no such method.
     pub(crate) fallback: Option<Var>,
+}
+
+impl Function {
+    /// Whether it is a method that only stands in for its overrides. `text` is its file's.
+    pub(crate) fn is_abstract(&self, text: &str) -> bool {
+        let is_setup = |stmt: &&Stmt| matches!(stmt, Stmt::Eval(expr) if expr.span.end == 0);
+        let mut written = self.body.iter().filter(|stmt| !is_setup(stmt));
+        self.kind == FunctionKind::Method
+            && match (written.next(), written.next()) {
+                (None, _) => true,
+                (Some(Stmt::Eval(only)), None) => matches!(only.kind, ExprKind::Unknown(_)),
+                (Some(Stmt::Throw(thrown)), None) => {
+                    thrown.span.text(text).to_lowercase().contains("implement")
+                }
+                _ => false,
+            }
+    }
 }
 
 impl Item {

@@ -12,8 +12,24 @@ pub(crate) struct Sym(#[serde(with = "postcard::fixint::le")] pub(crate) u64);
 impl Sym {
     /// The key under which an object holds what was stored at keys that are not known.
     pub(crate) const ANY: Self = Self::of("<any>");
-    /// The key under which the world has all of an object's fields as one value.
+    /// The key under which shared state has all of an object's fields as one value.
     pub(crate) const EVERY: Self = Self::of("<every>");
+    /// Stands for an object and everything in it, at any depth.
+    pub(crate) const WITHIN: Self = Self::of("<within>");
+    /// A value, as far as it is more than text, and so has keys.
+    pub(crate) const MAP: Self = Self::of("<map>");
+    /// All that is within a value, as far as that is an instance of one of the project's classes.
+    pub(crate) const INSTANCE: Self = Self::of("<instance>");
+    /// The maps whose entries an object was given, and that lookups go on to.
+    pub(crate) const ENTRIES: Self = Self::of("<entries>");
+    /// What iterating over an object gives.
+    pub(crate) const ELEMENT: Self = Self::of("<element>");
+    /// What has been appended to an input, which may be a list, a string builder or a string.
+    pub(crate) const TAIL: Self = Self::of("<tail>");
+    /// What a pointer points to.
+    pub(crate) const POINTEE: Self = Self::of("<pointee>");
+    /// In a function's frame, the function itself with what it captured.
+    pub(crate) const OUTER: Self = Self::of("<outer>");
     /// A list's length, while it is known.
     pub(crate) const LEN: Self = Self::of("<len>");
     /// Where lookups go on when an object lacks a key: base classes, prototypes, re-exports.

@@ -2,25 +2,27 @@
 
 mod in_use;
 mod javascript;
-mod layout;
 mod namespace;
 mod python;
 mod resources;
+mod stamps;
 
 use std::sync::Arc;
 
 use goosy_protocol::RelPath;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::SourceFile;
+use crate::digest::digest;
 use crate::files::{Language, is_test_or_example};
 use crate::ir::{Function, Module, Span, Sym};
+use crate::language::Traits;
 use crate::memory::Digest;
 use crate::models::{Models, Name};
-pub(crate) use layout::{Edits, Layout};
 pub(crate) use namespace::{Namespace, Namespaces, SpaceId, is_go_version};
 pub(crate) use python::{PackageId, Packages};
+pub(crate) use stamps::Fact;
 
 pub(crate) struct Program<'a> {
     pub(crate) models: &'a Models,
@@ -28,8 +30,7 @@ pub(crate) struct Program<'a> {
     pub(crate) packages: Packages,
     pub(crate) namespaces: Namespaces,
     resources: resources::Resources<'a>,
-    /// By id; nothing for the id of a function that an edit removed.
-    functions: Vec<Option<Home<'a>>>,
+    functions: FxHashMap<FuncId, Home<'a>>,
     /// The [`import_name`] of the first part of everything that is imported.
     pub(crate) imported: FxHashSet<Sym>,
 }
@@ -37,7 +38,6 @@ pub(crate) struct Program<'a> {
 #[derive(Clone, Copy)]
 struct Home<'a> {
     file: u32,
-    index: u32,
     function: &'a Function,
 }
 
@@ -80,8 +80,14 @@ pub(crate) struct File<'a> {
     pub(crate) parameters: Option<Name>,
 }
 
+/// A digest of a function's file and name, so that edits elsewhere leave it as it is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct FuncId(pub(crate) u32);
+pub(crate) struct FuncId(#[serde(with = "postcard::fixint::le")] u32);
+
+impl FuncId {
+    /// No function has it.
+    pub(crate) const NONE: Self = Self(0);
+}
 
 /// A range of one of the program's files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -90,7 +96,7 @@ pub(crate) struct Site {
     pub(crate) span: Span,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Hash)]
 pub(crate) enum Target {
     /// A file that gives what its top level returns.
     Exports(u32),
@@ -127,7 +133,7 @@ impl<'a> Program<'a> {
                     .then(|| namespaces.add(models, (source, module), index)),
             );
         }
-        let mut count = 0;
+        let mut functions = FxHashMap::default();
         let mut imported = FxHashSet::default();
         let mut files = Vec::new();
         for (
@@ -149,8 +155,7 @@ impl<'a> Program<'a> {
                 let package = specifier.split(['.', '/']).next().unwrap_or_default();
                 imported.insert(import_name(language, package));
             }
-            let top_level = FuncId(count);
-            count += module.functions.len() as u32;
+            let ids = name_functions(source, module, index, &mut functions);
             let imports: Vec<_> = module
                 .imports
                 .iter()
@@ -173,8 +178,8 @@ impl<'a> Program<'a> {
                 is_test: is_test_or_example(&source.path),
                 index,
                 hash: *hash,
-                ids: (top_level.0..count).map(FuncId).collect(),
-                top_level,
+                top_level: ids[0],
+                ids,
                 imports,
                 in_scope,
                 libraries: models.root(language),
@@ -191,29 +196,14 @@ impl<'a> Program<'a> {
             });
         }
         in_use::mark(&mut files, &packages, &namespaces, models);
-        let mut program = Self {
+        Self {
             models,
             files,
             packages,
             namespaces,
             resources,
-            functions: Vec::new(),
+            functions,
             imported,
-        };
-        program.index_functions(count as usize);
-        program
-    }
-
-    fn index_functions(&mut self, count: usize) {
-        self.functions = vec![None; count];
-        for file in &self.files {
-            for ((function, id), index) in file.module.functions.iter().zip(&file.ids).zip(0..) {
-                self.functions[id.0 as usize] = Some(Home {
-                    file: file.index,
-                    index,
-                    function,
-                });
-            }
         }
     }
 
@@ -232,26 +222,13 @@ impl<'a> Program<'a> {
             .or_else(|| member(project, id))
     }
 
-    /// In the order of [`Self::rank`]. Nothing may depend on the order of ids, which an edit changes.
+    /// In the order of their files, and of their places there.
     pub(crate) fn functions(&self) -> impl Iterator<Item = FuncId> {
         self.files.iter().flat_map(|file| file.ids.iter().copied())
     }
 
-    /// Every id is below this.
-    pub(crate) fn id_count(&self) -> usize {
-        self.functions.len()
-    }
-
-    pub(crate) fn has(&self, id: FuncId) -> bool {
-        self.functions[id.0 as usize].is_some()
-    }
-
     fn find(&self, id: FuncId) -> Home<'a> {
-        self.functions[id.0 as usize].expect("nothing refers to a function that was removed")
-    }
-
-    pub(crate) fn rank(&self, id: FuncId) -> (u32, u32) {
-        (self.find(id).file, self.find(id).index)
+        self.functions[&id]
     }
 
     pub(crate) fn home(&self, function: FuncId) -> u32 {
@@ -330,7 +307,37 @@ impl<'a> Program<'a> {
     }
 }
 
+/// Names each function by its file, by those around it and by how many namesakes come before it.
+fn name_functions<'a>(
+    source: &SourceFile,
+    module: &'a Module,
+    file: u32,
+    all: &mut FxHashMap<FuncId, Home<'a>>,
+) -> Vec<FuncId> {
+    let start = digest(&(source.path.as_str(), module.language));
+    let (mut ids, mut counts) = (Vec::<FuncId>::new(), FxHashMap::<_, u32>::default());
+    for function in &module.functions {
+        let outer = (function.owner.or(function.parent)).and_then(|it| ids.get(it as usize));
+        let name = digest(&(start, outer, &function.name));
+        let count = counts.entry(name).or_default();
+        let id = loop {
+            *count += 1;
+            let id = FuncId(digest(&(name, *count)) as u32);
+            if id != FuncId::NONE && !all.contains_key(&id) {
+                break id;
+            }
+        };
+        all.insert(id, Home { file, function });
+        ids.push(id);
+    }
+    ids
+}
+
 impl File<'_> {
+    pub(crate) fn traits(&self) -> &'static Traits {
+        self.module.language.traits()
+    }
+
     pub(crate) fn function_id(&self, index: u32) -> FuncId {
         self.ids[index as usize]
     }

@@ -10,11 +10,12 @@ use crate::ir::Sym;
 use crate::models::{Models, Name};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct SpaceId(u32);
+pub(crate) struct SpaceId(Sym);
 
 #[derive(Default)]
 pub(crate) struct Namespaces {
-    all: Vec<Namespace>,
+    /// Each is named by a digest of its language and path.
+    pub(super) all: FxHashMap<SpaceId, Namespace>,
     roots: FxHashMap<Language, SpaceId>,
     /// The folder of each Go module, with its path.
     go_modules: Vec<(String, String)>,
@@ -48,7 +49,7 @@ impl Namespaces {
     }
 
     pub(crate) fn get(&self, id: SpaceId) -> &Namespace {
-        &self.all[id.0 as usize]
+        &self.all[&id]
     }
 
     /// Adds what a file exports to its namespace, and gives that namespace and the root.
@@ -59,13 +60,9 @@ impl Namespaces {
         file: u32,
     ) -> [SpaceId; 2] {
         let language = module.language;
-        let root = *self.roots.entry(language).or_insert_with(|| {
-            self.all.push(Namespace {
-                library: models.root(language),
-                ..Namespace::default()
-            });
-            SpaceId(self.all.len() as u32 - 1)
-        });
+        let root = SpaceId(Sym::ANY.and(language as u64));
+        self.roots.insert(language, root);
+        self.all.entry(root).or_default().library = models.root(language);
         // A Go package is a folder, so its name is one part however long.
         let folder = source
             .path
@@ -82,22 +79,18 @@ impl Namespaces {
                 .get(space)
                 .library
                 .and_then(|library| models.member(library, part));
-            let fresh = SpaceId(self.all.len() as u32);
-            space = *self.all[space.0 as usize]
-                .children
-                .entry(part)
-                .or_insert(fresh);
-            self.all.extend((space == fresh).then(|| Namespace {
-                library,
-                ..Namespace::default()
-            }));
-        }
-        for name in &module.exports {
-            self.all[space.0 as usize]
-                .members
-                .entry(*name)
+            let child = SpaceId(space.0.and(part.0));
+            self.all
+                .entry(space)
                 .or_default()
-                .push(file);
+                .children
+                .insert(part, child);
+            self.all.entry(child).or_default().library = library;
+            space = child;
+        }
+        let members = &mut self.all.entry(space).or_default().members;
+        for name in &module.exports {
+            members.entry(*name).or_default().push(file);
         }
         [space, root]
     }

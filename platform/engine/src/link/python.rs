@@ -9,60 +9,71 @@ use crate::ir::Sym;
 use crate::models::Models;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct PackageId(u32);
+pub(crate) struct PackageId(pub(super) Sym);
 
-/// Every folder and module. The first is the workspace.
+impl PackageId {
+    const WORKSPACE: Self = Self(Sym::of("<workspace>"));
+}
+
+/// Every folder and module, each named by a digest of its path.
 pub(crate) struct Packages {
-    all: Vec<Package>,
+    pub(super) all: FxHashMap<PackageId, Package>,
     /// What can be imported by each name from some folder that is not itself a package.
     importable: FxHashMap<Sym, Vec<PackageId>>,
 }
 
 #[derive(Default)]
-struct Package {
+pub(super) struct Package {
     /// The module's file, or the folder's `__init__.py`.
-    file: Option<u32>,
-    children: FxHashMap<Sym, PackageId>,
+    pub(super) file: Option<u32>,
+    pub(super) children: FxHashMap<Sym, PackageId>,
 }
 
 impl Packages {
     pub(super) fn new<'p>(files: impl Iterator<Item = (&'p str, u32)>) -> Self {
-        let mut all = vec![Package::default()];
+        let mut all = FxHashMap::from_iter([(PackageId::WORKSPACE, Package::default())]);
+        let mut links = Vec::new();
         for (path, file) in files {
             let stem = stem(path);
-            let mut at = 0;
-            for part in stem.split('/').filter(|part| *part != "__init__") {
-                let fresh = PackageId(all.len() as u32);
-                at = all[at].children.entry(Sym::of(part)).or_insert(fresh).0 as usize;
-                if at == all.len() {
-                    all.push(Package::default());
+            let mut at = PackageId::WORKSPACE;
+            for part in stem
+                .split('/')
+                .filter(|part| *part != "__init__")
+                .map(Sym::of)
+            {
+                let child = PackageId(at.0.and(part.0));
+                if all
+                    .entry(at)
+                    .or_default()
+                    .children
+                    .insert(part, child)
+                    .is_none()
+                {
+                    links.push((at, part, child));
                 }
+                at = child;
             }
-            all[at].file = Some(file);
+            all.entry(at).or_default().file = Some(file);
         }
         let mut importable = FxHashMap::<_, Vec<_>>::default();
-        for (&name, &child) in all
-            .iter()
-            .filter(|folder| folder.file.is_none())
-            .flat_map(|folder| &folder.children)
-        {
+        for (_, name, child) in links.into_iter().filter(|link| all[&link.0].file.is_none()) {
             importable.entry(name).or_default().push(child);
         }
         Self { all, importable }
     }
 
     pub(crate) fn file(&self, package: PackageId) -> Option<u32> {
-        self.all[package.0 as usize].file
+        self.all[&package].file
     }
 
     pub(crate) fn child(&self, package: PackageId, name: Sym) -> Option<PackageId> {
-        self.all[package.0 as usize].children.get(&name).copied()
+        self.all[&package].children.get(&name).copied()
     }
 
     /// Which folders are on `sys.path` is decided at run time, so this tries the folders around
     /// the importer, nearest first, and then any other source root.
     pub(super) fn resolve(&self, importer: &str, specifier: &str, models: &Models) -> Target {
-        let mut folders = vec![PackageId(0)];
+        let mut folders = vec![PackageId::WORKSPACE];
         for part in importer
             .rsplit_once('/')
             .into_iter()
@@ -113,8 +124,8 @@ impl Packages {
             .flatten()
             .copied();
         // The workspace may itself be a package, imported by its folder's name.
-        let own = (!is_library && !below.is_empty() && self.file(PackageId(0)).is_some())
-            .then_some(PackageId(0));
+        let own = (!is_library && !below.is_empty() && self.file(PackageId::WORKSPACE).is_some())
+            .then_some(PackageId::WORKSPACE);
         match near
             .chain(far)
             .chain(own)
@@ -128,10 +139,10 @@ impl Packages {
     }
 
     fn is_module(&self, package: PackageId, path: &str) -> bool {
-        stem(path)
-            .split('/')
-            .try_fold(PackageId(0), |at, part| self.child(at, Sym::of(part)))
-            == Some(package)
+        let stem = stem(path);
+        stem.split('/').try_fold(PackageId::WORKSPACE, |at, part| {
+            self.child(at, Sym::of(part))
+        }) == Some(package)
     }
 }
 

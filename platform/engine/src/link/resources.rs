@@ -8,7 +8,7 @@ use super::Program;
 use super::namespace::shared_prefix;
 use crate::SourceFile;
 use crate::files::{Language, is_test_or_example};
-use crate::ir::Module;
+use crate::ir::{Module, Sym};
 
 #[derive(Default)]
 pub(super) struct Resources<'a> {
@@ -58,6 +58,18 @@ impl<'a> Program<'a> {
             .map_or(&[], Vec::as_slice)
     }
 
+    /// The names by which templates and scripts are sought, each with the files that have it.
+    pub(super) fn stems(&self) -> impl Iterator<Item = (Sym, &[u32])> {
+        let stems = self.resources.by_stem.iter();
+        stems.map(|(stem, files)| (Sym::of(stem), &files[..]))
+    }
+
+    /// The stems that [`Self::files_named`] looks under for a name.
+    pub(crate) fn stems_of(name: &str) -> [Sym; 2] {
+        let last = name.rsplit('/').next().unwrap_or(name);
+        [last, last.rsplit('.').next().unwrap_or(last)].map(|it| Sym::of(stem(it)))
+    }
+
     /// The files that a name such as `users/show`, `users.show` or `../lib/db.php` means.
     pub(crate) fn files_named(&self, from: u32, name: &str) -> SmallVec<[u32; 2]> {
         let name = name
@@ -97,7 +109,8 @@ impl<'a> Program<'a> {
                 .copied()
                 .filter(fits)
                 .collect();
-            if folders.is_empty() && named.iter().any(is_own_view) {
+            // With no view of its own, it is not known which of the others it inherits.
+            if folders.is_empty() && controller.is_some() && named.len() > 1 {
                 named.retain(is_own_view);
             }
             self.nearest(from, &named)

@@ -1,5 +1,6 @@
 //! The classes of harm that untrusted data can do, and the characters that each needs.
 
+use std::fmt;
 use std::ops::{BitAnd, BitOr, Sub};
 
 use serde::de::Error as _;
@@ -63,6 +64,18 @@ impl Classes {
     pub(crate) const PATH: Self = Self::named("path");
     pub(crate) const REDIRECT: Self = Self::named("redirect");
     pub(crate) const PROTOTYPE: Self = Self::named("prototype");
+    /// Every class and mark, and [`Self::UNCONFINED`]: all that an input may turn out to have.
+    pub(crate) const EVERY: Self = Self((2 << (CLASSES.len() + MARKS.len())) - 1);
+    /// Only an input has it, until a check that would confine it if it were a normalized path.
+    pub(crate) const UNCONFINED: Self = Self(1 << (CLASSES.len() + MARKS.len()));
+    /// The classes that need an object, so that no string can trigger them.
+    pub(crate) const STRUCTURAL: Self = Self::NOSQL;
+    /// The marks that a number keeps of what it was computed from.
+    pub(crate) const NUMERIC: Self = Self::RANDOM;
+    /// The marks that data gets from the key that it is read under.
+    pub(crate) const KEYED: Self = Self(Self::PASSWORD.0 | Self::PERSONAL.0);
+    /// What any free text may come to have, by being parsed or by its key.
+    pub(crate) const LATENT: Self = Self(Self::STRUCTURAL.0 | Self::KEYED.0);
     pub(crate) const UPLOAD: Self = Self(1 << CLASSES.len());
     pub(crate) const RANDOM: Self = Self(2 << CLASSES.len());
     pub(crate) const PASSWORD: Self = Self(8 << CLASSES.len());
@@ -141,6 +154,24 @@ impl TryFrom<String> for Classes {
     }
 }
 
+/// As a model writes it.
+impl fmt::Display for Classes {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = CLASSES
+            .iter()
+            .map(|class| class.name)
+            .chain(MARKS.iter().copied());
+        let own = names
+            .zip(0..)
+            .filter(|(_, bit)| self.0 >> bit & 1 == 1)
+            .map(|it| it.0);
+        match *self {
+            Self::ALL => out.write_str("all"),
+            _ => out.write_str(&Vec::from_iter(own).join(" ")),
+        }
+    }
+}
+
 impl BitOr for Classes {
     type Output = Self;
 
@@ -186,6 +217,38 @@ impl FromIterator<char> for Ascii {
     }
 }
 
+/// Those of the characters that any class needs which have been taken out of a string.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Removed(u32);
+
+impl Removed {
+    const HAZARDS: &str = "'\"\\;()=|&$`<>\n\r[]/:@.!+{#*%_c";
+
+    fn hazards() -> impl Iterator<Item = (char, u32)> {
+        Self::HAZARDS.chars().zip((0..).map(|bit| 1 << bit))
+    }
+
+    pub(crate) fn of(characters: Ascii) -> Self {
+        let present = Self::hazards().filter(|&(c, _)| characters.0 >> c as u32 & 1 == 1);
+        Self(present.map(|(_, bit)| bit).sum())
+    }
+
+    pub(crate) fn and(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub(crate) fn common(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
+    /// The classes that a string without them cannot trigger.
+    pub(crate) fn harmless(self) -> Classes {
+        let present = Self::hazards().filter(|(_, bit)| self.0 & bit != 0);
+        let removed: Ascii = present.map(|(c, _)| c).collect();
+        Classes::harmless_without(removed) | Classes::harmless_within(Ascii(!removed.0))
+    }
+}
+
 /// A model names its classes; what the engine saves has their bits.
 impl<'de> Deserialize<'de> for Classes {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
@@ -195,5 +258,19 @@ impl<'de> Deserialize<'de> for Classes {
                 .map_err(D::Error::custom),
             false => u32::deserialize(from).map(Self),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_character_that_a_class_needs_can_be_noted_as_removed() {
+        let needed = CLASSES
+            .iter()
+            .flat_map(|it| it.hazards.chars().chain(it.keys.chars()));
+        assert_eq!(needed.collect::<Ascii>(), Ascii::of(Removed::HAZARDS));
+        assert!(Removed::HAZARDS.len() <= 32);
     }
 }

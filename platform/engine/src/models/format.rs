@@ -200,7 +200,7 @@ pub(crate) struct Entry {
     /// Instead of `match`: the names that the function's first parameters have by convention.
     #[serde(default)]
     pub(crate) named: Vec<String>,
-    /// With `named`: packages, one of which the project must import.
+    /// Packages, one of which the project must import.
     #[serde(default)]
     pub(crate) needs: Names,
     /// With `named`: the names, one of which the function must have.
@@ -251,6 +251,9 @@ pub(crate) struct Sink {
     /// Whether only a request's whole map of values counts.
     #[serde(default)]
     pub(crate) whole: bool,
+    /// Whether what counts is a member that an untrusted key picked, and not data itself.
+    #[serde(default)]
+    pub(crate) chosen: bool,
     /// Whether the code has declared the argument to be markup, whatever it holds.
     #[serde(default)]
     pub(crate) raw: bool,
@@ -260,6 +263,12 @@ pub(crate) struct Sink {
     pub(crate) when: Vec<Condition>,
     #[serde(default)]
     pub(crate) unless: Vec<Condition>,
+}
+
+impl Sink {
+    pub(crate) fn class(&self) -> Classes {
+        self.class.unwrap_or(self.rule.definition().class)
+    }
 }
 
 /// How data passes through a call.
@@ -273,7 +282,8 @@ pub(crate) struct Flow {
     /// What the call works on; the receiver by default. Its other arguments follow that one.
     #[serde(default = "receiver")]
     pub(crate) from: Selector,
-    /// For a template, the maps that hold its variables, besides any named arguments.
+    /// For a template, the maps that hold its variables, besides any named arguments. For `apply`,
+    /// the list of arguments, where no receiver comes before it.
     #[serde(default)]
     pub(crate) with: Selector,
     /// The classes whose escaping it undoes.

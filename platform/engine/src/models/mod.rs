@@ -14,7 +14,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use class::{Ascii, Classes};
+pub(crate) use class::{Ascii, Classes, Removed};
 pub(crate) use format::{
     Check, Condition, Entry, Fill, Flow, Gives, Guard, Holds, How, Is, Outcome, Pattern, Sanitizer,
     Sink, Source, Test,
@@ -37,6 +37,7 @@ pub(crate) struct Models {
     nodes: Vec<Node>,
     roots: FxHashMap<Language, Name>,
     handlers: Vec<Handler>,
+    conventions: Vec<HandlerId>,
 }
 
 #[derive(Default)]
@@ -112,6 +113,8 @@ impl Models {
         for row in file.entry {
             let id = HandlerId(self.handlers.len() as u32);
             self.each(language, &row.names, |rows| rows.entries.push(id));
+            self.conventions
+                .extend((!row.named.is_empty()).then_some(id));
             let params = self.insert_all(language, &row.params);
             let rest = self.insert_all(language, &row.rest).pop();
             let returns = self.insert_all(language, &row.returns).pop();
@@ -285,6 +288,12 @@ impl Models {
         node.children.is_empty() && node.supers.is_empty() && node.rows.source.is_none()
     }
 
+    /// Whether the models know nothing that could be done with it.
+    pub(crate) fn is_leaf(&self, name: Name) -> bool {
+        let node = self.node(name);
+        node.children.is_empty() && node.supers.is_empty() && !self.describes_call(name)
+    }
+
     /// Whether the models say what calling it does.
     pub(crate) fn describes_call(&self, name: Name) -> bool {
         let rows = self.rows(name);
@@ -316,11 +325,8 @@ impl Models {
     }
 
     /// The entries that go by parameter names.
-    pub(crate) fn conventions(&self) -> impl Iterator<Item = (HandlerId, &Handler)> {
-        (0..)
-            .map(HandlerId)
-            .zip(&self.handlers)
-            .filter(|(_, handler)| !handler.row.named.is_empty())
+    pub(crate) fn conventions(&self) -> impl Iterator<Item = &Handler> {
+        self.conventions.iter().map(|&id| self.handler(id))
     }
 }
 

@@ -8,12 +8,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use goosy_protocol::{Gap, RelPath};
 
+use crate::checks::{Hit, Solution};
 use crate::files::Language;
+use crate::flow::Move;
 use crate::ir::FunctionKind;
 use crate::link::{FuncId, Program, Site};
 use crate::rules::RuleId;
-use crate::solve::{Hit, Move, Solution, Trail};
-use crate::{Analysis, Flaw, Options, Warning};
+use crate::solve::{Place, Step};
+use crate::{Analysis, Flaw, Options, Sink, Warning};
 use position::Positions;
 
 pub(crate) fn report(
@@ -32,6 +34,7 @@ pub(crate) fn report(
         .flatten()
         .map(|hit| (hit.call, hit.rule))
         .collect();
+    let mut groups = Vec::new();
     for ((site, rule), hits) in &places {
         // `return send(wrap(x))` is one flaw, though two of its calls may be sinks of the rule.
         let inner = (
@@ -62,7 +65,11 @@ pub(crate) fn report(
         // `open(new File(name))` over two statements is one flaw too.
         let follows_another = |hit: &Hit| {
             let mut steps = hit.trail.iter().flat_map(|trail| trail.steps());
-            steps.any(|step| step.site != hit.call && calls.contains(&(step.site, *rule)))
+            steps.any(|step| {
+                step.site != hit.call
+                    && step.kind != Move::Call
+                    && calls.contains(&(step.site, *rule))
+            })
         };
         if hits.iter().all(follows_another) {
             continue;
@@ -94,37 +101,94 @@ pub(crate) fn report(
             pages.entry(page_of(program, hit)).or_default().push(hit);
         }
         for (page, hits) in pages {
-            let mut flaw = describe(program, &positions, &hits);
+            let mut whole = describe(program, &positions, &hits, None);
             if let Some(page) = page {
-                flaw.sink_text = format!("{page} {}", flaw.sink_text);
-                flaw.message = format!("{} The markup is built in {page}.", flaw.message);
+                whole.sink_text = format!("{page} {}", whole.sink_text);
+                whole.message = format!("{} The markup is built in {page}.", whole.message);
             }
-            flaw.suppressed = options.repo_config && positions.is_ignored(*site);
-            analysis.flaws.push(flaw);
+            whole.suppressed = options.repo_config && positions.is_ignored(*site);
+            analysis.flaws.push(whole);
+            groups.push(hits);
         }
     }
     number(&mut analysis.flaws);
-    for (function, budget) in solution.exhausted {
-        let site = program.site_of(function);
-        let reason = format!("the code at line {} {budget}", positions.of(site).line);
+    let at_sinks = std::mem::take(&mut analysis.flaws).into_iter().zip(groups);
+    analysis.flaws = by_builder(program, &positions, at_sinks, options);
+    for function in solution.cut_short {
+        let line = positions.of(program.site_of(function)).line;
         analysis.gaps.push(Gap {
             path: program.file_of(function).path.to_string(),
-            reason,
-        });
-    }
-    let mut abridged = (solution.abridged.into_iter()).filter(|&id| !program.file_of(id).is_test);
-    if let Some(first) = abridged.next() {
-        let others = match abridged.count() {
-            0 => String::new(),
-            count => format!(", and in {count} more,"),
-        };
-        analysis.warnings.push(Warning {
-            path: program.file_of(first).path.clone(),
-            line: positions.of(program.site_of(first)).line,
-            message: format!("in this function{others} some calls were past the budget: untrusted data was followed to their sinks, but not through what they store"),
+            reason: format!("the function at line {line} is too intricate to analyse"),
         });
     }
     report_syntax_errors(program, &positions, analysis);
+}
+
+/// A flaw is where the harm is built. Where a sink's function only hands on what it is given, each
+/// call that gives it a built text is a flaw of its own.
+fn by_builder<'h>(
+    program: &Program<'_>,
+    positions: &Positions<'_>,
+    at_sinks: impl Iterator<Item = (Flaw, Vec<&'h Hit>)>,
+    options: &Options,
+) -> Vec<Flaw> {
+    let (mut flaws, mut built) = (Vec::new(), BTreeMap::<_, (Vec<&Hit>, Sink, bool)>::new());
+    for (whole, hits) in at_sinks {
+        let builder = |hit: &Hit| hit.builder.filter(|_| page_of(program, hit).is_none());
+        let (handed, direct): (Vec<_>, Vec<_>) =
+            hits.into_iter().partition(|hit| builder(hit).is_some());
+        let is_wanted = |place: &Place| {
+            options.mode == goosy_protocol::Mode::Deep || !program.file_of(place.function).is_test
+        };
+        for (hit, place) in handed
+            .iter()
+            .filter_map(|&hit| Some((hit, hit.builder.filter(is_wanted)?)))
+        {
+            let Flaw {
+                path,
+                symbol,
+                sink_text,
+                ordinal,
+                ..
+            } = &whole;
+            let sink = || Sink {
+                path: path.clone(),
+                symbol: symbol.clone(),
+                sink_text: sink_text.clone(),
+                ordinal: *ordinal,
+            };
+            let (hits, _, is_ignored) = built
+                .entry((place, hit.rule))
+                .or_insert_with(|| (Vec::new(), sink(), true));
+            hits.push(hit);
+            *is_ignored &= whole.suppressed;
+        }
+        if handed.is_empty() {
+            flaws.push(whole);
+        } else if !direct.is_empty() {
+            let Flaw {
+                ordinal,
+                suppressed,
+                ..
+            } = whole;
+            flaws.push(Flaw {
+                ordinal,
+                suppressed,
+                ..describe(program, positions, &direct, None)
+            });
+        }
+    }
+    for ((place, _), (hits, sink, is_ignored)) in built {
+        let suppressed = is_ignored || (options.repo_config && positions.is_ignored(place.site));
+        flaws.push(Flaw {
+            sink: Some(sink),
+            suppressed,
+            ..describe(program, positions, &hits, Some(place))
+        });
+    }
+    flaws.sort_by(|a, b| (&a.path, a.line, a.column).cmp(&(&b.path, b.line, b.column)));
+    number(flaws.iter_mut().filter(|flaw| flaw.sink.is_some()));
+    flaws
 }
 
 fn report_syntax_errors(program: &Program<'_>, positions: &Positions<'_>, analysis: &mut Analysis) {
@@ -153,9 +217,9 @@ fn report_syntax_errors(program: &Program<'_>, positions: &Positions<'_>, analys
 /// The PHP script that put the data into markup, where another file prints that. A site's one
 /// layout prints every page, and each page's flaw is its own.
 fn page_of<'p>(program: &Program<'p>, hit: &Hit) -> Option<&'p RelPath> {
-    let builds_markup = |step: &&Trail| {
+    let builds_markup = |step: &&Step| {
         let file = &program.files[step.site.file as usize];
-        step.step == Move::Build
+        step.kind == Move::Build
             && step.site.file != hit.site.file
             && file.module.language == Language::Php
             && program.text(step.site).contains('<')
@@ -165,7 +229,7 @@ fn page_of<'p>(program: &Program<'p>, hit: &Hit) -> Option<&'p RelPath> {
         .trail
         .as_ref()
         .filter(|_| hit.rule == RuleId::known("xss"))?;
-    Some(program.files[trail.steps().filter(builds_markup).last()?.site.file as usize].path)
+    Some(program.files[trail.steps().find(builds_markup)?.site.file as usize].path)
 }
 
 /// Adds, as suppressed, the flaws that are found only without the workspace's own models.
@@ -192,7 +256,7 @@ pub(crate) fn add_hidden(flaws: &mut Vec<Flaw>, unaided: Vec<Flaw>) {
 }
 
 /// Tells like flaws apart by their order.
-fn number(flaws: &mut [Flaw]) {
+fn number<'f>(flaws: impl IntoIterator<Item = &'f mut Flaw>) {
     let mut counts = BTreeMap::new();
     for flaw in flaws {
         let count = counts
@@ -203,25 +267,41 @@ fn number(flaws: &mut [Flaw]) {
     }
 }
 
-/// Describes the flaw that these paths, all to one place, show.
-fn describe(program: &Program<'_>, positions: &Positions<'_>, hits: &[&Hit]) -> Flaw {
+/// Describes the flaw that these paths show: at their one sink, or else at their one builder.
+fn describe(
+    program: &Program<'_>,
+    positions: &Positions<'_>,
+    hits: &[&Hit],
+    builder: Option<Place>,
+) -> Flaw {
     let rank = |hit: &&Hit| {
         (
             Reverse((hit.confidence, hit.severity)),
-            hit.trail.as_ref().map(|trail| (trail.length, trail.origin)),
+            hit.trail
+                .as_ref()
+                .map(|trail| (trail.steps().len(), trail.origin())),
         )
     };
     let best = hits.iter().copied().min_by_key(rank).unwrap_or(hits[0]);
-    let trails = hits.iter().filter_map(|hit| hit.trail.as_deref());
+    let best = &Hit {
+        builder,
+        ..best.clone()
+    };
+    let place = builder.unwrap_or(Place {
+        site: best.site,
+        call: best.call,
+        function: best.function,
+    });
+    let trails = hits.iter().filter_map(|hit| hit.trail.as_ref());
     let sites: BTreeSet<_> = trails.map(trace::source_site).collect();
     let mut sources = Vec::from_iter(sites.into_iter().map(|site| normalized(program.text(site))));
     sources.sort();
-    let at = positions.of(best.site);
+    let at = positions.of(place.site);
     Flaw {
         rule_id: best.rule.definition().id.clone(),
-        path: program.files[best.site.file as usize].path.clone(),
-        symbol: symbol(program, best.function),
-        sink_text: normalized(program.text(best.call)),
+        path: program.files[place.site.file as usize].path.clone(),
+        symbol: symbol(program, place.function),
+        sink_text: normalized(program.text(place.call)),
         ordinal: 0,
         line: at.line,
         end_line: at.end_line,

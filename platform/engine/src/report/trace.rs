@@ -3,8 +3,10 @@
 use goosy_protocol::{StepKind, TraceStep};
 
 use super::position::Positions;
+use crate::checks::Hit;
+use crate::flow::Move;
 use crate::link::{Program, Site};
-use crate::solve::{Hit, Move, Trail};
+use crate::solve::{Step, Trail};
 
 /// A longer trace keeps its two ends.
 const MAX_STEPS: usize = 24;
@@ -12,7 +14,13 @@ const MAX_QUOTE: usize = 60;
 
 pub(super) fn message(program: &Program<'_>, hit: &Hit) -> String {
     let phrase = hit.rule.definition().phrase(hit.trail.is_some());
-    let sink = quote(callee(program.text(hit.site)));
+    let mut sink = quote(callee(program.text(hit.site)));
+    if let Some(builder) = hit.builder {
+        sink = format!(
+            "{}, which hands it to {sink}",
+            quote(callee(program.text(builder.site)))
+        );
+    }
     match &hit.trail {
         Some(trail) => format!(
             "{}, from {}, becomes {phrase} at {sink}.",
@@ -25,15 +33,13 @@ pub(super) fn message(program: &Program<'_>, hit: &Hit) -> String {
 
 /// The whole expression that reads the source: `req.query.id`, not just `req.query`.
 pub(super) fn source_site(trail: &Trail) -> Site {
-    let mut steps: Vec<_> = trail.steps().collect();
-    steps.reverse();
-    let extends = |site: Site, step: &Trail| {
-        step.step == Move::Part && step.site.file == site.file && step.site.span.contains(site.span)
+    let extends = |site: Site, step: &Step| {
+        step.kind == Move::Part && step.site.file == site.file && step.site.span.contains(site.span)
     };
-    steps
-        .iter()
+    trail
+        .steps()
         .skip(1)
-        .try_fold(trail.origin, |site, step| {
+        .try_fold(trail.origin(), |site, step| {
             if extends(site, step) {
                 Ok(step.site)
             } else {
@@ -75,10 +81,10 @@ pub(super) fn steps(program: &Program<'_>, positions: &Positions<'_>, hit: &Hit)
         hit.site,
         format!("it becomes {}", hit.rule.definition().phrase(true)),
     );
-    for moved in trail.steps().collect::<Vec<_>>().into_iter().rev() {
+    for moved in trail.steps() {
         let text = program.text(moved.site);
-        let (kind, note) = match moved.step {
-            Move::Source | Move::Part => continue,
+        let (kind, note) = match moved.kind {
+            Move::Source | Move::Part | Move::Via(_) => continue,
             Move::Store if text.ends_with(')') => {
                 (StepKind::Flow, format!("stored by {}", quote(callee(text))))
             }
@@ -91,7 +97,7 @@ pub(super) fn steps(program: &Program<'_>, positions: &Positions<'_>, hit: &Hit)
             Move::Guess => (
                 StepKind::Flow,
                 format!(
-                    "assumed to pass through {}, whose code was not followed",
+                    "assumed to pass through {}, which has no model",
                     quote(callee(text))
                 ),
             ),
@@ -102,7 +108,7 @@ pub(super) fn steps(program: &Program<'_>, positions: &Positions<'_>, hit: &Hit)
         let next = step(kind, moved.site, note);
         // A line gets one step, unless the second says something that the reader could not see.
         let on_line = |other: &TraceStep| other.path == next.path && other.line == next.line;
-        let is_telling = matches!(moved.step, Move::Call | Move::Guess);
+        let is_telling = matches!(moved.kind, Move::Call | Move::Guess);
         let is_in_sink =
             moved.site.file == hit.site.file && hit.site.span.contains(moved.site.span);
         if text.is_empty() || (!is_telling && (is_in_sink || steps.last().is_some_and(on_line))) {

@@ -1,205 +1,181 @@
-//! What a solution did and when, so that a later one need repeat only what an edit changes.
-//!
-//! A record never changes. Most of it stays packed, since a later solution looks at little of it.
+//! What each run read and gave, so that a later solution need repeat only what an edit changes.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smallvec::SmallVec;
 
-use super::agenda::{Stage, Tick};
-use super::drop_later;
-use super::reach::Reach;
-use super::run::{Facts, Outcome, Phase};
-use super::world::{Change, Entry, Key, Write};
-use crate::link::{FuncId, Layout};
-use crate::packed::Packed;
+use crate::flow::{Evidence, Facts, Node, Summary};
+use crate::link::FuncId;
+use crate::resolve::{Edge, Key, Phase, Write};
 
-/// A solution's runs, not yet packed.
-pub(crate) struct Journal {
-    pub(super) layout: Layout,
-    /// In order.
-    pub(super) outcomes: Vec<Outcome>,
-    pub(super) exposed: Vec<FuncId>,
-    pub(super) reaches: Vec<Reach>,
-}
-
+/// One run of one function.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Record {
-    pub(crate) layout: Layout,
-    pub(super) exposed: Vec<FuncId>,
-    pub(super) reaches: Vec<Reach>,
-    /// By function, of its last run in each phase.
-    facts: Vec<[Option<Box<Facts>>; 2]>,
-    /// By function, its [`PastRun`]s.
-    runs: Packed,
-    /// By key, its writes in order, each with its tick and writer.
-    writes: Packed,
-    /// Sorted words of 64 bits: half of a key, a function that depended on that key, and in two
-    /// bits the stage in which it did. Keys that agree in that half only cost needless runs.
-    #[serde(with = "serde_bytes")]
-    dependants: Vec<u8>,
-    /// For each key of `writes`.
-    #[serde(skip)]
-    histories: OnceLock<FxHashMap<Key, OnceLock<Box<History>>>>,
+pub(crate) struct Outcome {
+    pub(super) phase: Phase,
+    /// Whether it was made once shared state had data. Only the flows of that data are its own:
+    /// the others are known already, from runs that had less to carry.
+    pub(super) is_late: bool,
+    /// Sorted.
+    pub(super) reads: Box<[Key]>,
+    /// A digest of what they held.
+    pub(super) stamp: u64,
+    pub(super) writes: Box<[Write]>,
+    pub(super) edges: Box<[(FuncId, Edge)]>,
+    /// A digest of the summary, which is all that callers depend on.
+    pub(super) digest: u64,
+    /// A digest of the sources' data in the summary.
+    pub(super) sources: u64,
+    pub(super) summary: Option<Packed<Summary>>,
+    /// Whether a call of the function does anything besides giving a result.
+    pub(super) has_effects: bool,
+    pub(super) evidence: Option<Packed<Vec<Evidence>>>,
+    /// Whether the evidence has any source's data on its way to a sink, and to shared state.
+    pub(super) has_hits: [bool; 2],
+    pub(super) facts: Option<Box<Facts>>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct PastRun {
-    pub(super) tick: Tick,
-    pub(super) steps: u32,
-    pub(super) written: Vec<Key>,
+pub(crate) type History = SmallVec<[Arc<Outcome>; 3]>;
+
+/// The runs of the current solution, by function and in order.
+#[derive(Default)]
+pub(crate) struct Runs {
+    bodies: FxHashMap<FuncId, History>,
+    outside: FxHashMap<FuncId, History>,
 }
 
-pub(super) struct History {
-    writes: Vec<(Tick, FuncId, Write)>,
-    /// After each tick that has a write.
-    states: Vec<(Tick, Entry)>,
-}
+/// The runs of an earlier solution.
+#[derive(Default)]
+pub(crate) struct Record(FxHashMap<FuncId, History>);
 
-impl Journal {
-    pub(crate) fn pack(mut self) -> Record {
-        let outcomes = &self.outcomes;
-        let (dependants, (writes, runs)) = rayon::join(
-            || pack_dependants(outcomes),
-            || (pack_writes(outcomes), pack_runs(outcomes)),
-        );
-        let mut facts = vec![[None, None]; self.reaches.len()];
-        for outcome in self.outcomes.iter_mut().rev() {
-            let phase = Phase::of(outcome.tick.stage());
-            facts[outcome.function.0 as usize][phase as usize]
-                .get_or_insert_with(|| Box::new(std::mem::take(&mut outcome.facts)));
-        }
-        drop_later(self.outcomes);
-        Record {
-            layout: self.layout,
-            exposed: self.exposed,
-            reaches: self.reaches,
-            facts,
-            runs,
-            writes,
-            dependants,
-            histories: OnceLock::new(),
-        }
-    }
-}
-
-fn pack_dependants(outcomes: &[Outcome]) -> Vec<u8> {
-    let mut all = Vec::new();
-    let mut latest = FxHashMap::default();
-    for outcome in outcomes {
-        let dependant = u64::from(outcome.function.0) << 2 | outcome.tick.stage() as u64;
-        // Most of what a run reads, the one before it read too.
-        let before: Option<&Outcome> = latest.insert(outcome.function, outcome);
-        let known = before.map_or([&[][..]; 2], |it| [&it.reads, &it.consulted]);
-        for (keys, mut known) in [&outcome.reads, &outcome.consulted].into_iter().zip(known) {
-            for key in keys {
-                known = &known[known.iter().take_while(|&other| other < key).count()..];
-                all.extend((known.first() != Some(key)).then_some(key.0 << 32 | dependant));
-            }
-        }
-    }
-    all.par_sort_unstable();
-    all.into_iter()
-        .map(u64::to_le_bytes)
-        .collect::<Vec<_>>()
-        .into_flattened()
-}
-
-fn pack_writes(outcomes: &[Outcome]) -> Packed {
-    let mut all = Vec::new();
-    for outcome in outcomes {
-        let writes = outcome.writes.iter();
-        all.extend(writes.map(|(key, write)| (key.0, (outcome.tick, outcome.function, write))));
-    }
-    all.par_sort_by_key(|&(key, _)| key);
-    Packed::new(&all)
-}
-
-fn pack_runs(outcomes: &[Outcome]) -> Packed {
-    let past = |outcome: &Outcome| {
-        let run = PastRun {
-            tick: outcome.tick,
-            steps: outcome.facts.steps,
-            written: outcome.writes.iter().map(|(key, _)| *key).collect(),
+impl Runs {
+    pub(super) fn add(&mut self, id: FuncId, outcome: Arc<Outcome>) {
+        let runs = if outcome.phase == Phase::Outside {
+            &mut self.outside
+        } else {
+            &mut self.bodies
         };
-        (u64::from(outcome.function.0), run)
-    };
-    let mut all: Vec<_> = outcomes.iter().map(past).collect();
-    all.sort_by_key(|&(function, _)| function);
-    Packed::new(&all)
+        runs.entry(id).or_default().push(outcome);
+    }
+
+    /// A function's last run, if that is of this phase.
+    pub(super) fn latest(&self, id: FuncId, phase: Phase) -> Option<&Outcome> {
+        let runs = if phase == Phase::Outside {
+            &self.outside
+        } else {
+            &self.bodies
+        };
+        runs.get(&id)?
+            .last()
+            .map(|it| &**it)
+            .filter(|it| it.phase == phase)
+    }
+
+    /// A function's last runs with data, early and late.
+    pub(super) fn results(&self, id: FuncId) -> impl Iterator<Item = &Outcome> {
+        self.lasts(id).filter(|it| it.phase != Phase::Resolve)
+    }
+
+    fn lasts(&self, id: FuncId) -> impl Iterator<Item = &Outcome> {
+        let histories = [&self.bodies, &self.outside]
+            .into_iter()
+            .filter_map(move |it| it.get(&id));
+        let alike =
+            |a: &Arc<Outcome>, b: &Arc<Outcome>| (a.phase, a.is_late) == (b.phase, b.is_late);
+        histories
+            .flat_map(move |it| it.chunk_by(alike))
+            .filter_map(|runs| runs.last().map(|it| &**it))
+    }
+
+    pub(super) fn facts(&self, id: FuncId) -> impl Iterator<Item = &Facts> {
+        let is_new =
+            |it: &&Outcome| !it.is_late || it.facts.as_ref().is_some_and(|it| it.is_cut_short);
+        self.lasts(id)
+            .filter(is_new)
+            .filter_map(|it| it.facts.as_deref())
+    }
+
+    pub(crate) fn summary(&self, id: FuncId) -> Option<&Summary> {
+        self.latest(id, Phase::Summarize)?
+            .summary
+            .as_ref()
+            .map(Packed::get)
+    }
+
+    /// The evidence that may have a node, latest first: a summary that was joined with an earlier
+    /// one names parts of that one's.
+    pub(super) fn evidence(&self, node: Node) -> impl Iterator<Item = &Evidence> {
+        let histories = [&self.bodies, &self.outside]
+            .into_iter()
+            .filter_map(move |it| it.get(&node.owner));
+        let outcomes = histories.flat_map(|it| it.iter().rev());
+        let all = outcomes
+            .filter_map(|outcome| outcome.evidence.as_ref())
+            .flat_map(Packed::get);
+        all.filter(move |evidence| evidence.variant == node.variant)
+    }
+
+    pub(super) fn into_record(mut self) -> Record {
+        for (id, history) in self.outside {
+            self.bodies.entry(id).or_default().extend(history);
+        }
+        Record(self.bodies)
+    }
 }
 
 impl Record {
-    pub(super) fn facts(&self, phase: Phase, id: FuncId) -> Option<&Facts> {
-        self.facts.get(id.0 as usize)?[phase as usize].as_deref()
+    pub(super) fn of(&self, id: FuncId) -> &[Arc<Outcome>] {
+        self.0.get(&id).map_or(&[], SmallVec::as_slice)
     }
 
-    pub(super) fn runs(&self, id: FuncId) -> Vec<PastRun> {
-        self.runs.get(id.0.into())
+    /// In pieces, so that all threads can work on saving it.
+    pub(crate) fn pieces(&self) -> Vec<Vec<(FuncId, &History)>> {
+        const FUNCTIONS: usize = 512;
+        let all = Vec::from_iter(self.0.iter().map(|(id, history)| (*id, history)));
+        all.chunks(FUNCTIONS).map(<[_]>::to_vec).collect()
     }
 
-    /// The functions that had depended on a key by the end of a stage.
-    pub(super) fn dependants(&self, key: Key, stage: Stage) -> impl Iterator<Item = FuncId> {
-        let (words, least) = (self.dependants.as_chunks().0, key.0 << 32);
-        let later = &words[words.partition_point(|&word| u64::from_le_bytes(word) < least)..];
-        let dependants = later
-            .iter()
-            .map_while(move |&word| u32::try_from(u64::from_le_bytes(word) - least).ok());
-        dependants.filter_map(move |it| (it % 4 <= stage as u32).then_some(FuncId(it >> 2)))
-    }
-
-    pub(super) fn history(&self, key: Key) -> Option<&History> {
-        let blank = || {
-            self.writes
-                .numbers()
-                .map(|it| (Key(it), OnceLock::new()))
-                .collect()
-        };
-        let unpack = || Box::new(History::of(self.writes.get(key.0)));
-        Some(
-            self.histories
-                .get_or_init(blank)
-                .get(&key)?
-                .get_or_init(unpack),
-        )
+    pub(crate) fn extend(&mut self, piece: Vec<(FuncId, History)>) {
+        self.0.extend(piece);
     }
 }
 
-impl History {
-    fn of(writes: Vec<(Tick, FuncId, Write)>) -> Self {
-        let (mut entry, mut states) = (Entry::default(), Vec::new());
-        for together in writes.chunk_by(|a, b| a.0 == b.0) {
-            for (tick, _, write) in together {
-                entry.merge(write, *tick);
-            }
-            states.push((together[0].0, entry.clone()));
+/// A value that stays in its saved form until it is needed. Most of a record never is.
+pub(crate) struct Packed<T> {
+    value: OnceLock<Box<T>>,
+    bytes: Box<[u8]>,
+}
+
+impl<T: DeserializeOwned> Packed<T> {
+    pub(super) fn new(value: T) -> Self {
+        Self {
+            value: Box::new(value).into(),
+            bytes: Box::default(),
         }
-        Self { writes, states }
     }
 
-    pub(super) fn before(&self, tick: Tick) -> Option<&Entry> {
-        let earlier = self.states.partition_point(|(at, _)| *at < tick);
-        self.states[..earlier].last().map(|(_, entry)| entry)
+    pub(super) fn get(&self) -> &T {
+        self.value
+            .get_or_init(|| postcard::from_bytes(&self.bytes).expect("this build packed it"))
     }
+}
 
-    pub(super) fn ticks(&self) -> impl Iterator<Item = Tick> {
-        self.states.iter().map(|(tick, _)| *tick)
+impl<T: Serialize> Serialize for Packed<T> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match self.value.get().filter(|_| self.bytes.is_empty()) {
+            Some(value) => to.serialize_bytes(&crate::memory::encode(value)),
+            None => to.serialize_bytes(&self.bytes),
+        }
     }
+}
 
-    pub(super) fn writes_at(&self, tick: Tick) -> impl Iterator<Item = (FuncId, &Write)> {
-        let later = &self.writes[self.writes.partition_point(|(at, ..)| *at < tick)..];
-        let then = later.iter().take_while(move |(at, ..)| *at == tick);
-        then.map(|(_, writer, write)| (*writer, write))
-    }
-
-    /// The first change of at least this weight, from this tick on.
-    pub(super) fn first_change(&self, least: Change, since: Tick) -> Option<Tick> {
-        let mut changes = self
-            .states
-            .iter()
-            .map(|(_, entry)| entry.changed[least as usize]);
-        changes.find(|&tick| tick >= since)
+impl<'de, T> Deserialize<'de> for Packed<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Ok(Self {
+            value: OnceLock::new(),
+            bytes: serde_bytes::deserialize(from)?,
+        })
     }
 }

@@ -13,7 +13,7 @@ use goosy_protocol::Mode;
 use crate::{analyze_as, file, places};
 
 pub(crate) struct Case {
-    name: String,
+    pub(crate) name: String,
     pub(crate) files: Vec<SourceFile>,
 }
 

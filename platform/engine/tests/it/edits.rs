@@ -67,7 +67,6 @@ fn edited(text: &str, edit: &Edit) -> String {
 }
 
 fn restarted(engine: &mut Engine) -> Engine {
-    engine.tidy();
     let saved = engine.save();
     Engine::load(&Vec::from_iter(saved.iter().map(Vec::as_slice))).expect("it loads what it saved")
 }
@@ -130,7 +129,6 @@ fn an_edit_makes_and_mends_a_flaw_in_files_that_it_did_not_touch() {
     let broken = engine.analyze(&project("x.strip()"), &options, &|_| {});
     assert_eq!(places(&broken), ["shell.py:3 command-injection"]);
     assert_eq!(broken, analyze(&project("x.strip()")));
-    assert!(!engine.tidy(), "the record served, so there is no new one");
     assert_eq!(
         engine.analyze(&project("int(x)"), &options, &|_| {}).flaws,
         []

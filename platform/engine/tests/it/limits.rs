@@ -114,7 +114,7 @@ fn a_long_sum_is_not_deep() {
 }
 
 #[test]
-fn a_long_call_chain_is_followed_or_else_a_gap() {
+fn a_call_chain_of_any_length_is_followed() {
     let chain = |length: usize| {
         let links: String = (0..length)
             .map(|n| format!("def f{n}(x):\n    f{}(x)\n", n + 1))
@@ -126,12 +126,9 @@ fn a_long_call_chain_is_followed_or_else_a_gap() {
             ),
         )])
     };
-    assert_eq!(places(&chain(300)), ["a.py:4 command-injection"]);
-    assert!(
-        chain(2000).gaps[0]
-            .reason
-            .contains("more calls than are followed")
-    );
+    let analysis = chain(2000);
+    assert_eq!(places(&analysis), ["a.py:4 command-injection"]);
+    assert_eq!(analysis.gaps, []);
 }
 
 #[test]
@@ -177,7 +174,7 @@ fn a_long_handler_is_followed_to_its_end() {
 }
 
 #[test]
-fn data_that_a_long_run_relays_reaches_a_distant_sink() {
+fn a_long_handler_is_sure_of_a_distant_sink() {
     let links: String = (0..30)
         .map(|n| format!("def f{n}(x):\n    f{}('a' + x)\n", n + 1))
         .collect();
@@ -186,12 +183,12 @@ fn data_that_a_long_run_relays_reaches_a_distant_sink() {
         "{FLASK}def f30(x):\n    os.system(x)\ndef view():\n{filler}    f0(request.args['c'])\n{links}"
     );
     let analysis = analyze(&[file("a.py", &code)]);
-    assert_eq!(places(&analysis), ["a.py:4 command-injection"]);
-    assert_eq!(analysis.flaws[0].confidence, Confidence::Medium);
+    assert_eq!(places(&analysis), ["a.py:2066 command-injection"]);
+    assert_eq!(analysis.flaws[0].confidence, Confidence::High);
 }
 
 #[test]
-fn a_long_run_relays_data_within_objects_and_receivers() {
+fn a_long_handler_keeps_fields_apart() {
     let filler = "    g(1, 2, 3)\n".repeat(2000);
     let code = format!(
         "{FLASK}class Job:
@@ -285,13 +282,13 @@ fn no_length_of_handler_hides_a_flaw() {
 }
 
 #[test]
-fn a_store_by_a_call_that_is_not_followed_is_warned_of() {
+fn a_store_late_in_a_long_handler_is_followed() {
     let keep = format!(
         "def keep(all, x):\n{}    all.append(x)",
         "    g(1, 2, 3)\n".repeat(40)
     );
-    let [short, long] =
-        [0, 2000].map(|lines| after_filler(&keep, lines, "l = []; keep(l, q); os.system(l[0])"));
-    assert_eq!((short.flaws.len(), short.warnings.len()), (1, 0));
-    assert!(long.warnings[0].message.contains("past the budget"));
+    for lines in [0, 2000] {
+        let analysis = after_filler(&keep, lines, "l = []; keep(l, q); os.system(l[0])");
+        assert_eq!((analysis.flaws.len(), analysis.warnings.len()), (1, 0));
+    }
 }

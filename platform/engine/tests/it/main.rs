@@ -2,9 +2,11 @@
 
 mod cases;
 mod edits;
+mod laws;
 mod limits;
 mod reports;
 mod stability;
+mod summaries;
 mod syntax;
 
 use goosy_engine::{Analysis, Engine, Options, SourceFile};

@@ -197,8 +197,7 @@ impl Go<'_> {
                 .collect();
         };
         let nth = |(target, position): (&Node<'_>, i64)| {
-            let is_status = position > 0
-                && (position + 1 == targets.len() as i64 || target.text().starts_with("err"));
+            let is_status = position > 0 && names_status(target.text());
             Expr::op(
                 span,
                 if is_status { Op::Status } else { Op::Nth },
@@ -312,4 +311,15 @@ fn is_routine(callee: Node<'_>) -> bool {
         callee.field("field").unwrap_or(callee).text(),
         "Close" | "Unlock" | "RUnlock" | "Done" | "Stop" | "Rollback" | "cancel"
     )
+}
+
+/// Whether a variable that takes a later result of a call is named as an error or a flag is.
+fn names_status(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    name.len() == 1
+        || name.contains("err")
+        || name.ends_with("ok")
+        || ["ok", "found", "exist", "has", "is", "present", "valid"]
+            .iter()
+            .any(|it| name.starts_with(it))
 }

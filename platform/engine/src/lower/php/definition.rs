@@ -113,6 +113,11 @@ impl Php<'_> {
             let mut param =
                 self.declare_param(name.text().trim_start_matches('&'), name.span(), kind);
             param.name = name.text().trim_start_matches(['&', '$']).into();
+            let is_reference = declaration.field("reference_modifier").is_some();
+            self.b
+                .function()
+                .references
+                .extend(is_reference.then_some(param.local));
             param.default = declaration
                 .field("default_value")
                 .map(|value| self.expr(value));

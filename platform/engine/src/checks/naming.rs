@@ -1,0 +1,145 @@
+//! What the names that code uses say of its data.
+
+use crate::flow::Taint;
+use crate::ir::{Const, Expr, ExprKind, Item, Op, Span, Sym};
+use crate::models::Classes;
+
+/// The fields of a parsed address that say where it leads.
+const HOST_FIELDS: [Sym; 4] = [
+    Sym::of("host"),
+    Sym::of("hostname"),
+    Sym::of("netloc"),
+    Sym::of("origin"),
+];
+
+/// The keys under which a request sends a password.
+const PASSWORDS: [Sym; 8] = [
+    Sym::of("password"),
+    Sym::of("Password"),
+    Sym::of("passwd"),
+    Sym::of("pwd"),
+    Sym::of("pass"),
+    Sym::of("password1"),
+    Sym::of("new_password"),
+    Sym::of("newPassword"),
+];
+
+/// The keys under which a request sends an identity or card number.
+const PERSONAL: [Sym; 9] = [
+    Sym::of("ssn"),
+    Sym::of("SSN"),
+    Sym::of("social_security_number"),
+    Sym::of("socialSecurityNumber"),
+    Sym::of("card_number"),
+    Sym::of("cardNumber"),
+    Sym::of("credit_card_number"),
+    Sym::of("cvv"),
+    Sym::of("cvc"),
+];
+
+/// The marks that a request's data has for being under this key.
+pub(crate) fn mark_of(key: Sym) -> Classes {
+    match key {
+        _ if PASSWORDS.contains(&key) => Classes::PASSWORD,
+        _ if PERSONAL.contains(&key) => Classes::PERSONAL,
+        _ => Classes::NONE,
+    }
+}
+
+/// What else a check shows that rules `classes` out for data which was last derived by `field`:
+/// each with how many of the things that the data was made from it holds for.
+pub(crate) fn implied(
+    taint: &Taint,
+    field: Sym,
+    classes: Classes,
+) -> impl Iterator<Item = (usize, Classes)> + use<> {
+    // Any test of a part of an upload, its extension or its type, is a test of the upload.
+    let is_upload = taint.classes.meets(Classes::UPLOAD)
+        && (classes == Classes::ALL || classes.meets(Classes::UPLOAD));
+    // A check of an address's host holds for the address too.
+    let is_host = classes.meets(Classes::HOST) && HOST_FIELDS.contains(&field);
+    [
+        is_upload.then_some((usize::MAX, Classes::UPLOAD)),
+        is_host.then_some((3, Classes::HOST)),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+/// Whether an unknown function's name says that it makes its argument harmless. That only lowers
+/// confidence, and `unescape` says the opposite.
+pub(crate) fn is_reassuring(name: &str) -> bool {
+    const WORDS: [&str; 8] = [
+        "escape", "sanitiz", "sanitis", "purif", "quote", "hash", "encrypt", "safe",
+    ];
+    let name = name.to_ascii_lowercase();
+    let is_undone = |at: usize| {
+        ["un", "de", "un_"]
+            .iter()
+            .any(|it| name[..at].ends_with(it))
+    };
+    WORDS
+        .iter()
+        .any(|word| name.match_indices(word).any(|(at, _)| !is_undone(at)))
+}
+
+/// The names of the variables, fields and keys whose values an expression shows.
+pub(crate) fn names_in<'t>(expr: &Expr, text: &'t str) -> Vec<&'t str> {
+    /// Calls that leave what they are given readable.
+    const SHOWING: [&str; 12] = [
+        "format", "Sprintf", "sprintf", "str", "String", "byte", "bytes", "encode", "getBytes",
+        "toString", "strip", "trim",
+    ];
+    let last_word = |span: Span| {
+        span.text(text)
+            .rsplit(|c: char| !c.is_alphanumeric() && c != '_')
+            .find(|word| !word.is_empty())
+    };
+    let (mut names, mut pending) = (Vec::new(), vec![expr]);
+    while let Some(expr) = pending.pop() {
+        match &expr.kind {
+            ExprKind::Var(_) | ExprKind::Field(..) | ExprKind::Op(Op::FirstKnown, _) => {
+                names.extend(last_word(expr.span))
+            }
+            ExprKind::Index(_, key) if key.as_text().is_some() => names.extend(last_word(key.span)),
+            ExprKind::Cast(value, _) => pending.push(value),
+            ExprKind::Concat(parts) | ExprKind::Op(Op::Add | Op::Mod | Op::Numeric, parts) => {
+                pending.extend(parts)
+            }
+            ExprKind::Aggregate(_, items) => pending.extend(items.iter().map(Item::value)),
+            ExprKind::Call(call) => match (
+                last_word(call.callee.span),
+                &call.callee.kind,
+                call.args.first().map(Item::value),
+            ) {
+                (Some(name), callee, _) if SHOWING.contains(&name) => {
+                    pending.extend(call.args.iter().map(Item::value));
+                    pending.extend(if let ExprKind::Field(receiver, _) = callee {
+                        Some(&**receiver)
+                    } else {
+                        None
+                    });
+                }
+                (Some(name), _, Some(key))
+                    if name.starts_with("get") && key.as_text().is_some() =>
+                {
+                    names.extend(last_word(key.span))
+                }
+                (Some(name), _, None) => names.push(name.trim_start_matches("get")),
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+    names
+}
+
+impl Expr {
+    fn as_text(&self) -> Option<&str> {
+        match &self.kind {
+            ExprKind::Const(Const::Str(text)) => Some(text),
+            ExprKind::Concat(parts) if parts.len() == 1 => parts[0].as_text(),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Data that one statement saves in a column, and that another reads back.
+//!
+//! Columns are told apart by name alone, and a statement's data is taken to go in any of them.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::args::Args;
+use super::atoms::Atom;
+use super::library::constants;
+use super::object::{Kind, Obj};
+use super::trail::Move;
+use super::transfer::Transfer;
+use super::value::Value;
+use crate::ir::{Shape, Span, Sym};
+use crate::models::Classes;
+use crate::syntax::compiled;
+
+/// Keeps the data that an `INSERT` or `UPDATE` is run with.
+pub(super) fn save(run: &mut Transfer<'_>, statement: &Value, args: &Args<'_>) {
+    let texts = constants(run, statement);
+    let columns: Vec<_> = texts
+        .atoms()
+        .iter()
+        .filter_map(Atom::text)
+        .flat_map(|text| columns(text))
+        .collect();
+    if columns.is_empty() {
+        return;
+    }
+    let memory = &mut run.memory;
+    let saved = memory.data_within(&args.all().chain([statement]).cloned().collect());
+    let saved = saved.map_taints(|it| {
+        memory
+            .trails
+            .moved(it, Move::Store, args.span)
+            .without(Classes::EVERY - Classes::STORED)
+    });
+    for column in columns.into_iter().filter(|_| saved.is_tainted()) {
+        memory.store(
+            any_row(),
+            Sym::of(column),
+            saved.clone().or_unknown(),
+            false,
+        );
+    }
+}
+
+/// A row of a statement's result. One that lists its columns has them by position too.
+pub(super) fn row(run: &mut Transfer<'_>, statement: &Value, span: Span) -> Value {
+    static SELECT: LazyLock<Regex> =
+        LazyLock::new(|| compiled(r"(?i)^\s*select\s([\w\s,]+?)\sfrom\s"));
+    let Some(listed) = statement
+        .atoms()
+        .iter()
+        .find_map(|atom| SELECT.captures(atom.text()?)?.get(1))
+    else {
+        return Value::unknown().or(&any_row().into());
+    };
+    let memory = &mut run.memory;
+    let row = memory.literal(span, Shape::Map);
+    for (name, position) in listed
+        .as_str()
+        .split(',')
+        .map(|name| Sym::of(name.trim()))
+        .zip(0..)
+    {
+        let saved = memory
+            .load(any_row(), name)
+            .unwrap_or_default()
+            .or_unknown();
+        memory.store(row, name, saved.clone(), true);
+        memory.store(row, Sym::index(position), saved, true);
+    }
+    Value::unknown().or(&row.into())
+}
+
+fn any_row() -> Obj {
+    Obj::shared(Kind::Row)
+}
+
+fn columns(statement: &str) -> impl Iterator<Item = &str> {
+    static WRITES: LazyLock<Regex> = LazyLock::new(|| {
+        compiled(
+            r"(?i)^\s*(?:(?:insert|replace)\s+into\s+[^\s(]+\s*\(([^)]*)|update\s+\S+\s+set\s([\s\S]*?)(?:\swhere\s|$))",
+        )
+    });
+    let found = WRITES
+        .captures(statement)
+        .and_then(|found| found.get(1).or(found.get(2)));
+    let items = found.into_iter().flat_map(|list| list.as_str().split(','));
+    items
+        .filter_map(|item| item.split('=').next())
+        .map(|name| name.trim_matches(|c: char| c.is_whitespace() || "`\"".contains(c)))
+}

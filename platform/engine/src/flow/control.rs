@@ -1,0 +1,277 @@
+//! Control flow. Dead branches are not followed, and a test's proof holds only on its own edge.
+
+use super::Flags;
+use std::mem::{replace, take};
+
+use rustc_hash::FxHashMap;
+
+use super::args::Args;
+use super::assign;
+use super::cleared::Cleared;
+use super::memory::Memory;
+use super::object::Obj;
+use super::sink::check_sinks;
+use super::state::State;
+use super::symbols::Need;
+use super::trail::Move;
+use super::transfer::Transfer;
+use super::value::Value;
+use crate::checks::watch;
+use crate::ir::{Arm, Binding, Expr, ExprKind, Label, Op, Stmt, Try};
+use crate::models::Classes;
+
+/// The states that have left the current statement, and wait further on.
+#[derive(Default)]
+pub(super) struct Control {
+    /// Those that have left each enclosing block early.
+    exits: Vec<(Label, State)>,
+    /// For each enclosing `try`, the state and value that reach its handler.
+    handlers: Vec<(State, Value)>,
+    pub(super) returned: (State, Value),
+    pub(super) thrown: Value,
+    pub(super) yielded: Option<Obj>,
+    /// What held at the head of each inner loop, by its address, when it was last left.
+    heads: FxHashMap<usize, State>,
+    loops: u32,
+    /// The types that variables were declared with.
+    pub(super) declared: FxHashMap<Binding, Value>,
+    pub(super) steps: u32,
+}
+
+impl Control {
+    /// Notes what a callee may throw. Handlers are not told apart by what they catch, so that it
+    /// gets past each further caller is a guess.
+    pub(super) fn may_pass_on(&mut self, memory: &mut Memory<'_>, mut thrown: Value) {
+        if self.handlers.is_empty() {
+            let followed = thrown.taints().iter().filter(|it| it.admits_guess());
+            thrown = Value::carrying(followed.map(|it| it.with(Flags::BLURRED)));
+        }
+        self.may_throw(memory, &thrown);
+    }
+
+    /// Notes that `thrown` may be thrown from the current state.
+    pub(super) fn may_throw(&mut self, memory: &mut Memory<'_>, thrown: &Value) {
+        match self.handlers.last_mut() {
+            Some((state, value)) => {
+                memory.join(state, memory.state.clone(), false);
+                value.join(thrown);
+            }
+            None if thrown.is_empty() => {}
+            None => {
+                let data = memory.data_within(thrown);
+                self.thrown = memory.bounded(take(&mut self.thrown).or(&data));
+            }
+        }
+    }
+}
+
+impl<'p> Transfer<'p> {
+    pub(super) fn block(&mut self, block: &'p [Stmt]) {
+        for stmt in block {
+            if !self.step() {
+                return;
+            }
+            self.stmt(stmt);
+        }
+    }
+
+    fn stmt(&mut self, stmt: &'p Stmt) {
+        match stmt {
+            Stmt::Eval(expr) => _ = self.eval(expr),
+            Stmt::Branch {
+                arms,
+                falls_through,
+            } => self.branch(arms, *falls_through),
+            Stmt::Loop(body) => self.repeat(body),
+            Stmt::Block(label, body) => {
+                self.control.exits.push((*label, State::default()));
+                self.block(body);
+                let exited = self.control.exits.pop().map(|(_, state)| state);
+                self.memory.merge(exited.unwrap_or_default());
+            }
+            Stmt::Exit(label) => {
+                if let Some((_, exited)) = self
+                    .control
+                    .exits
+                    .iter_mut()
+                    .rfind(|(open, _)| open == label)
+                {
+                    self.memory.merge(take(exited));
+                    *exited = take(&mut self.memory.state);
+                }
+            }
+            Stmt::Return(expr) => {
+                let value = self.eval(expr);
+                watch::named(self, &value, &self.memory.function.name, expr.span);
+                if let Some(response) = self.responds {
+                    check_sinks(self, response, &Args::new(expr.span, [value.clone()]));
+                }
+                let value = self.memory.trails.move_all(value, Move::Return, expr.span);
+                self.finish(value);
+            }
+            Stmt::Throw(expr) => {
+                let value = self.eval(expr);
+                self.control.may_throw(&mut self.memory, &value);
+                self.memory.state = State::default();
+            }
+            Stmt::Try(parts) => self.attempt(parts),
+        }
+    }
+
+    /// Returns `value`. Its truth then tells the caller which checks were passed on the way.
+    pub(super) fn finish(&mut self, value: Value) {
+        if self.memory.state.live {
+            let value = self.proven_here(self.memory.pointee(value));
+            let (returned, result) = take(&mut self.control.returned);
+            self.memory.merge(returned);
+            self.control.returned = (
+                take(&mut self.memory.state),
+                self.memory.bounded(result.or(&value)),
+            );
+        }
+    }
+
+    /// Records that wherever this value turns up, the checks that hold here were passed.
+    pub(super) fn proven_here(&self, value: Value) -> Value {
+        let state = &self.memory.state;
+        match state.live {
+            true => value
+                .proving(true, &state.cleared)
+                .proving(false, &state.cleared),
+            false => Value::default(),
+        }
+    }
+
+    /// Goes on where `condition` holds, and gives the state where it does not.
+    pub(super) fn test(&mut self, condition: &'p Expr) -> State {
+        match &condition.kind {
+            _ if !self.memory.state.live => State::default(),
+            ExprKind::Then(before, condition) => {
+                self.block(before);
+                self.test(condition)
+            }
+            ExprKind::Op(Op::Not, operands) => {
+                let failed = self.test(&operands[0]);
+                replace(&mut self.memory.state, failed)
+            }
+            ExprKind::Op(op @ (Op::And | Op::Or), operands) => {
+                let mut decided = State::default();
+                for operand in operands {
+                    let mut other = self.test(operand);
+                    if *op == Op::Or {
+                        std::mem::swap(&mut self.memory.state, &mut other);
+                    }
+                    self.memory.join(&mut decided, other, false);
+                }
+                if *op == Op::Or {
+                    replace(&mut self.memory.state, decided)
+                } else {
+                    decided
+                }
+            }
+            _ => {
+                let value = self.eval(condition);
+                self.split(&value, true)
+            }
+        }
+    }
+
+    /// Goes on where `value` has this truth, and gives the state where it has the other.
+    pub(super) fn split(&mut self, value: &Value, truth: bool) -> State {
+        let memory = &mut self.memory;
+        // Resolving does not see what callees store, so no constant of its own decides a branch.
+        if memory.view.is_resolving() {
+            return memory.state.clone();
+        }
+        memory.inputs.decide(value, Need::Constant);
+        let edge = |truth| {
+            let mut state = if value.may_be(truth) {
+                memory.state.clone()
+            } else {
+                State::default()
+            };
+            state.assume(&value.proves(truth), memory.view.limits.guards);
+            if !truth && value.is_tainted() {
+                // What is empty or null carries no attack.
+                state.assume(
+                    &Cleared::of(value, Classes::ALL, &memory.trails),
+                    memory.view.limits.guards,
+                );
+            }
+            state
+        };
+        let other = edge(!truth);
+        memory.state = edge(truth);
+        other
+    }
+
+    fn branch(&mut self, arms: &'p [Arm], falls_through: bool) {
+        let entry = |arm: &'p Arm| {
+            let failed = self.test(arm.test.as_ref()?);
+            Some(replace(&mut self.memory.state, failed))
+        };
+        let entries: smallvec::SmallVec<[_; 2]> = arms.iter().map(entry).collect();
+        let (mut unmatched, mut after) = (take(&mut self.memory.state), State::default());
+        for (arm, entry) in arms.iter().zip(entries) {
+            self.memory
+                .merge(entry.unwrap_or_else(|| take(&mut unmatched)));
+            self.block(&arm.body);
+            if !falls_through {
+                let state = take(&mut self.memory.state);
+                self.memory.join(&mut after, state, false);
+            }
+        }
+        self.memory.merge(after);
+        self.memory.merge(unmatched);
+    }
+
+    /// Runs a loop's body until it brings nothing new. From the second visit on, whatever it changes
+    /// is no longer a constant. An inner loop starts from what it has already learnt, so that the
+    /// cost of a nest does not multiply.
+    fn repeat(&mut self, body: &'p [Stmt]) {
+        let address = body.as_ptr() as usize;
+        if let Some(learnt) = self.control.heads.remove(&address) {
+            self.memory.merge(learnt);
+        }
+        self.control.loops += 1;
+        let mut head = self.memory.state.clone();
+        loop {
+            self.block(body);
+            let again = take(&mut self.memory.state);
+            if !self.memory.join(&mut head, again, true) {
+                break;
+            }
+            self.memory.state = head.clone();
+        }
+        self.control.loops -= 1;
+        match self.control.loops {
+            0 => self.control.heads.clear(),
+            _ => _ = self.control.heads.insert(address, head),
+        }
+    }
+
+    fn attempt(&mut self, parts: &'p Try) {
+        self.control
+            .handlers
+            .push((self.memory.state.clone(), Value::unknown()));
+        self.block(&parts.body);
+        let (mut abrupt, thrown) = self.control.handlers.pop().unwrap_or_default();
+        self.block(&parts.success);
+        if let Some((caught, handler)) = &parts.handler {
+            let completed = replace(&mut self.memory.state, abrupt.clone());
+            assign::store_variable(self, *caught, thrown.clone(), Default::default());
+            self.block(handler);
+            self.memory.merge(completed);
+        }
+        if !parts.finally.is_empty() {
+            // It also runs on the way out of a throw or a return, and nothing follows it there.
+            self.memory
+                .join(&mut abrupt, self.control.returned.0.clone(), false);
+            let completed = replace(&mut self.memory.state, abrupt);
+            self.block(&parts.finally);
+            self.control.may_throw(&mut self.memory, &thrown);
+            self.memory.state = completed;
+            self.block(&parts.finally);
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! What a run finds on its way, apart from values.
+
+use goosy_protocol::{Confidence, Severity};
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+use super::evidence::{Evidence, Hop, Next};
+use super::summary::Callback;
+use super::taint::{Flags, Taint};
+use super::value::Value;
+use crate::digest::digest;
+use crate::ir::Span;
+use crate::link::FuncId;
+use crate::models::Classes;
+use crate::resolve::{Cell, Edge};
+use crate::rules::RuleId;
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    pub(super) reaches: Vec<Reach>,
+    seen: FxHashSet<u64>,
+    /// The calls of its inputs, which its callers will make.
+    pub(super) callbacks: Vec<Callback>,
+    pub(crate) facts: Facts,
+    /// That of the variants that it had made.
+    pub(super) evidence: Vec<Evidence>,
+    /// While resolving: what it gives to parameters, results and entries, and whom it calls.
+    pub(crate) announced: Vec<(Cell, Value)>,
+    pub(crate) edges: Vec<(FuncId, Edge)>,
+}
+
+/// Data that sets out for a sink or for shared state.
+pub(super) struct Reach {
+    /// Its identity here.
+    pub(super) id: u64,
+    /// What it is on arrival.
+    pub(super) taint: Taint,
+    pub(super) goal: Goal,
+    pub(super) hop: Hop,
+}
+
+/// What kind of place data goes to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Goal {
+    Sink(Classes),
+    /// A sink that only makes a name, so that a later check of the data excuses it.
+    EarlySink(Classes),
+    Shared,
+    /// Functions whose summaries the call does not apply.
+    Call,
+    /// Every method of some name.
+    Dispatch,
+}
+
+/// What a function shows besides flows. Spans are relative to it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Facts {
+    pub(crate) checks: Vec<Check>,
+    /// The calls that hand a function to a framework.
+    pub(crate) routes: Vec<(Span, FuncId)>,
+    /// The rules whose remedy it applies.
+    pub(crate) excused: Vec<RuleId>,
+    /// Whether it met a limit that cannot be widened.
+    pub(crate) is_cut_short: bool,
+}
+
+/// A call or setting that is a flaw whatever reaches it.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Check {
+    pub(crate) rule: RuleId,
+    pub(crate) call: Span,
+    pub(crate) site: Span,
+    pub(crate) severity: Severity,
+    pub(crate) confidence: Confidence,
+}
+
+impl Facts {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.checks.is_empty()
+            && self.routes.is_empty()
+            && self.excused.is_empty()
+            && !self.is_cut_short
+    }
+}
+
+impl Goal {
+    /// None unless it is a sink.
+    pub(super) fn class(self) -> Classes {
+        match self {
+            Self::Sink(class) | Self::EarlySink(class) => class,
+            Self::Shared | Self::Call | Self::Dispatch => Classes::NONE,
+        }
+    }
+
+    /// Whether data that arrives so could matter there.
+    pub(super) fn admits(self, taint: &Taint) -> bool {
+        match self {
+            Self::Sink(class) | Self::EarlySink(class) => {
+                taint.classes.meets(class) && taint.is_followed()
+            }
+            _ if taint.is_spent() || taint.has(Flags::CHOSE) => false,
+            Self::Call => !taint.has(Flags::BLURRED) || taint.has(Flags::AUDITED),
+            // Which read or method it meets is a guess of its own.
+            Self::Shared | Self::Dispatch => taint.admits_guess(),
+        }
+    }
+}
+
+impl Ledger {
+    /// Notes that `here` goes on from a call, and that the rest of the way does `rest` to it.
+    /// With that comes whether the data is in an argument, and not in state that the callee reads.
+    pub(super) fn reach(
+        &mut self,
+        here: Taint,
+        rest: Option<(&Taint, bool)>,
+        goal: Goal,
+        [call, site]: [Span; 2],
+        next: Next,
+    ) {
+        let taint = rest
+            .map_or(here, |(rest, _)| here.then(rest))
+            .lacking(Flags::GIVEN);
+        if goal.admits(&taint) && self.seen.insert(digest(&(taint, call, &next))) {
+            let builds = here.has(Flags::BUILT)
+                && rest.is_none_or(|(rest, is_argument)| is_argument && !rest.has(Flags::BUILT));
+            let hop = Hop {
+                step: here.trail,
+                call,
+                site,
+                builds,
+                is_shared: goal.class().is_empty(),
+                next,
+            };
+            self.reaches.push(Reach {
+                id: here.id,
+                taint,
+                goal,
+                hop,
+            });
+        }
+    }
+
+    /// Drops what early sinks have seen of data that has now been checked.
+    pub(super) fn excuse(&mut self, checked: &[u64]) {
+        self.reaches.retain(|reach| {
+            !(matches!(reach.goal, Goal::EarlySink(_)) && checked.contains(&reach.id))
+        });
+    }
+}

@@ -1,0 +1,248 @@
+//! Calls of code outside the project, with a model or without one.
+
+use std::sync::Arc;
+
+use super::args::Args;
+use super::atoms::Atom;
+use super::condition::{Certainty, all_hold};
+use super::input::Root;
+use super::model::Modelled;
+use super::object::Obj;
+use super::sink::check_sinks;
+use super::state::State;
+use super::symbols::Need;
+use super::taint::Flags;
+use super::trail::Move;
+use super::transfer::Transfer;
+use super::value::Value;
+use super::{assign, guard};
+use crate::checks::{is_reassuring, mark_of};
+use crate::ir::{Span, Sym};
+use crate::models::{Classes, Effect, Gives, Name, Sanitizer};
+use crate::resolve::Callee;
+use crate::routes;
+
+/// Calls what the models know by this name. `route` is what it was made for.
+pub(super) fn call<'p>(
+    run: &mut Transfer<'p>,
+    name: Name,
+    route: Option<&Arc<str>>,
+    args: &Args<'p>,
+) -> Value {
+    let models = run.memory.view.models;
+    let rows = models.rows(name);
+    if !models.describes_call(name) {
+        return call_unknown(run, args);
+    }
+    check_sinks(run, name, args);
+    let first = match args.positional.first().and_then(Value::only) {
+        Some(Atom::Str(text)) => Some(text),
+        _ => None,
+    };
+    let register = |&entry| routes::register(run, entry, route.or(first), args);
+    let is_registration = rows
+        .entries
+        .iter()
+        .map(register)
+        .fold(false, |any, one| any | one);
+    let mut result = match &rows.effect {
+        Some(Effect::Flow(flow)) => Modelled::new(run, flow, args).result(),
+        Some(Effect::Sanitizer(sanitizer)) => sanitize(run, sanitizer, args),
+        Some(Effect::Neutral(Gives::Scalar)) => {
+            Value::scalar().computed_from(args.all().chain(&args.receiver))
+        }
+        Some(Effect::Neutral(Gives::Present)) => {
+            derive(run, &args.all().cloned().collect(), args, Move::Through)
+                .being(Atom::Present.into())
+        }
+        Some(Effect::Neutral(Gives::Never)) => {
+            run.memory.state = State::default();
+            Value::default()
+        }
+        Some(Effect::Neutral(Gives::Anything)) | None => {
+            if !is_registration {
+                call_back(run, args, &Value::unknown());
+            }
+            Value::unknown().computed_from(
+                args.all()
+                    .chain(&args.receiver)
+                    .filter(|_| rows.effect.is_some()),
+            )
+        }
+    };
+    let memory = &mut run.memory;
+    let conditional = rows
+        .types
+        .iter()
+        .filter(|(row, _)| all_hold(memory, &row.when, args, Certainty::PossiblyForSink));
+    let conditional: Vec<_> = conditional.map(|(_, is)| *is).collect();
+    for made in models.result(name).into_iter().chain(conditional) {
+        let route = first
+            .filter(|_| !models.rows(made).entries.is_empty())
+            .cloned();
+        // Two calls of one source give different data unless their arguments agree.
+        let which = if models.rows(made).source.is_some() {
+            args.derivation(memory)
+        } else {
+            0
+        };
+        let marks = first.map_or(Classes::NONE, |key| mark_of(Sym::of(key)));
+        let made = memory
+            .source_value(made, route, args.span, which)
+            .touch_taints(|it| *it = it.restoring(marks));
+        result = result.keeping(|atom| *atom != Atom::Unknown).or(&made);
+    }
+    if let Some(fill) = &rows.fill {
+        assign::fill_in(run, &fill.arg, &result, args);
+        result = Value::unknown();
+    }
+    rows.guards
+        .iter()
+        .fold(result, |result, row| guard::apply(run, row, args, result))
+}
+
+fn sanitize<'p>(run: &mut Transfer<'p>, sanitizer: &Sanitizer, args: &Args<'p>) -> Value {
+    let input = args.joined(&mut run.memory, &sanitizer.arg);
+    derive(run, &input, args, Move::Through).map_taints(|mut taint| {
+        taint.flags.set(Flags::NEEDS_QUOTES, sanitizer.quoted);
+        taint.escaping(sanitizer.clears).as_text()
+    })
+}
+
+/// Calls a method of a value whose type is not known, or a function that nothing describes.
+pub(super) fn call_untyped<'p>(run: &mut Transfer<'p>, callee: &Callee, args: &Args<'p>) -> Value {
+    let (models, any) = (run.memory.view.models, run.memory.file.untyped);
+    let Some(name) = callee
+        .method
+        .zip(any)
+        .and_then(|(name, any)| models.member(any, name))
+    else {
+        return call_unknown(run, args);
+    };
+    let result = call(run, name, None, args);
+    // A module's function need not be the method of that name that strings and lists have.
+    let is_module = args
+        .receiver
+        .as_ref()
+        .is_some_and(|it| it.has(&Atom::Unmodelled));
+    match is_module && matches!(models.rows(name).effect, Some(Effect::Flow(_))) {
+        true => result.or(&guess(run, &args.all().cloned().collect(), args)),
+        false => result,
+    }
+}
+
+/// Takes a call's result to be made from its receiver and, less surely, from its arguments.
+pub(super) fn call_unknown<'p>(run: &mut Transfer<'p>, args: &Args<'p>) -> Value {
+    let mut result = Value::unknown();
+    if !run.memory.view.is_resolving() {
+        let mut given: Value = args.all().cloned().collect();
+        if let Some(receiver) = &args.receiver {
+            result = match receiver.may(Atom::is_many) {
+                true => guess(run, &receiver.data(), args),
+                false => derive(run, &receiver.data(), args, Move::Through),
+            };
+            // What a function's own class inherits from a library knows nothing of its fields.
+            let is_other = |path| path != Root::Receiver.path();
+            let holders = receiver.those(|it| {
+                it.path().is_some_and(is_other) || it.object().is_some_and(Obj::is_fresh)
+            });
+            given.join(
+                &holders.with_taints(
+                    receiver
+                        .taints()
+                        .iter()
+                        .copied()
+                        .filter(|it| it.exact_path().is_some_and(is_other)),
+                ),
+            );
+        }
+        result.join(&guess(run, &given, args));
+    }
+    call_back(run, args, &result);
+    // A wrapper such as `debounce(f)` gives a function that calls `f`.
+    if let (None, [wrapped]) = (&args.receiver, &args.positional[..]) {
+        result.join(&wrapped.those(Atom::is_function));
+    }
+    run.memory.bounded(result)
+}
+
+/// The data of `given`, which an unknown function is assumed to pass on.
+fn guess<'p>(run: &mut Transfer<'p>, given: &Value, args: &Args<'p>) -> Value {
+    let guessed = derive(run, given, args, Move::Guess);
+    let mut doubts = Flags::GUESSED;
+    doubts.set(
+        Flags::REASSURED,
+        guessed.is_tainted() && is_reassuring(args.callee_name(run.memory.file.text)),
+    );
+    guessed.map_taints(|taint| taint.with(doubts).escaping(Classes::KEYED))
+}
+
+/// Calls the functions among a call's arguments, as the callee may.
+pub(super) fn call_back<'p>(run: &mut Transfer<'p>, args: &Args<'p>, argument: &Value) -> Value {
+    let (view, mut result) = (run.memory.view, Value::default());
+    let is_function = |atom: &Atom| atom.closure().is_some_and(|it| !view.is_class(it.id));
+    for value in args.all() {
+        let mut functions = value.those(is_function);
+        if run.memory.file.traits().functional_interfaces
+            && value
+                .objects()
+                .any(|it| it.is_fresh() && it.kind.class().is_some())
+        {
+            functions.join(
+                &Callee::of_value(&mut run.memory, value, args.span)
+                    .value
+                    .those(is_function),
+            );
+        }
+        for path in value.inputs() {
+            if run.memory.inputs.paths.depth(path) == 0 && run.memory.kinds(path).may(is_function) {
+                functions.add(Atom::Input(path, false));
+            }
+        }
+        if !functions.is_empty() {
+            let given = Args {
+                more: argument.clone(),
+                ..Args::new(args.span, [])
+            };
+            result.join(&run.maybe(|run| run.call_value(&functions, &given)));
+        }
+    }
+    result
+}
+
+/// An unknown value that a call made from everything in `input`.
+pub(super) fn derive<'p>(
+    run: &mut Transfer<'p>,
+    input: &Value,
+    args: &Args<'p>,
+    step: Move,
+) -> Value {
+    let memory = &mut run.memory;
+    let data = memory.data_within(input);
+    if !data.is_tainted() {
+        return Value::unknown();
+    }
+    let how = args.derivation(memory);
+    data.map_taints(|taint| memory.trails.derived(taint, step, args.span, how))
+        .or_unknown()
+}
+
+/// Some libraries are given their handlers under certain keys of a map.
+pub(super) fn register_under_key(run: &mut Transfer<'_>, key: Sym, value: &Value, span: Span) {
+    const KEY: Sym = Sym::of("<key>");
+    let (models, builtins) = (run.memory.view.models, run.memory.file.builtins);
+    let keys = builtins
+        .filter(|_| value.may(Atom::is_reference))
+        .and_then(|all| models.member(all, KEY));
+    for &entry in keys
+        .and_then(|keys| models.member(keys, key))
+        .map_or(&[][..], |it| &models.rows(it).entries)
+    {
+        routes::register(run, entry, None, &Args::new(span, [value.clone()]));
+    }
+}
+
+/// A value with the constants that its inputs are known to be.
+pub(super) fn constants(run: &mut Transfer<'_>, value: &Value) -> Value {
+    run.memory.known(value, Need::Constant)
+}

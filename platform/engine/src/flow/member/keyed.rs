@@ -1,0 +1,104 @@
+//! Reading `base[key]`.
+
+use super::{Access, constant_keys};
+use crate::flow::atoms::Atom;
+use crate::flow::cleared::Cleared;
+use crate::flow::memory::Memory;
+use crate::flow::object::{Kind, Obj};
+use crate::flow::symbols::Need;
+use crate::flow::taint::{Flags, Taint};
+use crate::flow::trail::Move;
+use crate::flow::value::Value;
+use crate::ir::{Span, Sym};
+use crate::models::Classes;
+use smallvec::SmallVec;
+
+impl Memory<'_> {
+    /// Reads `base[key]`.
+    pub(crate) fn index(&mut self, base: &Value, key: &Value, span: Span) -> Value {
+        if let (Some(Atom::Str(text)), Some(Atom::Int(at))) = (base.only(), key.only())
+            && let Some(letter) = usize::try_from(*at)
+                .ok()
+                .and_then(|at| text.chars().nth(at))
+        {
+            return Atom::Str(letter.to_string().into()).into();
+        }
+        if let Some(names) = constant_keys(key) {
+            return names
+                .into_iter()
+                .map(|name| self.entry(base, name, span))
+                .collect();
+        }
+        self.inputs.decide_key(key);
+        let value = self.any_value(base, span);
+        let mut value = match key.is_senders_choice() {
+            true => value,
+            false => self.doubting_keys(base, value),
+        }
+        .computed_from([key]);
+        if self.file.traits().has_prototypes && !base.is_untrusted() {
+            // The member that such a key picks may be a prototype.
+            let is_free = |it: &&Taint| {
+                it.classes.meets(Classes::PROTOTYPE) && !it.has(Flags::BUILT | Flags::CHOSE)
+            };
+            for &taint in key.taints().iter().filter(is_free) {
+                let chose = self
+                    .trails
+                    .derived(taint, Move::Part, Span::default(), 0)
+                    .with(Flags::CHOSE);
+                value.add_taint(chose.without(Classes::EVERY - Classes::PROTOTYPE));
+            }
+        }
+        // Finding it in a table of the program's own shows that it is one of the table's keys.
+        let is_table = !base.is_untrusted()
+            && key.is_tainted()
+            && self
+                .known(&base.untainted(), Need::Class)
+                .surely(Atom::is_object);
+        match is_table {
+            true => value.proving(true, &Cleared::of(key, Classes::ALL, &self.trails)),
+            false => value,
+        }
+    }
+
+    /// A field that is read as a map's entry. A library's value may be used as a map too.
+    fn entry(&mut self, base: &Value, name: Sym, span: Span) -> Value {
+        let mut value = self.field(base, name, span);
+        for map in base.libraries().map(|it| Obj::shared(Kind::Library(it))) {
+            value.join(&self.under_any_key(map).unwrap_or_default());
+            if self.stored(map, name).is_none() {
+                value.join(
+                    &self
+                        .spread_member(map, name, Access::Read, span)
+                        .unwrap_or_default(),
+                );
+            }
+        }
+        value
+    }
+
+    /// The same guess, for a read under a key that is not known of what was stored under one that is.
+    fn doubting_keys(&mut self, base: &Value, value: Value) -> Value {
+        let maps = base
+            .libraries()
+            .map(|it| Obj::shared(Kind::Library(it)))
+            .chain(base.objects());
+        let mut keyed = SmallVec::<[u64; 4]>::new();
+        for map in maps.filter(|it| it.is_shared() && !it.is_list() && value.is_untrusted()) {
+            let [every, any] =
+                [Sym::EVERY, Sym::ANY].map(|it| self.load(map, it).unwrap_or_default());
+            let ids = every.taints().iter().map(|it| it.id);
+            keyed.extend(ids.filter(|&id| any.taints().iter().all(|it| it.id != id)));
+        }
+        match keyed.is_empty() {
+            true => value,
+            false => value.map_taints(|it| {
+                if keyed.contains(&it.id) {
+                    it.with(Flags::BLURRED)
+                } else {
+                    it
+                }
+            }),
+        }
+    }
+}

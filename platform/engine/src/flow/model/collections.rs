@@ -1,0 +1,173 @@
+//! The flows of a library's methods of lists and maps.
+
+use super::Modelled;
+use crate::flow::assign;
+use crate::flow::atoms::Atom;
+use crate::flow::member::constant_keys;
+use crate::flow::object::Obj;
+use crate::flow::trail::Move;
+use crate::flow::value::Value;
+use crate::ir::{Shape, Sym};
+use crate::models::How;
+
+impl Modelled<'_, '_> {
+    pub(super) fn in_collection(&mut self, how: How) -> Value {
+        let (subject, span) = (self.subject.clone(), self.args.span);
+        let memory = &mut self.run.memory;
+        match (how, self.rest) {
+            (How::List, _) => return memory.tuple_of(span, std::mem::take(&mut self.inputs)),
+            (How::Remove, []) | (How::Shift, _) => return memory.remove_at(&subject, 0, span),
+            (How::Remove, [element])
+                if element.is_tainted()
+                    && let Some(at) = memory
+                        .positions(&subject)
+                        .and_then(|all| all.iter().position(|it| it == element)) =>
+            {
+                return memory.remove_at(&subject, at as i64, span);
+            }
+            (How::Remove, _) => return self.in_collection(How::Pop),
+            // A box, such as an `AtomicReference`, is a list of one.
+            (How::Set, [_])
+                if subject.objects().any(Obj::is_list) || subject.inputs().next().is_some() =>
+            {
+                memory.clear(&subject);
+                return self.in_collection(How::Push);
+            }
+            // `args.get("page", type=int)`
+            (How::Get, _)
+                if self
+                    .args
+                    .by_name(Sym::of("type"))
+                    .is_some_and(|to| memory.instances(to, span).surely(Atom::is_scalar)) =>
+            {
+                return Value::scalar();
+            }
+            (How::Pop, [at])
+                if subject.objects().any(Obj::is_list)
+                    && let Some(&Atom::Int(at)) = at.only() =>
+            {
+                return memory.remove_at(&subject, at, span);
+            }
+            (How::Get | How::Pop, [key, fallback @ ..]) => {
+                let mut found = memory.index(&subject, key, span);
+                match constant_keys(key) {
+                    keys if how == How::Pop => {
+                        memory.remove_key(&subject, keys.map(|keys| keys[0]), span)
+                    }
+                    // `getattr(self, name)`
+                    None if self.args.receiver.is_none() => {
+                        found.join(&memory.any_method(&subject, key, true))
+                    }
+                    _ => {}
+                }
+                return fallback
+                    .iter()
+                    .chain(self.args.by_name(Sym::DEFAULT))
+                    .fold(found, Value::or);
+            }
+            (How::Get | How::Element, _) => return memory.any_value(&subject, span),
+            (How::Pop, []) => return memory.remove_at(&subject, -1, span),
+            (How::Set, [key, value, ..]) => {
+                let (value, place) = (
+                    memory.trails.move_all(value.clone(), Move::Store, span),
+                    self.place(),
+                );
+                assign::set_index(self.run, &subject, place, key, value, span);
+            }
+            (How::Push | How::Insert, _) => self.add(how),
+            (How::Clear, _) => memory.clear(&subject),
+            (How::Merge, _) => {
+                let targets = assign::writable(self.run, &subject, self.place());
+                targets
+                    .iter()
+                    .for_each(|&target| self.copy_entries(target, self.rest, targets.len() == 1));
+                if targets.is_empty() {
+                    return self.rest.iter().fold(subject, Value::or);
+                }
+            }
+            (How::Map, _) => {
+                let map = memory.literal(span, Shape::Map);
+                self.copy_entries(map, &self.args.positional, true);
+                return map.into();
+            }
+            (How::Values, _) if subject.objects().next().is_none() => {}
+            (How::Values | How::Keys | How::Items | How::Zip, _) => {
+                let element = match how {
+                    How::Values => memory.any_value(&subject, span),
+                    How::Keys => memory.any_key(&subject, span),
+                    How::Items => {
+                        let pair = [
+                            memory.any_key(&subject, span),
+                            memory.any_value(&subject, span),
+                        ];
+                        memory.tuple_of(span, pair)
+                    }
+                    _ => {
+                        let row: Vec<_> = self
+                            .inputs
+                            .iter()
+                            .map(|list| memory.element(list, span))
+                            .collect();
+                        memory.tuple_of(span, row)
+                    }
+                };
+                return memory.list_of(span, element);
+            }
+            _ => {}
+        }
+        subject
+    }
+
+    fn add(&mut self, how: How) {
+        let (subject, span) = (&self.subject, self.args.span);
+        // Where functions are overloaded, one of two arguments takes a position first.
+        let is_at_end = how == How::Push
+            && !(self.rest.len() == 2 && self.run.memory.file.traits().overloads_functions);
+        if !is_at_end {
+            self.run.memory.shuffle(subject, span);
+        }
+        // A library's own `add` or `append` keeps nothing that the project reads back.
+        let place = self.place().filter(|_| !subject.may(Atom::is_library));
+        let lists = assign::writable(self.run, &subject.keeping(|atom| !atom.is_library()), place);
+        let memory = &mut self.run.memory;
+        for value in self.rest.iter().chain(self.args.at(usize::MAX)) {
+            let value = memory.trails.move_all(value.clone(), Move::Store, span);
+            let is_sure = is_at_end && lists.len() == 1 && self.args.more.is_empty();
+            lists
+                .iter()
+                .for_each(|&list| memory.push(list, value.clone(), is_sure));
+        }
+    }
+
+    /// Copies maps, lists of pairs and named arguments into a map, or lists into a list.
+    pub(super) fn copy_entries(&mut self, target: Obj, sources: &[Value], replace: bool) {
+        let (args, span) = (self.args, self.args.span);
+        for source in sources {
+            let memory = &mut self.run.memory;
+            let is_list = source.objects().any(Obj::is_list);
+            if target.is_list() || (is_list && target.path().is_some()) {
+                memory.append_all(target, source, span);
+            } else if is_list {
+                for pair in memory
+                    .positions(source)
+                    .unwrap_or_else(|| vec![memory.any_value(source, span)])
+                {
+                    let [key, value] =
+                        [0, 1].map(|at| self.run.memory.field(&pair, Sym::index(at), span));
+                    assign::set_index(self.run, &target.into(), None, &key, value, span);
+                }
+            } else {
+                memory.copy_fields(source, target, replace, span);
+            }
+        }
+        let memory = &mut self.run.memory;
+        match args.spread.is_empty() {
+            _ if args.more_named.is_empty() => {}
+            true => memory.store(target, Sym::ANY, args.more_named.clone(), false),
+            false => memory.copy_fields(&args.spread, target, false, span),
+        }
+        args.named
+            .iter()
+            .for_each(|(name, value)| memory.store(target, *name, value.clone(), replace));
+    }
+}

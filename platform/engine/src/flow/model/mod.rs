@@ -1,0 +1,181 @@
+//! The ways that a model can say data passes through a call.
+
+mod calls;
+mod collections;
+
+use super::args::Args;
+use super::atoms::Atom;
+use super::library::{constants, derive};
+use super::object::Obj;
+use super::pattern::as_regex;
+use super::taint::Flags;
+use super::trail::Move;
+use super::transfer::Transfer;
+use super::value::Value;
+use super::{columns, guard, text};
+use crate::ir::{Expr, Op, Shape};
+use crate::models::{Argument, Classes, Flow, How};
+
+/// One call of a function whose model is a flow.
+pub(super) struct Modelled<'a, 'p> {
+    run: &'a mut Transfer<'p>,
+    flow: &'a Flow,
+    args: &'a Args<'p>,
+    /// The values that the flow is from, and their join.
+    inputs: Vec<Value>,
+    subject: Value,
+    /// The arguments after that.
+    rest: &'a [Value],
+}
+
+impl<'a, 'p> Modelled<'a, 'p> {
+    pub(super) fn new(run: &'a mut Transfer<'p>, flow: &'a Flow, args: &'a Args<'p>) -> Self {
+        let inputs = args.select(&mut run.memory, &flow.from);
+        let subject = inputs.iter().cloned().collect::<Value>().or_unknown();
+        let skipped = match flow.from.0.first().map(|path| path.argument) {
+            Some(Argument::At(position)) => position + 1,
+            _ => 0,
+        };
+        Self {
+            run,
+            flow,
+            args,
+            inputs,
+            subject,
+            rest: args.positional.get(skipped..).unwrap_or_default(),
+        }
+    }
+
+    pub(super) fn result(mut self) -> Value {
+        let result = self
+            .in_text()
+            .or_else(|| self.in_calls())
+            .unwrap_or_else(|| self.in_collection(self.flow.how));
+        // Only parsing makes objects of text.
+        let restores = self.flow.restores
+            - if self.flow.how == How::Parse {
+                Classes::NONE
+            } else {
+                Classes::STRUCTURAL
+            };
+        if restores.is_empty() {
+            result
+        } else {
+            result.map_taints(|taint| taint.restoring(restores))
+        }
+    }
+
+    /// Where the subject was read from.
+    fn place(&self) -> Option<&'p Expr> {
+        match self.flow.from.0.first().map(|path| path.argument) {
+            Some(Argument::At(_)) => self.args.written(&self.flow.from).next(),
+            _ => self.args.receiver_place(),
+        }
+    }
+
+    fn next(&self, at: usize) -> Value {
+        self.rest.get(at).cloned().unwrap_or_default()
+    }
+
+    fn in_text(&mut self) -> Option<Value> {
+        let ([first, second], place) = (
+            [0, 1].map(|at| self.next(at)),
+            (self.flow.how == How::Append).then(|| self.place()),
+        );
+        let (run, args, subject, span) = (&mut *self.run, self.args, &self.subject, self.args.span);
+        let traits = run.memory.file.traits();
+        Some(match self.flow.how {
+            How::Text | How::Split => {
+                derive(run, subject, args, Move::Through).map_taints(|it| it.as_text())
+            }
+            How::Tidy => text::tidy(run, subject, span),
+            How::Parse => {
+                derive(run, subject, args, Move::Through).map_taints(|it| it.with(Flags::WHOLE))
+            }
+            How::Normalize => {
+                let path = if self.inputs.len() > 1 {
+                    text::join_path(run, &self.inputs, span)
+                } else {
+                    subject.clone()
+                };
+                text::tidy(run, &path, span).touch_taints(|it| it.flags |= Flags::NORMALIZED)
+            }
+            How::Same => subject.clone(),
+            How::Concat if subject.objects().any(Obj::is_list) => {
+                run.memory.chain(&self.inputs, span)
+            }
+            How::Concat => text::concat(run, &self.inputs, span),
+            How::Path => text::join_path(run, &self.inputs, span),
+            How::Format => text::format(run, subject, args),
+            How::Printf => text::printf(run, subject, self.rest, span),
+            How::Join if self.rest.len() > 1 => {
+                let list = run.memory.tuple_of(span, self.rest.iter().cloned());
+                text::join(run, subject, Some(&list), span)
+            }
+            How::Join => text::join(run, subject, self.rest.first(), span),
+            How::Equals => guard::compare(run, Op::Eq, subject, &first, span),
+            How::ReplacePattern => {
+                let (pattern, replacement) =
+                    match args.select(&mut run.memory, &self.flow.with).pop() {
+                        Some(pattern) => (pattern, first),
+                        None => (first, second),
+                    };
+                let pattern = as_regex(&constants(run, &pattern), traits);
+                text::replace(run, subject, &pattern, &replacement, true, args)
+            }
+            How::Exchange => text::replace(run, &second, subject, &first, true, args),
+            // A map has a method of this name too.
+            How::Replace
+                if traits.overloads_functions && subject.objects().any(|it| !it.is_list()) =>
+            {
+                self.in_collection(How::Set)
+            }
+            How::Replace | How::ReplaceFirst => {
+                let is_unlimited = self
+                    .rest
+                    .get(2)
+                    .is_none_or(|count| count.only() == Some(&Atom::Int(-1)));
+                text::replace(
+                    run,
+                    subject,
+                    &first,
+                    &second,
+                    self.flow.how == How::Replace && is_unlimited,
+                    args,
+                )
+            }
+            How::Substitute => {
+                let pattern = as_regex(&constants(run, subject), traits);
+                text::replace(run, &second, &pattern, &first, true, args)
+            }
+            How::Property => {
+                let values = match constants(run, subject).only() {
+                    Some(Atom::Str(key)) => run.memory.view.property(key),
+                    _ => &[],
+                };
+                match values {
+                    [] => first.or(&Value::unknown()),
+                    _ => values
+                        .iter()
+                        .map(|&value| Atom::Str(value.into()))
+                        .collect(),
+                }
+            }
+            How::Buffer => {
+                let buffer = run.memory.new_list(span, Shape::Buffer).into();
+                let texts = self
+                    .inputs
+                    .iter()
+                    .filter(|input| !input.surely(Atom::is_scalar));
+                text::append(run, &buffer, None, &Vec::from_iter(texts.cloned()), span)
+            }
+            How::Append => text::append(run, subject, place.flatten(), self.rest, span),
+            How::Save => {
+                columns::save(run, subject, args);
+                subject.untainted().or(&Value::unknown())
+            }
+            How::Row => columns::row(run, subject, span),
+            _ => return None,
+        })
+    }
+}

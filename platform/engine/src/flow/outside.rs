@@ -1,0 +1,77 @@
+//! Applies a function's summary for the callers that do not: libraries, code that was not scanned,
+//! and the calls that only left their data for it.
+
+use super::apply::{Application, Binding};
+use super::args::Args;
+use super::atoms::Closure;
+use super::evidence::Evidence;
+use super::export::Export;
+use super::input::Root;
+use super::ledger::Facts;
+use super::memory::Memory;
+use super::object::Ctx;
+use super::share;
+use super::summary::Summary;
+use super::symbols::Inputs;
+use super::transfer::Transfer;
+use super::value::Value;
+use super::variant::Variants;
+use crate::link::FuncId;
+use crate::resolve::{Cell, View};
+use crate::routes;
+
+/// The variant whose evidence is of these callers.
+const OUTSIDE: u32 = 1;
+
+pub(crate) fn call_from_outside(view: &View<'_>, id: FuncId) -> (Vec<Evidence>, Facts) {
+    let Some(summary) = view.summary(id).filter(|it| it.has_effects()) else {
+        return Default::default();
+    };
+    let standing = view.standing(id);
+    let is_outer = summary.is_entry || !standing.is_called;
+    if !is_outer && view.read(Cell::Dispatched(id, None)).is_none() {
+        return Default::default();
+    }
+    let mut run = Transfer::new(view, id, Inputs::default(), Variants::default());
+    let mut callee = Memory::new(view, id, Inputs::of_call(Vec::new()));
+    // A library's receiver is any object of its class, so its fields are shared state.
+    let mut receiver = kinds(&mut callee, summary, Root::Receiver);
+    if !is_outer {
+        receiver = run.memory.as_types(receiver);
+    }
+    let param = |position| {
+        let value = kinds(&mut callee, summary, Root::Param(position as u32));
+        let value = run.memory.as_types(value);
+        Some(match summary.is_entry || standing.is_named {
+            true => value,
+            false => value.or(&routes::from_unknown_caller(&mut run.memory, position)),
+        })
+    };
+    let call = Binding {
+        closure: Closure {
+            id,
+            env: Ctx::SHARED,
+        },
+        receiver,
+        params: (0..view.function(id).params.len()).map(param).collect(),
+        args: &Args::new(Default::default(), []),
+        is_one_of_many: false,
+    };
+    run.maybe(|run| Application::from_outside(run, summary, &call).finish());
+    share::publish(&mut run);
+    let own = Export::new(&mut run.memory, OUTSIDE, *view.limits, false).hits(&mut run.ledger);
+    let all = std::iter::once(own).chain(run.ledger.evidence);
+    let facts = Facts {
+        is_cut_short: run.ledger.facts.is_cut_short,
+        ..Facts::default()
+    };
+    (all.filter(|it| !it.is_empty()).collect(), facts)
+}
+
+fn kinds(callee: &mut Memory<'_>, summary: &Summary, root: Root) -> Value {
+    if !summary.paths.has(root.path()) {
+        return Value::unknown();
+    }
+    let path = callee.inputs.paths.root(root);
+    callee.kinds(path).or_unknown()
+}

@@ -1,0 +1,150 @@
+//! What the project's own regular expressions let through.
+
+use regex_syntax::hir::{Class, Hir, HirKind, Look};
+
+use super::atoms::Atom;
+use super::value::Value;
+use crate::language::Traits;
+use crate::models::{Ascii, Classes, Test};
+
+/// Reads strings as patterns.
+pub(super) fn as_regex(value: &Value, traits: &Traits) -> Value {
+    let regex = |atom: &Atom| match atom {
+        Atom::Str(text) if traits.delimits_patterns => {
+            let (body, flags) = text.get(1..)?.rsplit_once(text.chars().next()?)?;
+            Some(Atom::Regex(
+                format!("{}{body}", if flags.contains('m') { "(?m)" } else { "" }).into(),
+                true,
+            ))
+        }
+        Atom::Str(text) | Atom::Regex(text, _) => Some(Atom::Regex(text.clone(), true)),
+        Atom::Library(..) => None,
+        _ => Some(Atom::Unknown),
+    };
+    value.atoms().iter().filter_map(regex).collect()
+}
+
+/// The classes ruled out where `pattern` fails to match, and where it matches.
+pub(super) fn verdicts(pattern: &Value, test: Test, traits: &Traits) -> [Classes; 2] {
+    let pattern = as_regex(pattern, traits);
+    let Some(hir) = pattern.only().and_then(parse) else {
+        return [Classes::NONE; 2];
+    };
+    let looks = hir.properties();
+    let starts = test != Test::Search || looks.look_set_prefix().contains(Look::Start);
+    let ends = test == Test::Fullmatch || looks.look_set_suffix().contains(Look::End);
+    let matched = if starts && ends {
+        Classes::harmless_within(alphabet(&hir))
+    } else {
+        Classes::NONE
+    };
+    let mut failed = Classes::NONE;
+    if test == Test::Search {
+        failed = harmless_without(singles(&hir));
+        if options(&hir).iter().any(|option| matches!(option.kind(), HirKind::Literal(text) if matches!(&*text.0, b".." | b"../"))) {
+            failed = failed | Classes::PATH;
+        }
+    }
+    [failed, matched]
+}
+
+/// The characters of which replacing `pattern` leaves none. A string needs `every` for that.
+pub(super) fn removed_by(pattern: &Value, every: bool) -> Ascii {
+    match pattern.only() {
+        Some(Atom::Str(text)) if every && text.len() == 1 => Ascii::of(text),
+        Some(regex @ Atom::Regex(_, true)) => {
+            parse(regex).map(|hir| singles(&hir)).unwrap_or_default()
+        }
+        _ => Ascii::default(),
+    }
+}
+
+fn harmless_without(removed: Ascii) -> Classes {
+    Classes::harmless_without(removed) | Classes::harmless_within(Ascii(!removed.0))
+}
+
+/// Whether a repetition holds another that can match the same text, as `(a+)+` and `(\w+\s?)*` do.
+pub(crate) fn is_catastrophic(pattern: &Atom, traits: &Traits) -> bool {
+    fn parts(hir: &Hir) -> &[Hir] {
+        match hir.kind() {
+            HirKind::Capture(group) => parts(&group.sub),
+            HirKind::Concat(parts) => parts,
+            _ => std::slice::from_ref(hir),
+        }
+    }
+    fn is_unbounded(hir: &Hir) -> bool {
+        matches!(parts(hir), [only] if matches!(only.kind(), HirKind::Repetition(repeat) if repeat.max.is_none()))
+    }
+    fn is_ambiguous(hir: &Hir) -> bool {
+        let fits_in = |inner: &Hir, part: &Hir| {
+            part.properties().minimum_len() == Some(0) || alphabet(part).0 & !alphabet(inner).0 == 0
+        };
+        let can_fill = |all: &[Hir]| {
+            all.iter()
+                .any(|inner| is_unbounded(inner) && all.iter().all(|part| fits_in(inner, part)))
+        };
+        matches!(hir.kind(), HirKind::Repetition(outer) if outer.max.is_none() && can_fill(parts(&outer.sub)))
+            || hir.kind().subs().iter().any(is_ambiguous)
+    }
+    as_regex(&pattern.clone().into(), traits)
+        .only()
+        .and_then(parse)
+        .is_some_and(|hir| is_ambiguous(&hir))
+}
+
+/// Gives nothing for syntax that the parser lacks, such as look-ahead; such a pattern proves nothing.
+fn parse(pattern: &Atom) -> Option<Hir> {
+    let Atom::Regex(text, _) = pattern else {
+        return None;
+    };
+    let mut parser = regex_syntax::ParserBuilder::new()
+        .unicode(false)
+        .utf8(false)
+        .nest_limit(32)
+        .build();
+    parser.parse(&text.replace(r"\Z", r"\z")).ok()
+}
+
+/// Every character that a match can hold.
+fn alphabet(hir: &Hir) -> Ascii {
+    match hir.kind() {
+        HirKind::Literal(text) => text.0.iter().copied().map(char::from).collect(),
+        HirKind::Class(Class::Bytes(class)) => class
+            .iter()
+            .flat_map(|range| range.start()..=range.end())
+            .map(char::from)
+            .collect(),
+        HirKind::Class(Class::Unicode(class)) => class
+            .iter()
+            .flat_map(|range| range.start()..=range.end().min('\x7f'))
+            .collect(),
+        kind => Ascii(
+            kind.subs()
+                .iter()
+                .fold(0, |all, part| all | alphabet(part).0),
+        ),
+    }
+}
+
+fn options(hir: &Hir) -> &[Hir] {
+    match hir.kind() {
+        HirKind::Capture(group) => options(&group.sub),
+        HirKind::Repetition(repeat) if repeat.min <= 1 => options(&repeat.sub),
+        HirKind::Alternation(options) => options,
+        _ => std::slice::from_ref(hir),
+    }
+}
+
+/// The characters that are a whole match on their own.
+fn singles(hir: &Hir) -> Ascii {
+    let is_single = |option: &&Hir| match option.kind() {
+        HirKind::Literal(text) => text.0.len() == 1,
+        kind => matches!(kind, HirKind::Class(_)),
+    };
+    Ascii(
+        options(hir)
+            .iter()
+            .filter(is_single)
+            .fold(0, |all, option| all | alphabet(option).0),
+    )
+}

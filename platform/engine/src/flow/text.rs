@@ -1,0 +1,490 @@
+//! Building strings. The text around data decides what the data can do.
+
+use super::limits::TEXT_IN_PROGRESS;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use smallvec::{SmallVec, smallvec};
+
+use super::args::Args;
+use super::atoms::Atom;
+use super::library::{constants, derive};
+use super::limits::Limits;
+use super::object::Obj;
+use super::symbols::Need;
+use super::taint::{Flags, Taint};
+use super::trail::Move;
+use super::transfer::Transfer;
+use super::value::Value;
+use super::{assign, pattern};
+use crate::checks::{context, watch};
+use crate::ir::{Expr, Span, Sym};
+use crate::models::{Ascii, Classes, Removed};
+use crate::syntax::compiled;
+
+/// Stands in an [`Atom::Text`] for a stretch that is not known.
+pub(crate) const HOLE: char = '\u{1}';
+const CONCAT: u64 = Sym::of("<concat>").0;
+
+/// The ways in which a string may read so far.
+struct Spellings<'l> {
+    texts: SmallVec<[String; 1]>,
+    /// Whether those without a hole are all that it can be, letter for letter.
+    is_exact: bool,
+    /// Whether some were left out.
+    is_sample: bool,
+    /// Whether a part of one was.
+    is_cut: bool,
+    /// The classes in whose language a part reads that was left out.
+    shaped: Classes,
+    limits: &'l Limits,
+}
+
+impl<'l> Spellings<'l> {
+    fn new(limits: &'l Limits) -> Self {
+        Self {
+            texts: smallvec![String::new()],
+            is_exact: true,
+            is_sample: false,
+            is_cut: false,
+            shaped: Classes::NONE,
+            limits,
+        }
+    }
+
+    fn all(&self, test: impl Fn(&str) -> bool) -> bool {
+        self.texts.iter().all(|text| test(text))
+    }
+
+    fn add(&mut self, part: &Value) {
+        let mut endings = SmallVec::<[std::borrow::Cow<'_, str>; 2]>::new();
+        for atom in part.atoms() {
+            self.is_exact &= !matches!(atom, Atom::Text(_));
+            let ending = match atom {
+                Atom::Str(text) | Atom::Text(text) => (&**text).into(),
+                Atom::Int(number) => number.to_string().into(),
+                _ => "\u{1}".into(),
+            };
+            endings.extend((!endings.contains(&ending)).then_some(ending));
+        }
+        endings.extend(endings.is_empty().then(|| "\u{1}".into()));
+        endings.sort_by_key(|ending| std::cmp::Reverse(ending.len()));
+        if self.texts.len() * endings.len() > self.limits.spellings {
+            // An empty start must stay one: data after it leads the text.
+            let lacks_start =
+                self.texts.iter().any(String::is_empty) && endings.iter().any(|it| it.is_empty());
+            (self.is_exact, self.is_sample) = (
+                false,
+                self.is_sample | lacks_start | self.texts.iter().any(String::is_empty),
+            );
+            self.shaped = endings
+                .drain(1..)
+                .fold(self.shaped, |all, it| all | context::shape(&it));
+        }
+        let (last, others) = (endings.pop().unwrap_or_default(), endings);
+        let more = others
+            .iter()
+            .flat_map(|ending| self.texts.iter().map(move |text| format!("{text}{ending}")));
+        let mut texts: SmallVec<_> = more.collect();
+        texts.extend(
+            std::mem::take(&mut self.texts)
+                .into_iter()
+                .map(|text| text + &last),
+        );
+        self.texts = texts;
+        self.shorten(self.limits.text.max(TEXT_IN_PROGRESS));
+    }
+
+    /// Keeps the two ends of each text that is longer than this.
+    fn shorten(&mut self, most: usize) {
+        for text in self.texts.iter_mut().filter(|text| text.len() > most) {
+            (self.shaped, self.is_cut) = (self.shaped | context::shape(text), true);
+            let middle =
+                text.floor_char_boundary(most / 2)..text.ceil_char_boundary(text.len() - most / 4);
+            text.replace_range(middle, "\u{1}");
+        }
+    }
+
+    fn shape(&self) -> Classes {
+        self.texts
+            .iter()
+            .fold(self.shaped, |all, text| all | context::shape(text))
+    }
+
+    fn atoms(mut self) -> Value {
+        self.shorten(self.limits.text);
+        let atom = |text: String| match text.contains(HOLE) {
+            true if text.chars().all(|c| c == HOLE) => Atom::Unknown,
+            false if self.is_exact => Atom::Str(text.into()),
+            _ => Atom::Text(text.into()),
+        };
+        self.texts
+            .into_iter()
+            .map(atom)
+            .chain(self.is_cut.then_some(Atom::Several))
+            .collect()
+    }
+}
+
+pub(super) fn concat(run: &mut Transfer<'_>, parts: &[Value], span: Span) -> Value {
+    if let [only] = parts
+        && matches!(only.only(), Some(Atom::Str(_)))
+    {
+        return only.clone();
+    }
+    if run.memory.view.is_resolving() && parts.iter().any(Value::is_empty) {
+        return Value::default();
+    }
+    let (mut spellings, mut taints) = (
+        Spellings::new(run.memory.view.limits),
+        SmallVec::<[Taint; 4]>::new(),
+    );
+    let mut hosts = Value::default();
+    for (position, part) in parts.iter().enumerate() {
+        let mut part = rendered(run, part, span);
+        if part.inputs().next().is_some() && !run.memory.view.is_resolving() {
+            // What comes before data may decide what that can do.
+            let decided = run.memory.inputs.deciding.len();
+            let known = constants(run, &part);
+            if !parts[position + 1..].iter().any(Value::is_tainted) || position > 0 {
+                run.memory.inputs.deciding.truncate(decided);
+            }
+            if !known.is_tainted() && known.may(|it| it.text().is_some()) {
+                // The caller may have given the field another value.
+                part = part.clone().or(&known);
+                spellings.is_exact = false;
+                spellings.add(&known);
+                let data = run.memory.data_within(&part);
+                taints.extend(
+                    data.taints()
+                        .iter()
+                        .map(|&it| built(run, it, parts.len(), span)),
+                );
+                continue;
+            }
+        }
+        let data = run.memory.data_within(&part);
+        if data.is_tainted() {
+            watch::placed(run, &spellings.texts[0], &data, &mut hosts, span);
+            let is_sure = !spellings.is_sample;
+            let (is_prefixed, is_unquoted) = (
+                is_sure && spellings.all(|it| !it.is_empty()),
+                spellings.all(context::expects_value),
+            );
+            let fixed = if is_sure && spellings.all(context::fixes_host) {
+                Classes::HOST
+            } else {
+                Classes::NONE
+            };
+            for &taint in data.taints() {
+                let mut taint = built(run, taint, parts.len(), span).without(fixed);
+                taint
+                    .flags
+                    .set(Flags::PREFIXED, is_prefixed || taint.has(Flags::PREFIXED));
+                if is_unquoted && taint.has(Flags::NEEDS_QUOTES) {
+                    taint.classes = taint.classes | (taint.escaped & Classes::SQL);
+                }
+                taint.flags.set(
+                    Flags::UNQUOTED,
+                    taint.path().is_some() && (is_unquoted || taint.has(Flags::UNQUOTED)),
+                );
+                taints.push(taint);
+            }
+        }
+        spellings.add(&part);
+    }
+    if hosts.is_tainted() {
+        watch::linked(run, &spellings.texts[0], hosts, span);
+    }
+    let shaped = if taints.is_empty() {
+        Classes::NONE
+    } else {
+        spellings.shape()
+    };
+    let value = spellings
+        .atoms()
+        .with_taints(taints.into_iter().map(|it| Taint {
+            shaped: it.shaped | shaped,
+            ..it
+        }));
+    run.memory.bounded(value)
+}
+
+/// Data that is one of so many parts of a string.
+fn built(run: &mut Transfer<'_>, taint: Taint, parts: usize, span: Span) -> Taint {
+    let taint = run
+        .memory
+        .trails
+        .derived(taint, Move::Build, span, CONCAT)
+        .as_text();
+    if parts > 1 {
+        taint.with(Flags::BUILT)
+    } else {
+        taint
+    }
+}
+
+/// A value with its string builders turned into their strings.
+pub(super) fn rendered(run: &mut Transfer<'_>, value: &Value, span: Span) -> Value {
+    let memory = &run.memory;
+    let is_builder = |atom: &Atom| match *atom {
+        Atom::Object(object) => object.is_buffer(),
+        Atom::Input(path, _) => {
+            !memory.slots.inputs.is_empty() && memory.stored(Obj::input(path), Sym::TAIL).is_some()
+        }
+        _ => false,
+    };
+    if !value.may(is_builder) {
+        return value.clone();
+    }
+    let builders = value.those(is_builder);
+    let mut result = value
+        .keeping(|it| !matches!(it, Atom::Place(_)) && !it.object().is_some_and(Obj::is_buffer));
+    for builder in builders.containers() {
+        let memory = &mut run.memory;
+        let parts = match memory.stored(builder, Sym::TAIL) {
+            Some(tail) => vec![Value::unknown(), tail],
+            None => memory
+                .positions(&builder.into())
+                .unwrap_or_else(|| unordered(run, builder)),
+        };
+        // A builder may have been appended to itself.
+        let flat = |part: &Value| {
+            part.keeping(|it| !it.object().is_some_and(Obj::is_buffer) && !builders.has(it))
+                .or_unknown()
+        };
+        result.join(&concat(run, &Vec::from_iter(parts.iter().map(flat)), span));
+    }
+    result
+}
+
+/// The parts of a string builder, each of which may or may not be there.
+fn unordered(run: &mut Transfer<'_>, builder: Obj) -> Vec<Value> {
+    let memory = &mut run.memory;
+    let names = memory
+        .slots
+        .names(builder)
+        .into_iter()
+        .filter(|name| *name != Sym::LEN);
+    let parts = names
+        .chain([Sym::EVERY])
+        .filter_map(|name| memory.load(builder, name));
+    let mut parts = Vec::from_iter(parts.map(|part| part.or(&Value::unknown())));
+    parts.extend((parts.len() == 1).then(Value::unknown));
+    parts
+}
+
+/// Adds to the end of a list, a string builder or a string variable, which was read from `place`.
+pub(super) fn append<'p>(
+    run: &mut Transfer<'p>,
+    subject: &Value,
+    place: Option<&'p Expr>,
+    parts: &[Value],
+    span: Span,
+) -> Value {
+    let stored = |part| {
+        let part = rendered(run, part, span);
+        run.memory.trails.move_all(part, Move::Store, span)
+    };
+    let parts: Vec<_> = parts.iter().map(stored).collect();
+    let lists: SmallVec<[_; 2]> = subject.containers().collect();
+    for (&list, part) in lists
+        .iter()
+        .flat_map(|list| parts.iter().map(move |part| (list, part)))
+    {
+        match list.path() {
+            Some(_) => run.memory.store(list, Sym::TAIL, part.clone(), false),
+            None => run.memory.push(list, part.clone(), lists.len() == 1),
+        }
+    }
+    if !lists.is_empty() || subject.may(Atom::is_library) && !subject.is_tainted() {
+        return subject.clone();
+    }
+    let joined = concat(run, &[std::slice::from_ref(subject), &parts].concat(), span);
+    if let Some(place) = place.filter(|place| place.is_plain_place()) {
+        assign::assign(run, place, joined.clone());
+    }
+    joined
+}
+
+/// Much the same string, and so the same data.
+pub(super) fn tidy(run: &mut Transfer<'_>, text: &Value, span: Span) -> Value {
+    let text = rendered(run, text, span);
+    let loosened = |atom: &Atom| {
+        atom.text()
+            .map_or(Atom::Unknown, |text| Atom::Text(text.clone()))
+    };
+    let memory = &mut run.memory;
+    let data = memory
+        .data_within(&text)
+        .map_taints(|taint| match taint.has(Flags::CHOSE) {
+            true => taint.without(Classes::EVERY),
+            false => memory
+                .trails
+                .moved(taint, Move::Through, span)
+                .as_text()
+                .lacking(Flags::WHOLE | Flags::EXACT),
+        });
+    data.being(text.atoms().iter().map(loosened).collect())
+}
+
+pub(super) fn join_path(run: &mut Transfer<'_>, parts: &[Value], span: Span) -> Value {
+    let joined = separated(run, parts, &Value::text("/"), span);
+    // An absolute part replaces those before it, so the result is no constant.
+    tidy(run, &joined, Span::default())
+}
+
+fn separated(run: &mut Transfer<'_>, parts: &[Value], separator: &Value, span: Span) -> Value {
+    let all = parts
+        .iter()
+        .flat_map(|part| [separator.clone(), part.clone()])
+        .skip(1);
+    concat(run, &Vec::from_iter(all), span)
+}
+
+/// `separator.join(list)` or `list.join(separator)`.
+pub(super) fn join(
+    run: &mut Transfer<'_>,
+    subject: &Value,
+    other: Option<&Value>,
+    span: Span,
+) -> Value {
+    let other = other.cloned().unwrap_or_else(|| Value::text(","));
+    let is_separator = subject.surely(Atom::is_constant) || other.objects().next().is_some();
+    let (list, separator) = if is_separator {
+        (&other, subject)
+    } else {
+        (subject, &other)
+    };
+    if let Some(parts) = run.memory.positions(list) {
+        return separated(run, &parts, separator, span);
+    }
+    let element = run.memory.element(list, span).or_unknown();
+    concat(run, &[element, separator.clone(), Value::unknown()], span)
+}
+
+pub(super) fn printf(
+    run: &mut Transfer<'_>,
+    template: &Value,
+    arguments: &[Value],
+    span: Span,
+) -> Value {
+    static HOLES: LazyLock<Regex> = LazyLock::new(|| {
+        compiled(r"%(?:\(([^)]*)\))?(?:[0-9]+\$|\[[0-9]+\])?[-#0 +]*[0-9.]*([a-zA-Z%])")
+    });
+    let mut positions = 0..;
+    fill(run, template, &HOLES, arguments, span, |run, hole| {
+        let value = match (hole.get(1), &hole[2]) {
+            (_, "n") => return Some(Value::text("\n")),
+            (None, _)
+                if let Some((digits, _)) = hole[0]
+                    .trim_start_matches(['%', '['])
+                    .split_once(['$', ']']) =>
+            {
+                arguments
+                    .get(digits.parse::<usize>().ok()?.checked_sub(1)?)?
+                    .clone()
+            }
+            (_, "%") => return Some(Value::text("%")),
+            (Some(key), _) => run
+                .memory
+                .field(arguments.first()?, Sym::of(key.as_str()), span),
+            (None, _) => arguments.get(positions.next()?)?.clone(),
+        };
+        Some(if "diouxXeEfFgG".contains(&hole[2]) {
+            Value::scalar().computed_from([&value])
+        } else {
+            value
+        })
+    })
+}
+
+pub(super) fn format(run: &mut Transfer<'_>, template: &Value, args: &Args<'_>) -> Value {
+    static HOLES: LazyLock<Regex> =
+        LazyLock::new(|| compiled(r"\{\{|\}\}|\{([0-9A-Za-z_]*)[^{}]*\}"));
+    let (mut positions, all) = (0.., Vec::from_iter(args.all().cloned()));
+    fill(run, template, &HOLES, &all, args.span, |_, hole| match hole
+        .get(1)
+        .map(|name| name.as_str())
+    {
+        None => Some(Value::text(&hole[0][1..])),
+        Some("") => args.at(positions.next()?).cloned(),
+        Some(name) => name
+            .parse()
+            .map_or_else(|_| args.by_name(Sym::of(name)), |at| args.at(at))
+            .cloned(),
+    })
+}
+
+/// Fills a template's holes. Where it or they are not known, every argument may be anywhere.
+fn fill<'p>(
+    run: &mut Transfer<'p>,
+    template: &Value,
+    holes: &Regex,
+    arguments: &[Value],
+    span: Span,
+    mut filling: impl FnMut(&mut Transfer<'p>, &regex::Captures<'_>) -> Option<Value>,
+) -> Value {
+    if run.memory.view.is_resolving() && !run.memory.is_module {
+        return Value::unknown();
+    }
+    run.memory.inputs.decide(template, Need::Constant);
+    let mut exact = || {
+        let Some(Atom::Str(text)) = template.only() else {
+            return None;
+        };
+        let (mut parts, mut done) = (Vec::new(), 0);
+        for hole in holes.captures_iter(text) {
+            let range = hole.get(0)?.range();
+            parts.push(Value::text(&text[done..range.start]));
+            parts.push(filling(run, &hole)?);
+            done = range.end;
+        }
+        parts.push(Value::text(&text[done..]));
+        Some(parts)
+    };
+    let parts = exact().unwrap_or_else(|| {
+        [template, &Value::unknown()]
+            .into_iter()
+            .chain(arguments)
+            .cloned()
+            .collect()
+    });
+    concat(run, &parts, span)
+}
+
+/// Replaces `pattern` in `text`; a plain string only once unless `every`.
+pub(super) fn replace<'p>(
+    run: &mut Transfer<'p>,
+    text: &Value,
+    pattern: &Value,
+    replacement: &Value,
+    every: bool,
+    args: &Args<'p>,
+) -> Value {
+    let (text, span) = (rendered(run, text, args.span), args.span);
+    let mut data = derive(run, &text, args, Move::Through);
+    if data.is_tainted() {
+        let patterns = run
+            .memory
+            .positions(pattern)
+            .unwrap_or_else(|| vec![constants(run, pattern)]);
+        let removed = Ascii(
+            patterns
+                .iter()
+                .fold(0, |all, it| all | pattern::removed_by(it, every).0),
+        );
+        data = data.map_taints(|taint| taint.removing(Removed::of(removed)).as_text());
+    }
+    let result = data.being(tidy(run, &text.untainted(), span));
+    let inserted = match replacement.may(Atom::is_function) {
+        true => run.maybe(|run| run.call_value(replacement, &Args::new(span, [result.clone()]))),
+        false => replacement.clone(),
+    };
+    match inserted.is_tainted() {
+        true => concat(run, &[result.untainted(), inserted], span)
+            .data()
+            .or(&result),
+        false => result,
+    }
+}

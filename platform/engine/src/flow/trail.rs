@@ -1,0 +1,172 @@
+//! The steps that data takes within one function.
+
+use serde::{Deserialize, Serialize};
+
+use super::evidence::Node;
+use super::input::derived_identity;
+use super::taint::{Flags, Taint};
+use super::value::Value;
+use crate::ir::{Span, Sym};
+use crate::models::Classes;
+
+/// Stands where there is no step.
+pub(crate) const NO_STEP: u32 = u32::MAX;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Move {
+    Source,
+    /// A field or element of it is read.
+    Part,
+    Store,
+    Build,
+    /// A modelled function makes something from it.
+    Through,
+    /// A function that is neither in the project nor modelled is assumed to.
+    Guess,
+    Call,
+    /// It arrives in a parameter.
+    Enter,
+    Return,
+    /// It takes these steps of another function.
+    Via(Node),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    pub(crate) kind: Move,
+    pub(crate) span: Span,
+    pub(crate) parent: u32,
+    /// The latest step of the data that this was made from.
+    made_from: u32,
+    id: u64,
+    /// What derived this identity from the one before.
+    derivation: u64,
+}
+
+/// Every step of one run. A taint names its latest, and each step the one before.
+#[derive(Default)]
+pub(crate) struct Trails(Vec<Step>);
+
+impl Trails {
+    pub(crate) fn get(&self, step: u32) -> &Step {
+        &self.0[step as usize]
+    }
+
+    fn push(&mut self, step: Step) -> u32 {
+        self.0.push(step);
+        self.0.len() as u32 - 1
+    }
+
+    /// The first step of some data.
+    pub(crate) fn start(&mut self, taint: Taint, kind: Move, span: Span) -> Taint {
+        let (parent, made_from, id) = (NO_STEP, NO_STEP, taint.id);
+        let trail = self.push(Step {
+            kind,
+            span,
+            parent,
+            made_from,
+            id,
+            derivation: 0,
+        });
+        Taint { trail, ..taint }
+    }
+
+    /// The same data, one step further on.
+    pub(crate) fn moved(&mut self, taint: Taint, kind: Move, span: Span) -> Taint {
+        if span.end == 0 && !matches!(kind, Move::Via(_)) {
+            return taint;
+        }
+        let step = Step {
+            kind,
+            span,
+            parent: taint.trail,
+            ..*self.get(taint.trail)
+        };
+        Taint {
+            trail: self.push(step),
+            ..taint
+        }
+    }
+
+    pub(crate) fn move_all(&mut self, value: Value, kind: Move, span: Span) -> Value {
+        match span.end {
+            0 => value,
+            _ => value.touch_taints(|taint| *taint = self.moved(*taint, kind, span)),
+        }
+    }
+
+    /// Gives data a new identity. Making it the same way twice gives the same one.
+    pub(crate) fn renamed(&mut self, taint: Taint, kind: Move, span: Span, how: u64) -> Taint {
+        let before = *self.get(taint.trail);
+        let (id, made_from) = match kind != Move::Part && how == before.derivation {
+            true => (taint.id, before.made_from),
+            false => (derived_identity(taint.id, how), taint.trail),
+        };
+        let trail = self.push(Step {
+            kind,
+            span,
+            parent: taint.trail,
+            made_from,
+            id,
+            derivation: how,
+        });
+        Taint { id, trail, ..taint }
+    }
+
+    /// New data made from this.
+    pub(crate) fn derived(&mut self, taint: Taint, kind: Move, span: Span, how: u64) -> Taint {
+        if taint.has(Flags::CHOSE) {
+            return taint.without(Classes::EVERY);
+        }
+        let lost = Flags::EXACT | Flags::SAME | Flags::WHOLE | Flags::NORMALIZED;
+        self.renamed(taint, kind, span, how).lacking(lost)
+    }
+
+    /// Data that stands for several pieces, so that no check of one of them holds for it.
+    /// `from` is the step of what they are all made from.
+    pub(crate) fn joined(&mut self, taint: Taint, id: u64, from: Option<u32>) -> Taint {
+        let id = id & !1 | taint.id & 1;
+        let (kind, span, made_from) = (Move::Part, Span::default(), from.unwrap_or(NO_STEP));
+        let trail = self.push(Step {
+            kind,
+            span,
+            parent: taint.trail,
+            made_from,
+            id,
+            derivation: 0,
+        });
+        Taint { id, trail, ..taint }.lacking(Flags::SAME)
+    }
+
+    /// The identity of some data, and those of what it was made from.
+    pub(crate) fn identities(&self, taint: &Taint) -> impl Iterator<Item = u64> {
+        let made_from = |step: &&Step| self.0.get(step.made_from as usize);
+        std::iter::successors(Some(self.get(taint.trail)), made_from).map(|step| step.id)
+    }
+
+    /// The field or method by which data was last derived.
+    pub(crate) fn last_derivation(&self, taint: &Taint) -> Sym {
+        Sym(self.get(taint.trail).derivation)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::input::Root;
+    use super::*;
+
+    #[test]
+    fn data_is_known_by_how_it_was_derived() {
+        let (mut trails, span) = (Trails::default(), Span { start: 1, end: 2 });
+        let whole = trails.start(
+            Taint::from_input(Root::Receiver.path(), 0),
+            Move::Enter,
+            span,
+        );
+        let stored = trails.moved(whole, Move::Store, span);
+        let [a, again, b] = [(whole, 1), (stored, 1), (whole, 2)]
+            .map(|(from, how)| trails.derived(from, Move::Through, span, how));
+        assert!(a.id == again.id && a.id != b.id);
+        assert_eq!(Vec::from_iter(trails.identities(&again)), [a.id, whole.id]);
+    }
+}

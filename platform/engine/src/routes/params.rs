@@ -1,0 +1,255 @@
+//! What a function's parameters hold when it starts: its caller's values, and a library's.
+
+use goosy_protocol::Mode;
+
+use super::roles::{Role, roles};
+use crate::checks::watch;
+use crate::digest::digest;
+use crate::flow::{Atom, Flags, Memory, Move, Obj, Origin, Root, Taint, Transfer, Value};
+use crate::ir::{Expr, Param, ParamKind, Sym};
+use crate::models::{Effect, Gives, How, Source};
+use crate::resolve::{Cell, Hierarchy};
+
+/// Gives the receiver and the parameters their values, and gives the parameters' defaults.
+pub(crate) fn enter(run: &mut Transfer<'_>) -> Vec<Value> {
+    let function = run.memory.function;
+    if let Some(local) = function.this {
+        let path = run.memory.inputs.paths.root(Root::Receiver);
+        let receiver = run.memory.input_value(path);
+        run.memory.write(local as usize, receiver, true);
+    }
+    let roles = roles(&mut run.memory);
+    run.responds = roles.iter().find_map(|(handler, _)| handler.returns);
+    let mut defaults = Vec::new();
+    for (position, param) in function.params.iter().enumerate() {
+        let default = param
+            .default
+            .as_ref()
+            .map(|it| run.maybe(|run| run.eval(it)));
+        if let Some(default) = default.as_ref().filter(|_| run.memory.view.is_resolving()) {
+            run.ledger
+                .announced
+                .push((Cell::Param(run.memory.id, param.local), default.clone()));
+        }
+        defaults.push(default.unwrap_or_default());
+        let value = parameter(run, &roles, position, param);
+        let value = value.touch_taints(|it| it.flags.set(Flags::GIVEN, it.path().is_none()));
+        watch::named(run, &value, &param.name, param.span);
+        run.memory.write(param.local as usize, value, true);
+    }
+    defaults
+}
+
+fn parameter<'p>(
+    run: &mut Transfer<'p>,
+    roles: &[Role<'p>],
+    position: usize,
+    param: &'p Param,
+) -> Value {
+    let given: Value = roles
+        .iter()
+        .map(|role| given(run, role, position, param))
+        .collect();
+    let declared = evaluate(run, &param.annotations);
+    let memory = &mut run.memory;
+    let named = memory
+        .file
+        .parameters
+        .and_then(|all| memory.library_member(all, Sym::of(&param.name), param.span));
+    // A decorator such as `@Query()` says that the parameter is input.
+    let marked = named.unwrap_or_default().data().or(&if given.is_empty() {
+        declared.data()
+    } else {
+        Value::default()
+    });
+    // The library's own objects, and numbers, are much the same whoever passes them.
+    if !given.is_empty()
+        && !given.is_tainted()
+        && given
+            .atoms()
+            .iter()
+            .all(|it| it.is_library() || it.is_scalar())
+    {
+        let is_source = |name| memory.view.models.rows(name).source.is_some();
+        if !given.libraries().any(is_source) && !(roles.iter().all(|it| !it.0.row.named.is_empty()))
+        {
+            return given.or(&marked);
+        }
+    }
+    let (path, instances) = (
+        memory.inputs.paths.root(Root::Param(position as u32)),
+        memory.instances(&declared, param.span),
+    );
+    if instances.has(&Atom::Scalar) && memory.file.traits().enforces_types {
+        let number = memory
+            .inputs
+            .constant(path)
+            .cloned()
+            .unwrap_or_else(|| Atom::Input(path, true).into());
+        return number.or(&named_only(marked, &declared));
+    }
+    if !given.is_tainted() && given.surely(Atom::is_library) {
+        memory.inputs.declare(path, &given);
+        return memory.input_value(path).or(&marked);
+    }
+    if given.is_empty() {
+        memory
+            .inputs
+            .declare(path, &instances.those(Atom::is_reference));
+    }
+    given.or(&memory.input_value(path)).or(&marked)
+}
+
+/// The data that a parameter has by its name, without that of its annotations.
+fn named_only(marked: Value, declared: &Value) -> Value {
+    Value::carrying(
+        marked
+            .taints()
+            .iter()
+            .copied()
+            .filter(|it| !declared.taints().contains(it)),
+    )
+}
+
+fn evaluate<'p>(run: &mut Transfer<'p>, exprs: impl IntoIterator<Item = &'p Expr>) -> Value {
+    exprs.into_iter().map(|expr| run.eval(expr)).collect()
+}
+
+/// What a parameter may be given by a caller outside the workspace.
+pub(crate) fn from_unknown_caller(memory: &mut Memory<'_>, position: usize) -> Value {
+    let (function, span) = (memory.function, memory.function.params[position].span);
+    let declared = memory.view.declared_type(memory.id, position);
+    if function.name.is_empty()
+        || span.end == 0
+        || matches!(declared, "int" | "float" | "bool" | "number" | "boolean")
+    {
+        return Value::default();
+    }
+    let place = memory.place(span);
+    let taint = Taint::from_source(
+        &Source::unknown_caller(),
+        Origin::UnknownCaller(place),
+        digest(&place),
+    );
+    Value::carrying([memory
+        .trails
+        .start(taint.in_mode(memory.view.mode), Move::Source, span)])
+}
+
+/// What the library passes for a parameter.
+fn given<'p>(
+    run: &mut Transfer<'p>,
+    (handler, route): &Role<'p>,
+    position: usize,
+    param: &'p Param,
+) -> Value {
+    let (view, span) = (run.memory.view, param.span);
+    let name = handler.params.get(position).copied().or(handler.rest);
+    let Some(name) = name.filter(|&it| param.kind != ParamKind::All && !view.models.is_blank(it))
+    else {
+        return Value::default();
+    };
+    if route
+        .as_ref()
+        .is_some_and(|route| converts_to_scalar(route, &param.name))
+    {
+        return Value::scalar();
+    }
+    let which = run.memory.place(span).into();
+    let value = run.memory.source_value(name, None, span, which);
+    if position < handler.params.len() {
+        return value;
+    }
+    if handler.row.typed {
+        return converted(run, value, param);
+    }
+    // A decorator may supply what the route does not.
+    let is_named = route
+        .as_ref()
+        .is_none_or(|route| route.contains(&*param.name) || param.kind != ParamKind::Plain);
+    if is_named || view.mode == Mode::Deep {
+        value
+    } else {
+        Value::default()
+    }
+}
+
+/// What a parameter gets where the library converts `value` to its declared type.
+fn converted<'p>(run: &mut Transfer<'p>, value: Value, param: &'p Param) -> Value {
+    let (models, text, span) = (run.memory.view.models, run.memory.file.text, param.span);
+    let mut types = Value::default();
+    for annotation in &param.annotations {
+        let declared = run.eval(annotation);
+        if names_the_user(annotation.span.text(text), declared.may(Atom::is_function)) {
+            return Value::default();
+        }
+        types.join(&declared);
+    }
+    let declared = evaluate(run, &param.default).or(&types);
+    let memory = &mut run.memory;
+    let instances = memory.instances(&types.those(|atom| !atom.is_object()), span);
+    let is_injection = |name| matches!(&models.rows(name).effect, Some(Effect::Flow(flow)) if flow.how == How::Inject);
+    if declared.libraries().any(is_injection) {
+        // An injected value travels in a list, so that its atoms are not taken for types.
+        let injected = memory.any_value(&declared.those(Atom::is_object), span);
+        return injected
+            .or(&instances.those(Atom::is_reference))
+            .or_unknown();
+    }
+    if instances.has(&Atom::Scalar) {
+        Value::scalar()
+    } else if instances.may(Atom::is_library) {
+        instances
+    } else if instances.objects().any(|made| is_enumeration(memory, made)) {
+        Value::unknown()
+    } else {
+        value.or(&memory.own_instances(&instances, span))
+    }
+}
+
+fn is_enumeration(memory: &mut Memory<'_>, instance: Obj) -> bool {
+    let models = memory.view.models;
+    let is_scalar = |base| {
+        matches!(
+            models.rows(base).effect,
+            Some(Effect::Neutral(Gives::Scalar))
+        )
+    };
+    instance.kind.class().is_some_and(|class| {
+        Hierarchy::library_bases(memory, class)
+            .into_iter()
+            .any(is_scalar)
+    })
+}
+
+/// Whether a route such as `/users/<int:id>` lets only a number or UUID through for `name`.
+fn converts_to_scalar(route: &str, name: &str) -> bool {
+    let converted = ["int", "float", "uuid", "slug"].map(|to| format!("<{to}:{name}>"));
+    let matched = [
+        format!(r"(?P<{name}>\d+)"),
+        format!("(?P<{name}>[0-9]+)"),
+        format!("{{{name}:int}}"),
+    ];
+    converted
+        .iter()
+        .chain(&matched)
+        .any(|mark| route.contains(mark))
+}
+
+/// Whether an annotation such as `@CurrentUser` has the framework supply who is signed in. One of
+/// the project's classes must be named as a user: an `AuthenticationRequest` is input.
+fn names_the_user(annotation: &str, is_class: bool) -> bool {
+    let name = annotation.trim_start_matches('@');
+    let starts = [
+        "Current",
+        "Authenticat",
+        "AuthUser",
+        "LoggedIn",
+        "SessionAttribute",
+    ];
+    starts.iter().any(|start| name.starts_with(start))
+        && (!is_class
+            || ["User", "Principal", "Account", "Authentication"]
+                .iter()
+                .any(|end| name.ends_with(end)))
+}

@@ -1,0 +1,113 @@
+//! Rebuilds the steps of a flow from the evidence of the functions on its way.
+
+use rustc_hash::FxHashMap;
+
+use super::flows::Leg;
+use super::record::Runs;
+use crate::flow::{Evidence, Move, NO_STEP, Node, Origin, TRACE_STEPS};
+use crate::link::{FuncId, Program, Site};
+
+/// The way that some data has come.
+#[derive(Clone)]
+pub(crate) struct Trail {
+    pub(crate) source: Origin,
+    steps: std::sync::Arc<[Step]>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    pub(crate) kind: Move,
+    pub(crate) site: Site,
+}
+
+/// How the data in shared state came there.
+pub(super) type SharedTrails = FxHashMap<Node, Trail>;
+
+impl Trail {
+    /// From the source on.
+    pub(crate) fn steps(&self) -> std::slice::Iter<'_, Step> {
+        self.steps.iter()
+    }
+
+    /// Where the source is read.
+    pub(crate) fn origin(&self) -> Site {
+        self.steps[0].site
+    }
+}
+
+pub(super) struct Tracer<'a> {
+    program: &'a Program<'a>,
+    runs: &'a Runs,
+    shared: &'a SharedTrails,
+}
+
+impl<'a> Tracer<'a> {
+    pub(super) fn new(program: &'a Program<'a>, runs: &'a Runs, shared: &'a SharedTrails) -> Self {
+        Self {
+            program,
+            runs,
+            shared,
+        }
+    }
+
+    pub(super) fn trail(&self, source: Origin, legs: &[Leg<'_>]) -> Trail {
+        let mut steps = Vec::new();
+        for leg in legs {
+            self.add(leg.evidence, leg.hop.step, &mut Vec::new(), &mut steps);
+        }
+        if steps.is_empty() {
+            steps.push(Step {
+                kind: Move::Source,
+                site: self.program.site_of(legs[0].evidence.function),
+            });
+        }
+        Trail {
+            source,
+            steps: steps.into(),
+        }
+    }
+
+    /// Adds the steps up to `last`, with those that they take in callees. `open` has the callees'
+    /// taints that this is within.
+    fn add(&self, evidence: &Evidence, last: u32, open: &mut Vec<Node>, steps: &mut Vec<Step>) {
+        let own = std::iter::successors(evidence.steps.get(last as usize), |it| {
+            evidence.steps.get(it.2 as usize)
+        });
+        let (file, function) = (
+            self.program.home(evidence.function),
+            self.program.function(evidence.function),
+        );
+        for &(kind, span, before) in Vec::from_iter(own).into_iter().rev() {
+            let site = Site {
+                file,
+                span: span.within(function.span),
+            };
+            let Move::Via(node) = kind else {
+                steps.push(Step { kind, site });
+                continue;
+            };
+            // Data that starts in the callee needs its steps there, for its source.
+            let starts = before == NO_STEP && steps.is_empty();
+            if !starts && site.span.end > 0 {
+                steps.push(Step {
+                    kind: Move::Call,
+                    site,
+                });
+            }
+            if node.owner == FuncId::NONE {
+                steps.extend(self.shared.get(&node).into_iter().flat_map(Trail::steps));
+            } else if (starts || steps.len() + open.len() < TRACE_STEPS) && !open.contains(&node) {
+                // The earliest evidence cannot lead round a recursive group for ever.
+                let found = self
+                    .runs
+                    .evidence(node)
+                    .filter_map(|it| Some((it, it.trail(node.id)?)));
+                if let Some((evidence, last)) = found.last() {
+                    open.push(node);
+                    self.add(evidence, last, open, steps);
+                    open.pop();
+                }
+            }
+        }
+    }
+}
