@@ -43,7 +43,8 @@ pub struct Limits {
     pub(crate) object_depth: u8,
     /// Fields of one such object. The rest share one.
     pub(crate) fields: usize,
-    /// Stores in its inputs that a summary lists. Past it, their paths are shortened.
+    /// Stores in its inputs that a summary lists. Past it, their paths are shortened, and a script's
+    /// variables without a source's data share one store.
     pub(crate) writes: usize,
     /// Ways from its inputs to sinks that a summary lists. Past it, their paths are shortened.
     pub(crate) sinks: usize,
@@ -56,14 +57,14 @@ pub struct Limits {
     /// and are looked up if that is called.
     pub(crate) listed_methods: usize,
     /// Values and taints that a run may handle for each of its own steps. Past it, the run applies
-    /// summaries in their flat form, which tells no fields apart.
+    /// the outlines of summaries, which tell no fields apart.
     pub(crate) work: u32,
     /// The steps of a function that gets a variant of its summary for a call's constants. A larger
     /// one has only its general summary, which covers every branch.
     pub(crate) variant_steps: u32,
     /// Variants within variants. Widens likewise.
     pub(crate) variant_depth: u8,
-    /// Sources that one key of shared state tells apart. More are joined with the last.
+    /// Sources that do the same harm and that one key of shared state tells apart. They stand for the rest.
     pub(crate) shared_sources: usize,
     /// Runs of a function in a recursive group. Later ones use [`Self::coarse`] limits.
     pub(crate) reruns: u32,

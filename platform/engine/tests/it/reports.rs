@@ -1,7 +1,7 @@
 //! What a flaw says, and what hides one.
 
 use goosy_engine::{Engine, Options, dump_ir};
-use goosy_protocol::Mode;
+use goosy_protocol::{Confidence, Mode};
 
 use crate::{analyze, analyze_as, file, places};
 
@@ -159,4 +159,32 @@ fn each_page_that_one_layout_prints_is_a_flaw_of_its_own() {
     assert_eq!(places(&analysis), ["layout.php:1 xss"; 2]);
     assert!(analysis.flaws[1].message.ends_with("built in b.php."));
     assert_ne!(analysis.flaws[0].sink_text, analysis.flaws[1].sink_text);
+}
+
+#[test]
+fn a_header_that_no_page_can_have_a_browser_send_is_unsure_in_a_page() {
+    let confidence = |header: &str| {
+        let page = format!("<?php echo $_SERVER['{header}'];");
+        let flaws = analyze(&[file("index.php", &page)]).flaws;
+        Vec::from_iter(flaws.iter().map(|flaw| flaw.confidence))
+    };
+    assert_eq!(confidence("HTTP_X_FORWARDED_HOST"), [Confidence::Low]);
+    assert_eq!(confidence("HTTP_REFERER"), [Confidence::High]);
+}
+
+#[test]
+fn callers_of_a_method_share_the_flaw_of_what_its_object_holds() {
+    let app = "import os
+from flask import request
+class Job:
+    def run(self):
+        os.system(self.line)
+def view():
+    job = Job()
+    job.line = 'ls ' + request.args['c']
+    job.run()
+    job.run()
+";
+    let analysis = analyze(&[file("app.py", app)]);
+    assert_eq!(places(&analysis), ["app.py:5 command-injection"]);
 }
