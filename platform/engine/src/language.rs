@@ -62,6 +62,8 @@ pub(crate) struct Traits {
     pub(crate) iterates_keys: bool,
     /// Assigning or passing an array copies it.
     pub(crate) copies_arrays: bool,
+    /// An array that is made text shows what is in it.
+    pub(crate) prints_arrays: bool,
     /// `'name'` and `[$object, 'name']` can be called.
     pub(crate) calls_names: bool,
     /// A file's variables are shared with the files that it includes.
@@ -103,6 +105,7 @@ const PLAIN: Traits = Traits {
     default_exports: false,
     iterates_keys: false,
     copies_arrays: false,
+    prints_arrays: true,
     calls_names: false,
     shares_script_variables: false,
     delimits_patterns: false,
@@ -152,6 +155,7 @@ const PHP: Traits = Traits {
     enforces_types: true,
     keeps_methods_apart: true,
     copies_arrays: true,
+    prints_arrays: false,
     calls_names: true,
     shares_script_variables: true,
     delimits_patterns: true,

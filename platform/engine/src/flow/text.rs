@@ -1,6 +1,7 @@
 //! Building strings. The text around data decides what the data can do.
 
 use super::limits::TEXT_IN_PROGRESS;
+use super::Memory;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -154,7 +155,7 @@ pub(super) fn concat(run: &mut Transfer<'_>, parts: &[Value], span: Span) -> Val
                 part = part.clone().or(&known);
                 spellings.is_exact = false;
                 spellings.add(&known);
-                let data = run.memory.data_within(&part);
+                let data = shown(&mut run.memory, &part);
                 taints.extend(
                     data.taints()
                         .iter()
@@ -163,7 +164,7 @@ pub(super) fn concat(run: &mut Transfer<'_>, parts: &[Value], span: Span) -> Val
                 continue;
             }
         }
-        let data = run.memory.data_within(&part);
+        let data = shown(&mut run.memory, &part);
         if data.is_tainted() {
             watch::placed(run, &spellings.texts[0], &data, &mut hosts, span);
             let is_sure = !spellings.is_sample;
@@ -208,6 +209,15 @@ pub(super) fn concat(run: &mut Transfer<'_>, parts: &[Value], span: Span) -> Val
             ..it
         }));
     run.memory.bounded(value)
+}
+
+/// The data that a value shows as text.
+fn shown(memory: &mut Memory<'_>, value: &Value) -> Value {
+    let is_array = |atom: &Atom| atom.object().is_some_and(|it| it.kind.is_plain());
+    match memory.file.traits().prints_arrays {
+        true => memory.data_within(value),
+        false => memory.data_within(&value.keeping(|it| !is_array(it))),
+    }
 }
 
 /// Data that is one of so many parts of a string.
@@ -315,16 +325,14 @@ pub(super) fn tidy(run: &mut Transfer<'_>, text: &Value, span: Span) -> Value {
             .map_or(Atom::Unknown, |text| Atom::Text(text.clone()))
     };
     let memory = &mut run.memory;
-    let data = memory
-        .data_within(&text)
-        .map_taints(|taint| match taint.has(Flags::CHOSE) {
-            true => taint.without(Classes::EVERY),
-            false => memory
-                .trails
-                .moved(taint, Move::Through, span)
-                .as_text()
-                .lacking(Flags::WHOLE | Flags::EXACT),
-        });
+    let data = shown(memory, &text).map_taints(|taint| match taint.has(Flags::CHOSE) {
+        true => taint.without(Classes::EVERY),
+        false => memory
+            .trails
+            .moved(taint, Move::Through, span)
+            .as_text()
+            .lacking(Flags::WHOLE | Flags::EXACT),
+    });
     data.being(text.atoms().iter().map(loosened).collect())
 }
 
