@@ -152,7 +152,8 @@ fn hit(program: &Program<'_>, mode: Mode, flow: Flow<'_>) -> Option<Hit> {
         },
         _ => Hit {
             trail: Some(trail),
-            builder: flow.builder,
+            // Callers that merely may bring the data do not each have a flaw.
+            builder: flow.builder.filter(|_| !taint.has(Flags::BLURRED)),
             ..hit
         },
     })
@@ -204,6 +205,10 @@ fn fits_rule(program: &Program<'_>, sink: &Sink, taint: &Taint, trail: &Trail, s
             r"^(new\s+URL|String)\(|\.(toString\(\)|href|searchParams)$|\.(set|append|delete)\([^()]*\)$",
         )
     });
+    /// A template whose name gives another format than HTML.
+    static IS_NO_PAGE: LazyLock<Regex> =
+        LazyLock::new(|| compiled(r"\.(text|txt|pdf|csv|ics)\.(erb|ejs|twig|jinja2?|j2|hbs)$"));
+    let path = program.files[site.file as usize].path.as_str();
     let source = taint.origin.source(program.models);
     let is_claimed = source.is_some_and(|it| it.claimed);
     let texts = |kinds: &'static [Move]| {
@@ -214,6 +219,7 @@ fn fits_rule(program: &Program<'_>, sink: &Sink, taint: &Taint, trail: &Trail, s
     };
     let mut reads = texts(&[Move::Source, Move::Part]);
     match sink.rule.definition().id.as_str() {
+        _ if sink.class() == Classes::XSS && IS_NO_PAGE.is_match(path) => false,
         _ if sink.chosen => taint.has(Flags::CHOSE),
         _ if taint.has(Flags::CHOSE) => false,
         "client-controlled-authorization" => {

@@ -1,5 +1,7 @@
 //! Calls: what they reach, and what the project's own functions then do.
 
+use super::Summary;
+use crate::models::Classes;
 use goosy_protocol::Mode;
 use smallvec::SmallVec;
 
@@ -223,6 +225,17 @@ impl<'p> Transfer<'p> {
     pub(super) fn call_many(&mut self, targets: &[Target], args: &Args<'p>) -> Value {
         let (view, mut result) = (self.memory.view, Value::default());
         let mut call = (!view.is_resolving()).then(|| OutlinedCall::new(args));
+        // The first few that have sinks are worth their cost.
+        let mut room = view.limits.exact_targets;
+        let mut is_exact = |summary: &Summary| {
+            let is_chosen = room > 0
+                && summary
+                    .sinks
+                    .iter()
+                    .any(|it| it.goal.class().meets(Classes::ALL));
+            room -= usize::from(is_chosen);
+            is_chosen || (summary.is_slight() && summary.moves_data())
+        };
         for target in targets {
             let id = target.0.id;
             let is_added = match call.as_mut().filter(|_| self.library_for(id).is_none()) {
@@ -238,12 +251,7 @@ impl<'p> Transfer<'p> {
                     }
                     true
                 }
-                Some(_)
-                    if !self.is_strained()
-                        && view
-                            .summary(id)
-                            .is_some_and(|it| it.is_slight() && it.moves_data()) =>
-                {
+                Some(_) if !self.is_strained() && view.summary(id).is_some_and(&mut is_exact) => {
                     false
                 }
                 Some(call) => {

@@ -246,7 +246,9 @@ impl Memory<'_> {
         let is_value = |name: &Sym| holds_data(*name) && !matches!(*name, Sym::KEYS | Sym::ENTRIES);
         for name in self.slots.names(object).into_iter().filter(is_value) {
             value.join(&self.stored(object, name).unwrap_or_default());
-            if value.taints().len() > 2 * self.view.limits.taints || value.atoms().len() % 64 == 0 {
+            if value.taints().len() > 2 * self.view.limits.taints
+                || value.atoms().len().is_multiple_of(64)
+            {
                 *value = self.bounded(std::mem::take(value));
             }
         }

@@ -7,6 +7,8 @@ use super::pattern::is_catastrophic;
 use super::symbols::Need;
 use super::value::Value;
 use crate::checks::{is_lax, names_in};
+use crate::ir::Sym;
+use crate::models::Step;
 use crate::models::{Classes, Condition, Is, Path, Pattern, Selector};
 
 /// How sure a condition must be.
@@ -93,9 +95,18 @@ fn holds(
         Need::Constant
     };
     let is_optional = surely && condition.arg.0.iter().any(|path| !path.steps.is_empty());
+    let mut steps = condition.arg.0.iter().flat_map(|path| &path.steps);
+    let is_by_position = steps.any(|step| !matches!(step, Step::Key(_)));
     values.iter().any(|value| {
         // Whether the caller's map has the key is not known.
-        let is_unsure = is_optional && value.inputs().next().is_some();
+        let paths = &memory.inputs.paths;
+        let is_in_map = |path| {
+            paths.is_within(path)
+                || paths
+                    .prefixes(path)
+                    .any(|it| matches!(paths.split(it), Some((_, Sym::MAP))))
+        };
+        let is_unsure = is_optional && value.inputs().any(|it| is_by_position || is_in_map(it));
         let value = memory.known(value, need);
         match value.atoms() {
             [] => false,

@@ -99,7 +99,9 @@ impl Goal {
                 taint.classes.meets(class) && taint.is_followed()
             }
             _ if taint.is_spent() || taint.has(Flags::CHOSE) => false,
-            Self::Call => !taint.has(Flags::BLURRED) || taint.has(Flags::AUDITED),
+            Self::Call => {
+                !taint.flags.contains(Flags::BLURRED | Flags::SPREAD) || taint.has(Flags::AUDITED)
+            }
             // Which read or method it meets is a guess of its own.
             Self::Shared | Self::Dispatch => taint.admits_guess(),
         }

@@ -328,14 +328,11 @@ impl<'a, 'p> OutlinedCall<'a, 'p> {
     }
 
     fn data(&mut self, run: &mut Transfer<'p>, at: usize) -> Value {
-        let Part {
-            place, value, data, ..
-        } = &mut self.parts[at];
+        let Part { value, data, .. } = &mut self.parts[at];
         let data = data.get_or_insert_with(|| {
             let all = run.memory.data_within(&run.memory.pointee(value.clone()));
             // A literal is made for its call. An instance or a frame holds much else.
-            let is_broad = matches!(place, Place::Variable(_, None))
-                || !value.objects().all(|it| it.kind.is_plain());
+            let is_broad = !value.containers().all(|it| it.kind.is_plain());
             let all = if is_broad {
                 all.blurred_beside(value)
             } else {

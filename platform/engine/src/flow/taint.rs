@@ -85,7 +85,7 @@ bitflags::bitflags! {
         const BLURRED = 1 << 16;
         /// It is followed however many guesses it rests on, as in a deep scan.
         const AUDITED = 1 << 17;
-        /// It was given to each of a call's many targets.
+        /// It was left for each of a call's many targets, or for all fields of one's input.
         const SPREAD = 1 << 18;
         /// It was joined with its reader after that had been summarized.
         const LATE = 1 << 19;

@@ -1,7 +1,7 @@
 //! Building strings. The text around data decides what the data can do.
 
-use super::limits::TEXT_IN_PROGRESS;
 use super::Memory;
+use super::limits::TEXT_IN_PROGRESS;
 use std::sync::LazyLock;
 
 use regex::Regex;

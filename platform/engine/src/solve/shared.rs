@@ -64,7 +64,9 @@ impl SharedState {
                     ),
                     Some(Next::Inputs(inputs)) => {
                         // Data that goes from many targets to many more would soon be everywhere.
-                        let spread = match inputs.len() > limits.exact_targets {
+                        let is_wide =
+                            inputs.len() > limits.exact_targets || taint.has(Flags::BLURRED);
+                        let spread = match is_wide {
                             true if taint.has(Flags::SPREAD) => Flags::BLURRED,
                             true => Flags::SPREAD,
                             false => Flags::empty(),

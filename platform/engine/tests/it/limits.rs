@@ -292,3 +292,31 @@ fn a_store_late_in_a_long_handler_is_followed() {
         assert_eq!((analysis.flaws.len(), analysis.warnings.len()), (1, 0));
     }
 }
+
+#[test]
+fn a_field_reaches_its_sink_in_any_of_many_implementations() {
+    let implementation = |i| {
+        format!(
+            "class C{i} implements Handler {{ String last; public void run(Job job) throws Exception {{ \
+             last = job.name; new java.io.File(job.name).delete(); \
+             new java.net.URL(job.name).openStream(); Runtime.getRuntime().exec(job.line); }} }}\n"
+        )
+    };
+    let code = format!(
+        "import javax.servlet.http.*;
+interface Handler {{ void run(Job job) throws Exception; }}
+class Job {{ String line; String name; }}
+{}class Jobs extends HttpServlet {{
+    Handler handler;
+    protected void doGet(HttpServletRequest request, HttpServletResponse response) throws Exception {{
+        Job job = new Job();
+        job.line = request.getParameter(\"line\");
+        handler.run(job);
+    }}
+}}",
+        String::from_iter((0..20).map(implementation))
+    );
+    let flaws = analyze(&[file("Jobs.java", &code)]).flaws;
+    let commands = flaws.iter().filter(|it| it.rule_id == "command-injection");
+    assert_eq!(commands.count(), 20);
+}

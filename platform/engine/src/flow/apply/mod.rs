@@ -3,6 +3,7 @@
 mod callbacks;
 mod stores;
 
+use crate::ir::Shape;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -179,7 +180,9 @@ impl<'a, 'p> Application<'a, 'p> {
             return given;
         }
         let holder = self.actual(start);
-        match holder.objects().next().is_some() && holder.objects().all(Obj::is_list) {
+        // A list holds like things, and a map that is written out is made for its call.
+        let is_narrow = |it: Obj| it.is_list() || (it.is_fresh() && it.has_shape(Shape::Map));
+        match holder.objects().next().is_some() && holder.objects().all(is_narrow) {
             true => given,
             false => given.blurred_beside(&holder),
         }
