@@ -25,9 +25,9 @@ fn text_shows_the_trace_on_the_code_of_each_file() {
     let run = report(&project(), "text");
     for part in [
         "critical[command-injection]",
-        "--> tools.py:4:5",
+        "--> app.py:10:5",
         "4 |     os.system(line)\n",
-        "::: app.py:8:",
+        "::: tools.py:3:",
         "8 |     host = request.args['host']\n",
         "- 1. ",
         "= help: ",
@@ -85,7 +85,7 @@ fn json_has_the_whole_scan() {
         (&scan["summary"]["new"], json!(2)),
         (&scan["coverage"]["gaps"][0]["path"], json!("damaged.py")),
         (&scan["coverage"]["excluded"]["credential_file"], json!(1)),
-        (&flaw["path"], json!("tools.py")),
+        (&flaw["path"], json!("app.py")),
         (&trace[0]["path"], json!("app.py")),
         (&trace.last().unwrap()["line"], json!(4)),
     ] {
@@ -96,7 +96,7 @@ fn json_has_the_whole_scan() {
 #[test]
 fn markdown_has_each_finding_and_gap() {
     let run = report(&project(), "markdown");
-    for part in ["`tools.py:4`", "os.system(line)", "damaged.py", "CWE-78"] {
+    for part in ["`tools.py:4`", "tools.run(command)", "damaged.py", "CWE-78"] {
         assert!(run.stdout.contains(part), "no {part:?} in {run}");
     }
 }
@@ -130,7 +130,7 @@ fn sarif_is_what_code_scanning_accepts() {
         }
     }
     places.sort();
-    assert_eq!(places, ["a%20%5Bb%5D%20%C3%A9/.env:1", "tools.py:4"]);
+    assert_eq!(places, ["a%20%5Bb%5D%20%C3%A9/.env:1", "app.py:10"]);
     assert_eq!(run["invocations"][0]["executionSuccessful"], false);
 }
 

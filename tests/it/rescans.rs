@@ -12,7 +12,7 @@ const UNSAFE: &str = "def clean(x):\n    return x.strip()\n";
 /// A clean project that is large enough for a cache, and that cache.
 fn scanned() -> (Sandbox, PathBuf) {
     let sandbox = Sandbox::new();
-    for number in 0..20 {
+    for number in 0..100 {
         sandbox.write(format!("part{number}.py"), format!("size = {number}\n"));
     }
     sandbox.write("view.py", VIEW).write("text.py", SAFE);

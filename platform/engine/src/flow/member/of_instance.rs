@@ -39,7 +39,11 @@ impl Memory<'_> {
                 };
                 is_apart && access == Access::Read && atom.closure().is_some_and(is_plain)
             };
-            let found = found.keeping(|atom| !is_method(atom));
+            // What is stored may be of a safer class than the library's that the field declares.
+            let is_refined = self.file.traits().enforces_types
+                && value.may(Atom::is_library)
+                && !value.has(&Atom::Unknown);
+            let found = found.keeping(|atom| !(is_method(atom) || is_refined && atom.is_library()));
             if object.is_shared() || matches!(object.kind, Kind::Declared(_)) {
                 value.join(&self.column(object.kind, name, &found, span));
             }
