@@ -122,7 +122,8 @@ fn hit(program: &Program<'_>, mode: Mode, flow: Flow<'_>) -> Option<Hit> {
     if taint.has(Flags::WIDENED) {
         confidence = confidence.min(self::confidence(sink, taint, taint.guesses() + 1)?);
     }
-    if taint.has(Flags::REASSURED | Flags::BLURRED) {
+    // A widened path may lead to the whole map, or only to a part of it.
+    if taint.has(Flags::REASSURED | Flags::BLURRED) || (sink.whole && taint.has(Flags::WIDENED)) {
         confidence = Confidence::Low;
     }
     let (place, trail) = (flow.place, flow.trail());

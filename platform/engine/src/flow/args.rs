@@ -52,6 +52,20 @@ impl<'p> Args<'p> {
         }
     }
 
+    /// The same call, with the data of its arguments marked.
+    pub(super) fn with(&self, flags: Flags) -> Self {
+        let mark = |value: &Value| value.clone().map_taints(|it| it.with(flags));
+        Self {
+            positional: self.positional.iter().map(mark).collect(),
+            named: Vec::from_iter(self.named.iter().map(|(name, it)| (*name, mark(it)))),
+            more: mark(&self.more),
+            forwarded: mark(&self.forwarded),
+            more_named: mark(&self.more_named),
+            spread: mark(&self.spread),
+            ..self.clone()
+        }
+    }
+
     /// Every argument but the receiver.
     pub(crate) fn all(&self) -> impl Iterator<Item = &Value> {
         let spread = [&self.more, &self.more_named]

@@ -298,14 +298,7 @@ impl<'p> Transfer<'p> {
             let guess = |value: &Value| value.clone().touch_taints(|it| it.flags |= Flags::BY_NAME);
             let args = Args {
                 receiver: None,
-                positional: args.positional.iter().map(guess).collect(),
-                named: args
-                    .named
-                    .iter()
-                    .map(|(name, value)| (*name, guess(value)))
-                    .collect(),
-                more: guess(&args.more),
-                ..args.clone()
+                ..args.with(Flags::BY_NAME)
             };
             result.join(&guess(&self.maybe(|run| run.call_value(&namesakes, &args))));
         }

@@ -1,5 +1,6 @@
 //! Functions as values: closures that a run makes, and inputs that it calls.
 
+use super::Flags;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::args::Args;
@@ -117,7 +118,9 @@ impl<'p> Transfer<'p> {
                         .any(|it| self.memory.data_within(it).is_untrusted())
             {
                 let outer = std::mem::replace(&mut self.closures.is_calling_input, true);
-                let now = self.maybe(|run| run.call_value(&kinds, args));
+                let spread =
+                    (!is_resolving && kinds.may(Atom::is_many)).then(|| args.with(Flags::SPREAD));
+                let now = self.maybe(|run| run.call_value(&kinds, spread.as_ref().unwrap_or(args)));
                 self.closures.is_calling_input = outer;
                 result.join(&if is_resolving {
                     now.or_unknown()

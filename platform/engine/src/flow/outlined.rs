@@ -330,7 +330,10 @@ impl<'a, 'p> OutlinedCall<'a, 'p> {
     fn data(&mut self, run: &mut Transfer<'p>, at: usize) -> Value {
         let Part { value, data, .. } = &mut self.parts[at];
         let data = data.get_or_insert_with(|| {
-            let all = run.memory.data_within(&run.memory.pointee(value.clone()));
+            let all = run
+                .memory
+                .data_within(&run.memory.pointee(value.clone()))
+                .past_limit();
             // A literal is made for its call. An instance or a frame holds much else.
             let is_broad = !value.containers().all(|it| it.kind.is_plain());
             let all = if is_broad {

@@ -85,7 +85,7 @@ bitflags::bitflags! {
         const BLURRED = 1 << 16;
         /// It is followed however many guesses it rests on, as in a deep scan.
         const AUDITED = 1 << 17;
-        /// It was left for each of a call's many targets, or for all fields of one's input.
+        /// It was given to each of a call's many targets, or for all fields of one's input.
         const SPREAD = 1 << 18;
         /// It was joined with its reader after that had been summarized.
         const LATE = 1 << 19;
@@ -203,7 +203,10 @@ impl Taint {
     }
 
     pub(crate) fn is_followed(&self) -> bool {
-        self.guesses() < 2 || self.has(Flags::AUDITED)
+        // Which of many targets is called is a guess too, though alone it costs only as a limit does.
+        let is_scattered =
+            self.has(Flags::SPREAD) && !self.has(Flags::BLURRED) && self.guesses() > 0;
+        (self.guesses() < 2 && !is_scattered) || self.has(Flags::AUDITED)
     }
 
     /// Whether it would be followed after one more.

@@ -311,6 +311,16 @@ impl Value {
         self
     }
 
+    /// The data that is followed past a limit. For what is blurred already, that is a second guess.
+    pub(crate) fn past_limit(self) -> Self {
+        let is_followed = |it: &Taint| !it.has(Flags::BLURRED) || it.admits_guess();
+        if self.taints().iter().all(is_followed) {
+            return self;
+        }
+        let followed = Taints::from_iter(self.taints().iter().copied().filter(is_followed));
+        self.with_distinct_taints(followed)
+    }
+
     /// The data within `holder`, for a use that a limit has lost the field of. Only what is the
     /// holder's own is sure to be there.
     pub(crate) fn blurred_beside(self, holder: &Self) -> Self {

@@ -176,7 +176,11 @@ impl<'a, 'p> Application<'a, 'p> {
     /// What the caller has for a taint of the callee's, which is of this path.
     fn given(&mut self, path: PathId, done: &Taint) -> Value {
         let (given, start) = (self.actual(path), self.summary.paths.start_of(path));
-        if start == path || !done.has(Flags::WIDENED) || !given.is_tainted() {
+        if !done.has(Flags::WIDENED) || !given.is_tainted() {
+            return given;
+        }
+        let given = given.past_limit();
+        if start == path {
             return given;
         }
         let holder = self.actual(start);
