@@ -155,13 +155,14 @@ impl<'p> Transfer<'p> {
         let mut is_many = false;
         if callee.value.may(Atom::is_many) {
             if !self.memory.view.is_resolving() {
-                let aside = self
-                    .memory
-                    .view
-                    .overflow(&callee.value, usize::MAX)
-                    .unwrap_or_default();
-                is_many = aside.may(Atom::is_many);
-                callee.value.join(&aside.those(Atom::is_function));
+                let view = self.memory.view;
+                match view.overflow(&callee.value, view.limits.outlined_targets) {
+                    Some(aside) => {
+                        is_many = aside.may(Atom::is_many);
+                        callee.value.join(&aside.those(Atom::is_function));
+                    }
+                    None => result.join(&self.call_aside(&callee.value, args)),
+                }
             }
             if let Some(name) = callee
                 .method

@@ -3,6 +3,8 @@
 //! Where those methods are many too, the caller does not wait for their summaries. It leaves its
 //! data under the name, and the data is joined with each method afterwards, as shared state is.
 
+use super::library;
+use goosy_protocol::Mode;
 use serde::{Deserialize, Serialize};
 
 use super::args::Args;
@@ -103,23 +105,43 @@ impl<'p> Transfer<'p> {
         sources.or(&inside).or(&Atom::Many(None).into())
     }
 
+    /// A call of more functions than are worth listing. Its data is left for them under the keys
+    /// where the table has them, and it gives what an unknown function would.
+    pub(super) fn call_aside(&mut self, callee: &Value, args: &Args<'p>) -> Value {
+        let receiver = args.receiver.iter().map(|it| (it, Operand::Receiver));
+        for (value, operand) in receiver.chain(Operand::of(args)) {
+            let data = self.memory.data_within(value);
+            for atom in callee.atoms() {
+                if let Atom::Many(Some(key)) = *atom {
+                    self.hand_on(&data, &Next::Dispatch(key, operand), args.span);
+                }
+            }
+        }
+        let results = Cell::Results(self.memory.file.module.language, Sym::ANY);
+        library::call_unknown(self, args).or(&self.memory.shared_data(results.into()))
+    }
+
     /// Leaves the sources' data in a method's result for the calls that reach it by its name.
     pub(super) fn dispatch_result(&mut self, result: &Value) {
         let memory = &mut self.memory;
         let has_data = result.is_untrusted() || result.may(Atom::is_object);
-        if !has_data || memory.file.is_test || memory.view.owner(memory.id).is_none() {
+        // A deep scan takes any function to be among those of a call that lists none.
+        let own = memory
+            .view
+            .owner(memory.id)
+            .map(|_| Sym::of(&memory.function.name));
+        let any = (memory.view.mode == Mode::Deep).then_some(Sym::ANY);
+        if !has_data || memory.file.is_test || own.or(any).is_none() {
             return;
         }
         let data = memory.data_within(result);
         let sources = data.taints().iter().copied();
         let sources = sources.filter(|it| it.path().is_none() && !it.has(Flags::GIVEN));
-        let key = Cell::Results(memory.file.module.language, Sym::of(&memory.function.name));
-        let sources = Value::carrying(sources);
-        self.hand_on(
-            &sources,
-            &Next::Dispatch(key.into(), Operand::Result),
-            Span::default(),
-        );
+        let (sources, language) = (Value::carrying(sources), memory.file.module.language);
+        for name in own.into_iter().chain(any) {
+            let next = Next::Dispatch(Cell::Results(language, name).into(), Operand::Result);
+            self.hand_on(&sources, &next, Span::default());
+        }
     }
 
     /// Leaves data to be joined with functions whose summaries are not applied here.

@@ -16,6 +16,9 @@ pub struct Limits {
     /// Objects kept aside whose members are looked up one by one. With more, a call reaches every
     /// method of its name.
     pub(crate) overflow: usize,
+    /// Functions kept aside whose outlines a call applies. With more, its data is joined with them
+    /// afterwards, and it gives what an unknown function would.
+    pub(crate) outlined_targets: usize,
     /// Pieces of data in one value. Past it, those of like origin are joined.
     pub(crate) taints: usize,
     /// Inputs that one value may be. Past it, they become "anything within" their parameter.
@@ -105,6 +108,7 @@ impl Default for Limits {
             constants: 16,
             references: 6,
             overflow: 24,
+            outlined_targets: 80,
             taints: 8,
             inputs: 4,
             variables: 16,
@@ -138,6 +142,7 @@ impl Limits {
         constants: 1,
         references: 0,
         overflow: 0,
+        outlined_targets: 0,
         taints: 1,
         inputs: 1,
         variables: 1,

@@ -1,5 +1,6 @@
 //! Joins shared state by key: a store of untrusted data meets the reads of that key.
 
+use crate::flow::Atom;
 use rustc_hash::FxHashSet;
 
 use super::flows::{Leg, Ways, hits};
@@ -117,7 +118,18 @@ fn operands(
     key: Key,
     operand: Operand,
 ) -> Vec<Key> {
-    let methods = table.value(key).into_iter().flat_map(|it| it.closures());
+    // What was kept aside may name more that was.
+    let (mut keys, mut methods, mut next) = (vec![key], Vec::new(), 0);
+    while let Some(&key) = keys.get(next) {
+        next += 1;
+        for atom in table.value(key).into_iter().flat_map(|it| it.atoms()) {
+            match *atom {
+                Atom::Many(Some(more)) if !keys.contains(&more) => keys.push(more),
+                _ => methods.extend(atom.closure()),
+            }
+        }
+    }
+    let methods = methods.into_iter();
     let inputs = methods.flat_map(|it| {
         operand
             .roots(program.function(it.id))
