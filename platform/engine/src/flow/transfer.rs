@@ -150,8 +150,10 @@ pub(super) fn summarize_variant(
     let owner = variants.stack[0];
     let mut run = Transfer::new(view, id, Inputs::of_call(given), variants);
     (run.memory.limits, run.is_tangled) = (outer.memory.limits, outer.is_tangled);
-    let ending = run.body();
-    // The general summary has found the flows that need no caller.
+    if outer.is_strained() {
+        run.effort = Effort::Strained;
+    }
+    let ending = run.body(); // The general summary has found the flows that need no caller.
     let needs_caller = run
         .memory
         .inputs

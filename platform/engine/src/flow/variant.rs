@@ -108,6 +108,8 @@ fn known_value(
     inputs.decide(&value, need);
     let is_fixed = |atom: &Atom| match atom {
         Atom::Text(_) => need == Need::Required,
+        // A large function is analysed again only for a text or a pattern.
+        _ if general.size >= Size::Large => matches!(atom, Atom::Str(_) | Atom::Regex(..)),
         _ => atom.is_constant(),
     };
     let is_exact = |atom: &Atom| matches!(atom, Atom::Object(object) if matches!(object.kind, Kind::Instance(..)));

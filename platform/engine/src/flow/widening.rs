@@ -80,7 +80,7 @@ impl Memory<'_> {
             }
             value = self.with_short_inputs(value, depth);
         }
-        if value.inputs().count() > self.view.limits.variables {
+        if value.inputs().count() > self.limits.variables {
             let paths = &mut self.inputs.paths;
             let wide = |atom: &Atom| {
                 atom.path().map_or(atom.clone(), |it| {
@@ -107,7 +107,7 @@ impl Memory<'_> {
                 value.touch_taints(|it| *it = self.inputs.paths.shortened_taint(*it, depth));
             value = self.with_joined_taints(shorter, false);
         }
-        if value.taints().len() > self.view.limits.variables {
+        if value.taints().len() > self.limits.variables {
             let wide = value.touch_taints(|it| *it = self.inputs.paths.in_all_variables(*it));
             value = self.with_joined_taints(wide, false);
         }

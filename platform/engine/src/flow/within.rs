@@ -21,6 +21,7 @@ impl Memory<'_> {
             return value.data();
         }
         let mut data = Value::default();
+        let mut room = 4 * self.limits.taints;
         let doubt = if value.is_script_variables() {
             Flags::BLURRED
         } else {
@@ -30,7 +31,11 @@ impl Memory<'_> {
             for &taint in part.taints() {
                 data.add_taint(memory.deepened(taint).with(doubt));
             }
-            data = memory.nearly_bounded(std::mem::take(&mut data));
+            // What could not be made smaller is not tried again at once.
+            if data.taints().len() >= room {
+                data = memory.bounded(std::mem::take(&mut data));
+                room = room.max(2 * data.taints().len());
+            }
         });
         self.bounded(data)
     }

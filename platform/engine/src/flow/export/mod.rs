@@ -348,7 +348,8 @@ impl<'m, 'p> Export<'m, 'p> {
         let paths = &self.memory.inputs.paths;
         deciding.retain(|&(path, need)| {
             !matches!(paths.root_of(path), Root::Result(_))
-                && (need == Need::Required || (size < Size::Large && paths.depth(path) <= 1))
+                && (need == Need::Required && !matches!(paths.root_of(path), Root::Frame(_))
+                    || (size < Size::Large && paths.depth(path) <= 1))
         });
         deciding.iter().for_each(|&(path, _)| _ = self.path(path));
         deciding
