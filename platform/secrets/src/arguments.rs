@@ -1,11 +1,13 @@
 //! Passwords and keys that only their place among a library call's arguments marks as such.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use crate::files::{Syntax, Traits};
 use crate::name::{self, Role};
 use crate::pair::judge::judge;
 use crate::pattern::Pattern;
+use crate::regions::Regions;
 use crate::value::{self, Shape};
 use crate::{Hit, literal, mask, rules};
 
@@ -46,6 +48,7 @@ static CLOSING: Pattern = Pattern::new(
 
 pub(crate) fn find(text: &str, file: Traits, hits: &mut Vec<Hit>) {
     let (mut names, mut read) = (Vec::new(), 0);
+    let regions = LazyCell::new(|| Regions::of(text, file.format));
     let calls = (file.syntax != Syntax::Settings).then(|| CALL.captures_iter(text.as_bytes()));
     for groups in calls.into_iter().flatten() {
         let call = groups.get_match();
@@ -70,7 +73,12 @@ pub(crate) fn find(text: &str, file: Traits, hits: &mut Vec<Hit>) {
             (Role::SigningKey, Some(range)) => {
                 // It only shuffles ids.
                 let is_salt = call.as_bytes().starts_with(b"Hashids");
-                hits.extend(key(text, range, file, !is_salt));
+                // A message or a comment that shows how to make the call.
+                let is_shown = matches!(
+                    value::shape(&text[range.clone()]),
+                    Shape::Placeholder | Shape::Words
+                ) && regions.is_text(&call.range());
+                hits.extend(key(text, range, file, !is_salt && !is_shown));
             }
             (Role::SigningKey, None) if names.len() < MAX_LOOKUPS => {
                 names.extend(variable(text, argument).filter(|it| !names.contains(it)));

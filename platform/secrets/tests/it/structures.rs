@@ -202,3 +202,13 @@ fn a_known_value_is_masked_where_it_recurs_but_not_as_a_name() {
 fn a_file_that_holds_only_a_key_is_a_finding() {
     check(&["config/master.key | §⏎"], &["«h32»"], 12);
 }
+
+#[test]
+fn a_key_that_is_only_shown_is_not_reported() {
+    let call = r#"cookieParser("secret")"#;
+    assert_eq!(rules_in("a.js", &format!("app.use({call})")).len(), 1);
+    assert_eq!(
+        rules_in("a.js", &format!("throw Error('{call} is needed')")).len(),
+        0
+    );
+}
