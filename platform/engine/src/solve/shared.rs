@@ -1,7 +1,7 @@
 //! Joins shared state by key: a store of untrusted data meets the reads of that key.
 
 use crate::flow::Atom;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flows::{Leg, Ways, hits};
 use super::record::Runs;
@@ -30,6 +30,7 @@ impl SharedState {
         limits: &Limits,
     ) -> Vec<Key> {
         let (mut grown, mut ways, mut new) = (Vec::new(), Ways::new(runs), Vec::new());
+        let mut dispatched = FxHashMap::<_, Vec<Key>>::default();
         let tracer = Tracer::new(program, runs, &self.trails);
         for (taint, first) in hits(program, runs, true) {
             let is_wanted = !matches!(taint.origin, Origin::UnknownCaller(_))
@@ -59,7 +60,10 @@ impl SharedState {
                         Flags::WIDENED | Flags::BLURRED | Flags::LATE,
                     ),
                     Some(&Next::Dispatch(key, operand)) => (
-                        operands(program, runs, table, key, operand),
+                        dispatched
+                            .entry((key, operand))
+                            .or_insert_with(|| operands(program, runs, table, key, operand))
+                            .clone(),
                         None,
                         Flags::WIDENED | Flags::BLURRED,
                     ),
@@ -120,11 +124,12 @@ fn operands(
 ) -> Vec<Key> {
     // What was kept aside may name more that was.
     let (mut keys, mut methods, mut next) = (vec![key], Vec::new(), 0);
+    let mut seen = FxHashSet::from_iter([key]);
     while let Some(&key) = keys.get(next) {
         next += 1;
         for atom in table.value(key).into_iter().flat_map(|it| it.atoms()) {
             match *atom {
-                Atom::Many(Some(more)) if !keys.contains(&more) => keys.push(more),
+                Atom::Many(Some(more)) if seen.insert(more) => keys.push(more),
                 _ => methods.extend(atom.closure()),
             }
         }
