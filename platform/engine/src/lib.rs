@@ -29,21 +29,20 @@ mod rules;
 mod solve;
 mod syntax;
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
 use goosy_protocol::{Gap, Mode};
 use rayon::prelude::*;
 
 pub use api::{Analysis, Event, Flaw, Options, Sink, SourceFile, Warning};
+use files::Form;
 pub use files::{FileKind, classify};
-use files::{Form, Language};
 pub use fix::Proposal;
 pub use flow::Limits;
 use link::{Program, Unit};
 use lower::Unreadable;
 use memory::{Digest, Lowered, Memory};
-use models::Models;
+use models::{Models, Selection};
 pub use rules::rules;
 
 /// Lowering and solving recurse, to depths that their own limits bound.
@@ -87,16 +86,11 @@ impl Engine {
         in_pool(|| {
             let mut files: Vec<_> = files.iter().collect();
             files.sort_by_key(|file| &file.path);
-            let languages: BTreeSet<_> = files
-                .iter()
-                .flat_map(|file| Form::of(&file.path))
-                .map(Form::language)
-                .collect();
-            let languages = Vec::from_iter(languages);
-            let (lowered, builtin) = rayon::join(
-                || self.lower(&files, observe),
-                || Models::builtin(&languages),
-            );
+            let load = || {
+                let selection = Selection::of(&files);
+                (Models::builtin(&selection), selection)
+            };
+            let (lowered, (builtin, selection)) = rayon::join(|| self.lower(&files, observe), load);
             let mut analysis = Analysis::default();
             let mut modules = Vec::new();
             for (file, (form, hash), lowered) in lowered {
@@ -136,9 +130,9 @@ impl Engine {
             let (mut own, context): (Vec<_>, Vec<_>) =
                 files.iter().partition(|file| file.path.is_model());
             own.retain(|_| options.repo_config);
-            let own = Models::with_user_files(&languages, &own, &mut analysis.gaps);
+            let own = Models::with_user_files(&selection, &own, &mut analysis.gaps);
             let mut solve = |models: &Models, context: &[&SourceFile], analysis: &mut Analysis| {
-                let shape = shape(options.mode, &languages, context);
+                let shape = shape(options.mode, &selection, context);
                 self.solve(
                     Program::new(models, &modules, context),
                     shape,
@@ -245,11 +239,11 @@ impl Engine {
 }
 
 /// A digest of what a solution depends on and no run notes: the mode, the models and the properties.
-fn shape(mode: Mode, languages: &[Language], context: &[&SourceFile]) -> Digest {
+fn shape(mode: Mode, models: &Selection, context: &[&SourceFile]) -> Digest {
     let is_read =
         |file: &&&SourceFile| file.path.is_model() || file.path.extension() == Some("properties");
     let read = Vec::from_iter(context.iter().filter(is_read));
-    *blake3::hash(&memory::encode(&(mode, languages, read))).as_bytes()
+    *blake3::hash(&memory::encode(&(mode, models, read))).as_bytes()
 }
 
 /// The IR of one file as text, or why it has none.

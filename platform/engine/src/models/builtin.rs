@@ -1,58 +1,138 @@
-//! The models that ship with the engine.
+//! The models that ship with the engine, and which of them a project needs.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use rayon::prelude::*;
+use serde::Serialize;
 
 use super::Models;
 use super::format::File;
-use crate::files::Language;
+use crate::SourceFile;
+use crate::files::{Form, Language};
 
-macro_rules! embed {
-    ($folder:literal: $($name:literal)*) => {
-        &[$((concat!($folder, "/", $name), include_str!(concat!("../../models/", $folder, "/", $name, ".toml")))),*]
-    };
+/// The folder, name and text of each file in `models/`.
+static FILES: &[(&str, &str, &str)] = include!(concat!(env!("OUT_DIR"), "/models.rs"));
+
+/// How many selections stay compiled in a process that scans many projects.
+const KEPT: usize = 32;
+
+/// The built-in files that a project needs, by their positions.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub(crate) struct Selection(Vec<usize>);
+
+impl Selection {
+    /// The files of the project's languages that have no `mentions`, or of whose `mentions` one
+    /// occurs in its code in that language or in its own models.
+    pub(crate) fn of(files: &[&SourceFile]) -> Self {
+        let mut languages: Vec<_> = (files.iter())
+            .flat_map(|file| Form::of(&file.path))
+            .map(Form::language)
+            .collect();
+        languages.sort();
+        languages.dedup();
+        let needed = languages.par_iter().flat_map_iter(|&it| needed(it, files));
+        Self(needed.collect())
+    }
+
+    pub(super) fn files(&self) -> Vec<File> {
+        let parse = |&index: &usize| {
+            let (folder, name, text) = FILES[index];
+            toml::from_str(text)
+                .unwrap_or_else(|error| panic!("models/{folder}/{name}.toml: {error}"))
+        };
+        self.0.par_iter().map(parse).collect()
+    }
 }
 
-fn texts(language: Language) -> &'static [(&'static str, &'static str)] {
+fn needed(language: Language, files: &[&SourceFile]) -> Vec<usize> {
+    let mut own: Vec<_> = (0..FILES.len())
+        .filter(|&index| FILES[index].0 == folder(language))
+        .collect();
+    let (owners, words): (Vec<_>, Vec<_>) = (own.iter())
+        .flat_map(|&index| mentions(FILES[index].2).map(move |word| (index, word)))
+        .unzip();
+    let search = AhoCorasick::builder()
+        .kind(Some(AhoCorasickKind::DFA))
+        .build(words)
+        .expect("the words are few and short");
+    let is_read = |file: &&&SourceFile| {
+        file.path.is_model() || (Form::of(&file.path).iter()).any(|it| it.language() == language)
+    };
+    let mentioned_in = |file: &&SourceFile| {
+        let found = search.find_overlapping_iter(&*file.text);
+        let mut found: Vec<_> = found.map(|it| owners[it.pattern()]).collect();
+        found.sort_unstable();
+        found.dedup();
+        found
+    };
+    let read = files.par_iter().filter(is_read);
+    let mentioned: Vec<_> = read.flat_map_iter(mentioned_in).collect();
+    own.retain(|index| !owners.contains(index) || mentioned.contains(index));
+    own
+}
+
+/// Read without parsing the file, which is the cost to be saved.
+fn mentions(model: &str) -> impl Iterator<Item = &str> {
+    let mut head = model.lines().take_while(|line| !line.ends_with('['));
+    let words = head.find_map(|line| line.strip_prefix("mentions = \"")?.strip_suffix('"'));
+    words.unwrap_or_default().split_whitespace()
+}
+
+fn folder(language: Language) -> &'static str {
     match language {
-        Language::Python => {
-            embed!("python": "builtins" "stdlib" "web" "flask" "django" "asgi" "servers" "databases" "formats")
-        }
-        Language::Java => {
-            embed!("java": "lang" "io" "servlet" "spring" "databases" "formats" "crypto")
-        }
-        Language::Go => embed!("go": "stdlib" "web" "databases" "crypto"),
-        Language::Php => embed!("php": "builtins" "databases" "frameworks"),
-        Language::Ruby => embed!("ruby": "core" "rails" "libraries"),
-        Language::Template => embed!("template": "markup"),
-        Language::JavaScript => {
-            embed!("javascript": "builtins" "browser" "angular" "node" "express" "servers" "databases" "libraries")
-        }
+        Language::Python => "python",
+        Language::Java => "java",
+        Language::Go => "go",
+        Language::Php => "php",
+        Language::Ruby => "ruby",
+        Language::Template => "template",
+        Language::JavaScript => "javascript",
     }
 }
 
 impl Models {
-    /// Compiled once for each set of languages, so that a project pays only for its own.
-    pub(crate) fn builtin(languages: &[Language]) -> Arc<Self> {
-        static COMPILED: Mutex<Vec<(Vec<Language>, Arc<Models>)>> = Mutex::new(Vec::new());
+    pub(crate) fn builtin(selection: &Selection) -> Arc<Self> {
+        static COMPILED: Mutex<Vec<(Selection, Arc<Models>)>> = Mutex::new(Vec::new());
         let compiled = || COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, models)) = compiled().iter().find(|(known, _)| known == languages) {
+        if let Some((_, models)) = compiled().iter().find(|(known, _)| known == selection) {
             return models.clone();
         }
-        let models = Arc::new(Self::compile(files(languages)));
-        compiled().push((languages.to_vec(), models.clone()));
+        let models = Arc::new(Self::compile(selection.files()));
+        let mut compiled = compiled();
+        compiled.insert(0, (selection.clone(), models.clone()));
+        compiled.truncate(KEPT);
         models
     }
 }
 
-pub(super) fn files(languages: &[Language]) -> Vec<File> {
-    let parse = |(name, text): &(&str, &str)| {
-        toml::from_str(text).unwrap_or_else(|error| panic!("models/{name}.toml: {error}"))
-    };
-    languages
-        .par_iter()
-        .flat_map(|&language| texts(language))
-        .map(parse)
-        .collect()
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_file_is_valid_and_is_chosen_by_what_it_says() {
+        let all = Selection((0..FILES.len()).collect());
+        for (file, (within, name, text)) in all.files().iter().zip(FILES) {
+            assert_eq!(folder(file.language), *within, "{name}");
+            assert!(
+                mentions(text).eq(file._mentions.split_whitespace()),
+                "{name}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_library_is_loaded_only_where_code_in_its_language_mentions_it() {
+        let has_tornado = |python: &str, go: &str| {
+            let file = |path: &str, text: &str| SourceFile {
+                path: path.to_owned().try_into().expect("the path is relative"),
+                text: text.into(),
+            };
+            let selection = Selection::of(&[&file("a.py", python), &file("a.go", go)]);
+            selection.0.iter().any(|&it| FILES[it].1 == "tornado")
+        };
+        assert!(has_tornado("import tornado.web", "package a"));
+        assert!(!has_tornado("import os", "package tornado"));
+    }
 }

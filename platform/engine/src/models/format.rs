@@ -17,6 +17,9 @@ pub(super) struct File {
     #[serde(default, rename = "version")]
     _version: Version,
     pub(super) language: Language,
+    /// Words of which a project's code must hold one for a built-in file to be loaded.
+    #[serde(default, rename = "mentions")]
+    pub(super) _mentions: String,
     #[serde(default, rename = "type")]
     pub(super) types: Vec<Type>,
     #[serde(default)]

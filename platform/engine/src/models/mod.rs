@@ -14,6 +14,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use builtin::Selection;
 pub(crate) use class::{Ascii, Classes, Removed};
 pub(crate) use format::{
     Check, Condition, Entry, Fill, Flow, Gives, Guard, Holds, How, Is, Outcome, Pattern, Sanitizer,

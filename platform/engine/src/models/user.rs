@@ -3,15 +3,14 @@
 use goosy_protocol::Gap;
 
 use super::format::File;
-use super::{Models, builtin};
+use super::{Models, Selection};
 use crate::SourceFile;
-use crate::files::Language;
 
 impl Models {
-    /// The built-in models of `languages` with the workspace's own on top, if it has any. A file
+    /// The built-in models with the workspace's own on top, if it has any. A file
     /// with a mistake is left out whole and becomes a gap: it may have named a source or a sink.
     pub(crate) fn with_user_files(
-        languages: &[Language],
+        builtin: &Selection,
         files: &[&SourceFile],
         gaps: &mut Vec<Gap>,
     ) -> Option<Self> {
@@ -36,6 +35,6 @@ impl Models {
                 }
             }
         }
-        (!own.is_empty()).then(|| Self::compile(builtin::files(languages).into_iter().chain(own)))
+        (!own.is_empty()).then(|| Self::compile(builtin.files().into_iter().chain(own)))
     }
 }
