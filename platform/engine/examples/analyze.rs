@@ -70,7 +70,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (files, flaws) = (analysis.analyzed.len(), analysis.flaws.len());
     writeln!(
         out,
-        "{files} files, {flaws} flaws, {} more in tests, {:.2?}",
+        "{files} files, {} entry points, {flaws} flaws, {} more in tests, {:.2?}",
+        analysis.entry_points.len(),
         analysis.in_tests,
         start.elapsed()
     )?;

@@ -35,6 +35,8 @@ pub struct Analysis {
     pub flaws: Vec<Flaw>,
     /// The source files that were analysed.
     pub analyzed: Vec<RelPath>,
+    /// The file of each function that is a way into the program, such as a route's handler.
+    pub entry_points: Vec<RelPath>,
     pub gaps: Vec<Gap>,
     pub warnings: Vec<Warning>,
     /// How many flaws were left out because they are in tests or examples.

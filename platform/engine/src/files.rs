@@ -11,7 +11,7 @@ pub(crate) use crate::language::Language;
 pub enum FileKind {
     /// Code in a supported language. Not analysing it is a gap.
     Source,
-    /// Read to understand the code: templates, path aliases, properties, the workspace's own models.
+    /// Read to understand the code: templates, manifests, path aliases, properties, the workspace's own models.
     Context,
     /// Code in another language.
     Unsupported,
@@ -22,15 +22,26 @@ pub enum FileKind {
 pub fn classify(path: &RelPath) -> FileKind {
     const UNSUPPORTED: &[&str] = &[
         "asp", "aspx", "c", "cc", "cfm", "clj", "coffee", "cpp", "cs", "cshtml", "cxx", "dart",
-        "erl", "ex", "exs", "fs", "groovy", "h", "haml", "hpp", "hs", "jl", "kt", "lua", "m", "ml",
-        "mm", "pl", "pm", "pyx", "r", "razor", "rs", "scala", "slim", "sol", "swift", "vb", "zig",
+        "erl", "ex", "exs", "fs", "groovy", "h", "hpp", "hs", "jl", "kt", "lua", "m", "ml", "mm",
+        "pl", "pm", "pyx", "r", "razor", "rs", "scala", "sol", "swift", "vb", "zig",
+    ];
+    const MANIFESTS: &[&str] = &[
+        "package.json",
+        "go.mod",
+        "pyproject.toml",
+        "composer.json",
+        "pom.xml",
+        "build.gradle",
+        "build.gradle.kts",
     ];
     if Form::of(path).into_iter().any(Form::is_source) {
         FileKind::Source
     } else if path.is_model()
         || !Form::of(path).is_empty()
         || path.extension() == Some("properties")
-        || matches!(path.file_name(), "package.json" | "go.mod")
+        || MANIFESTS.contains(&path.file_name())
+        || path.extension() == Some("gemspec")
+        || crate::link::is_api_description(path)
         || is_compiler_config(path)
     {
         FileKind::Context
@@ -182,17 +193,22 @@ pub(crate) enum Form {
     /// The tags of Jinja, Handlebars, Thymeleaf, Blade and their relatives.
     Markup,
     Pug,
+    Smarty,
+    /// MyBatis's statements.
+    Mapper,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Page {
     Html,
-    /// Of Vue, Svelte or Astro. Only its scripts are read.
+    /// Of Vue, Svelte or Astro: its scripts, and what its markup writes unescaped.
     Component,
     /// The PHP in it. What it writes of a view's data is [`Form::Markup`]'s.
     Blade,
     Ejs,
     Erb,
+    Haml,
+    Slim,
     Jsp,
 }
 
@@ -219,13 +235,28 @@ impl Form {
                     Self::Embedded(Page::Html),
                 ];
             }
+            Some(Written::Markup) if path.extension() == Some("tpl") => {
+                return vec![Self::Markup, Self::Smarty, Self::Embedded(Page::Html)];
+            }
             Some(Written::Markup) => Self::Markup,
             Some(Written::Ejs) => Self::Embedded(Page::Ejs),
             Some(Written::Erb | Written::Ruby) => Self::Embedded(Page::Erb),
             Some(Written::Jsp) => Self::Embedded(Page::Jsp),
-            _ => return Vec::new(),
+            _ => return Vec::from_iter(Self::of_other(path)),
         };
         vec![template, Self::Embedded(Page::Html)]
+    }
+
+    /// For the files that hold no scripts, and that only the engine reads as code.
+    fn of_other(path: &RelPath) -> Option<Self> {
+        match path.file_name().rsplit_once('.')? {
+            (_, "haml") => Some(Self::Embedded(Page::Haml)),
+            (_, "slim") => Some(Self::Embedded(Page::Slim)),
+            (stem, "xml") if ["Mapper", "Dao", "DAO"].iter().any(|it| stem.ends_with(it)) => {
+                Some(Self::Mapper)
+            }
+            _ => None,
+        }
     }
 
     /// Whether its code stands as it was written, so that what does not parse is a gap. A
@@ -240,9 +271,9 @@ impl Form {
             Self::Embedded(Page::Html | Page::Ejs) => Some(Dialect::JavaScript),
             Self::Embedded(Page::Component) => Some(Dialect::TypeScript),
             Self::Embedded(Page::Blade) => Some(Dialect::Php),
-            Self::Embedded(Page::Erb) => Some(Dialect::Ruby),
+            Self::Embedded(Page::Erb | Page::Haml | Page::Slim) => Some(Dialect::Ruby),
             Self::Embedded(Page::Jsp) => Some(Dialect::Java),
-            Self::Markup | Self::Pug => None,
+            Self::Markup | Self::Pug | Self::Smarty | Self::Mapper => None,
         }
     }
 

@@ -41,6 +41,8 @@ pub(crate) struct Traits {
     pub(crate) overloads_functions: bool,
     /// A function value answers to whatever method its interface names.
     pub(crate) functional_interfaces: bool,
+    /// The methods by which an instance stands for a function that a library is given.
+    pub(crate) function_methods: &'static [Sym],
     /// Several files, and a library, may each add to one class or module.
     pub(crate) reopens_classes: bool,
     /// `+` joins lists, `%` formats, `*` repeats and `/` joins paths.
@@ -94,6 +96,7 @@ const PLAIN: Traits = Traits {
     keeps_methods_apart: false,
     overloads_functions: false,
     functional_interfaces: false,
+    function_methods: &[],
     reopens_classes: false,
     overloads_arithmetic: false,
     divides_integers: false,
@@ -135,6 +138,7 @@ const JAVA: Traits = Traits {
     keeps_methods_apart: true,
     overloads_functions: true,
     functional_interfaces: true,
+    function_methods: &[Sym::of("apply"), Sym::of("accept"), Sym::of("test")],
     call_method: Some(Sym::of("run")),
     divides_integers: true,
     callback: Callback::KeyFirst,

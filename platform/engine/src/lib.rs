@@ -130,15 +130,15 @@ impl Engine {
             let (mut own, context): (Vec<_>, Vec<_>) =
                 files.iter().partition(|file| file.path.is_model());
             own.retain(|_| options.repo_config);
-            let own = Models::with_user_files(&selection, &own, &mut analysis.gaps);
+            let described = own;
+            let own = Models::with_user_files(&selection, &described, &mut analysis.gaps);
             let mut solve = |models: &Models, context: &[&SourceFile], analysis: &mut Analysis| {
                 let shape = shape(options.mode, &selection, context);
-                self.solve(
-                    Program::new(models, &modules, context),
-                    shape,
-                    options,
-                    analysis,
-                );
+                let program = Program::new(models, &modules, context);
+                analysis
+                    .gaps
+                    .extend(models::unmodelled(&program, &described));
+                self.solve(program, shape, options, analysis);
             };
             match &own {
                 Some(own) => solve(own, &files, &mut analysis),
@@ -152,7 +152,7 @@ impl Engine {
             analysis.gaps.sort();
             analysis
                 .gaps
-                .dedup_by(|later, earlier| later.path == earlier.path);
+                .dedup_by(|later, earlier| later.path == earlier.path && later.path != ".");
             analysis
         })
     }
@@ -238,10 +238,14 @@ impl Engine {
     }
 }
 
-/// A digest of what a solution depends on and no run notes: the mode, the models and the properties.
+/// A digest of what a solution depends on and no run notes: the mode, the models, the properties
+/// and the operations of APIs.
 fn shape(mode: Mode, models: &Selection, context: &[&SourceFile]) -> Digest {
-    let is_read =
-        |file: &&&SourceFile| file.path.is_model() || file.path.extension() == Some("properties");
+    let is_read = |file: &&&SourceFile| {
+        file.path.is_model()
+            || file.path.extension() == Some("properties")
+            || link::is_api_description(&file.path)
+    };
     let read = Vec::from_iter(context.iter().filter(is_read));
     *blake3::hash(&memory::encode(&(mode, models, read))).as_bytes()
 }

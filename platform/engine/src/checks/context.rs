@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::flow::{Atom, HOLE, Value};
-use crate::models::{Ascii, Classes};
+use crate::models::{Ascii, Classes, OPTION_PROGRAMS};
 use crate::syntax::compiled;
 
 /// The classes ruled out for data that does not hold this text.
@@ -32,6 +32,7 @@ pub(crate) fn prefix_verdicts(prefix: Option<&Atom>, confined: Classes) -> [Clas
     match prefix {
         Some(Atom::Str(text)) if text.starts_with("..") => [confined, Classes::NONE],
         Some(Atom::Str(text)) if &**text == "//" => [Classes::REDIRECT, Classes::NONE],
+        Some(Atom::Str(text)) if text.starts_with('-') => [Classes::OPTION, Classes::NONE],
         Some(Atom::Str(text)) if &**text == "/" => [Classes::NONE; 2],
         Some(Atom::Str(text) | Atom::Text(text)) if !fixes_host(text) => [Classes::NONE, confined],
         _ => [Classes::NONE, confined | Classes::HOST],
@@ -65,6 +66,16 @@ pub(crate) fn expects_value(start: &str) -> bool {
         && shape(start).meets(Classes::SQL)
 }
 
+/// Whether markup that starts so goes on within an attribute's value.
+pub(crate) fn is_in_attribute(start: &str) -> bool {
+    let tag = start.rsplit('>').next().unwrap_or(start);
+    let is_open = |opening, quote| {
+        tag.rsplit_once(opening)
+            .is_some_and(|it| !it.1.contains(quote))
+    };
+    is_open("=\"", '"') || (tag.contains('<') && is_open("='", '\''))
+}
+
 /// The classes in whose language a text reads.
 pub(crate) fn shape(text: &str) -> Classes {
     static SQL: LazyLock<Regex> = LazyLock::new(|| {
@@ -82,7 +93,16 @@ pub(crate) fn shape(text: &str) -> Classes {
             Classes::NONE
         }
     };
-    when(&SQL, Classes::SQL, ' ') | when(&HTML, Classes::XSS, '<')
+    let is_program = |it| {
+        text.strip_prefix(it)
+            .is_some_and(|rest: &str| rest.starts_with(' '))
+    };
+    let is_word = text.bytes().take(9).any(|it| it == b' ');
+    let command = match is_word && OPTION_PROGRAMS.split('|').any(is_program) {
+        true => Classes::COMMAND,
+        false => Classes::NONE,
+    };
+    when(&SQL, Classes::SQL, ' ') | when(&HTML, Classes::XSS, '<') | command
 }
 
 #[cfg(test)]

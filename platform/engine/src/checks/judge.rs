@@ -7,6 +7,7 @@ use goosy_protocol::{Confidence, Mode, Severity};
 use regex::Regex;
 
 use super::access::{self, Route};
+use super::libraries;
 use super::watch::RIGHTS;
 use crate::flow::{Facts, Flags, Move, Origin, Taint};
 use crate::ir::Span;
@@ -25,6 +26,7 @@ pub(crate) struct Solution {
     pub(crate) hits: Vec<Hit>,
     /// The functions whose analysis met a limit that cannot be widened.
     pub(crate) cut_short: Vec<FuncId>,
+    pub(crate) entry_points: Vec<FuncId>,
 }
 
 /// One path to one flaw.
@@ -81,7 +83,20 @@ pub(crate) fn judge(program: &Program<'_>, mode: Mode, solved: &Solved<'_>) -> S
                 .map(|&rule| (rule, file.module.language)),
         );
         solution.cut_short.extend(is_cut_short.then_some(function));
+        solution
+            .entry_points
+            .extend(facts.is_entry_point.then_some(function));
     }
+    solution.entry_points.dedup();
+    let served = Vec::from_iter(
+        solution
+            .entry_points
+            .iter()
+            .filter_map(|&it| program.file_of(it).package),
+    );
+    let is_application = |package| {
+        served.iter().filter(|&&it| it == package).count() >= libraries::APPLICATION_ENTRIES
+    };
     // A check is dropped where some code of the same language applies its remedy.
     solution.hits.retain(|hit| {
         !excused.contains(&(hit.rule, program.file_of(hit.function).module.language))
@@ -89,10 +104,16 @@ pub(crate) fn judge(program: &Program<'_>, mode: Mode, solved: &Solved<'_>) -> S
     let wanted = |taint: &Taint| match taint.origin {
         Origin::UnknownCaller(_) if mode == Mode::Fast && !is_plain_statement(taint) => None,
         Origin::UnknownCaller(_) => Some(UNKNOWN_CALLER_CALLS),
+        Origin::PackageUser { .. } => Some(libraries::CALLS),
         _ => Some(usize::MAX),
     };
     solved.flows(wanted, |flow| {
-        solution.hits.extend(hit(program, mode, flow))
+        let package = program.file_of(flow.place.function).package;
+        if !matches!(flow.taint.origin, Origin::PackageUser { .. })
+            || !package.is_none_or(is_application)
+        {
+            solution.hits.extend(hit(program, mode, flow));
+        }
     });
     access::review(program, mode, routes, &mut solution.hits);
     solution
@@ -108,7 +129,24 @@ fn hit(program: &Program<'_>, mode: Mode, flow: Flow<'_>) -> Option<Hit> {
     let is_unlikely = source.is_some_and(|it| it.confidence == Some(Confidence::Low));
     let mut confidence = confidence(sink, taint, taint.guesses() + u8::from(is_unlikely))?;
     let mut severity = sink.severity.unwrap_or(sink.rule.definition().severity);
-    if source.is_none() {
+    if let Some(source) = source {
+        severity = severity.min(source.severity.unwrap_or(severity));
+        if source.holds == Holds::Stored && !class.meets(Classes::STORED) {
+            confidence = Confidence::Low;
+        }
+    }
+    if let Origin::PackageUser { is_field, .. } = taint.origin {
+        let is_flaw = libraries::is_flaw(program, sink, taint, is_field, &flow.trail());
+        if !is_flaw && mode == Mode::Fast {
+            return None;
+        }
+        severity = severity.min(Severity::Medium);
+        confidence = if is_flaw {
+            Confidence::Medium
+        } else {
+            Confidence::Low
+        };
+    } else if source.is_none() {
         let is_statement =
             confidence == Confidence::High && (class != Classes::SQL || taint.shaped.meets(class));
         if !is_statement && mode == Mode::Fast {
@@ -169,6 +207,7 @@ fn confidence(sink: &Sink, taint: &Taint, guesses: u8) -> Option<Confidence> {
     // A whole map of values is sent as JSON, not as a page.
     if (sink.shaped && !is_shaped)
         || (sink.leading && taint.has(Flags::PREFIXED))
+        || (class == Classes::OPTION && taint.has(Flags::PREFIXED | Flags::NORMALIZED))
         || (sink.whole && !is_whole)
         || ((class == Classes::XSS || sink.text) && is_whole && !is_either && !sink.raw)
     {
@@ -231,8 +270,19 @@ fn fits_rule(program: &Program<'_>, sink: &Sink, taint: &Taint, trail: &Trail, s
         "host-header-poisoning" => {
             is_claimed && reads.any(|it| it.to_ascii_lowercase().contains("host"))
         }
+        // A request's own origin is where the server already is.
+        _ if sink.class().meets(Classes::HOST)
+            && source.is_some_and(|it| it.holds == Holds::Address)
+            && texts(&[Move::Part]).any(|it| {
+                ["origin", "host", "hostname", "protocol"]
+                    .iter()
+                    .any(|end| it.ends_with(end))
+            }) =>
+        {
+            false
+        }
         // The page's own address, with its host still in place, only reloads the page.
-        _ if sink.class() == Classes::REDIRECT
+        _ if sink.class().meets(Classes::HOST)
             && source.is_some_and(|it| it.holds == Holds::Address) =>
         {
             !texts(&[Move::Part, Move::Through, Move::Guess]).all(|it| KEEPS_HOST.is_match(it))

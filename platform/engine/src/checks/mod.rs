@@ -2,8 +2,10 @@
 //! means, and leaves it to `judge` to say which of its flows are flaws.
 
 pub(crate) mod access;
+pub(crate) mod arguments;
 pub(crate) mod context;
 mod judge;
+mod libraries;
 mod naming;
 mod policy;
 pub(crate) mod watch;

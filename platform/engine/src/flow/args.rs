@@ -382,6 +382,16 @@ fn step_into(
                         .unwrap_or_default(),
                 );
             }
+            let classes =
+                value.those(|it| it.closure().is_some_and(|it| memory.view.is_class(it.id)));
+            if !classes.is_empty() {
+                part.join(
+                    &memory
+                        .member(&classes, name, Access::Call, span)
+                        .value
+                        .those(Atom::is_function),
+                );
+            }
             found.extend((!part.is_empty()).then_some(part));
         }
         Step::Position(name) => {

@@ -63,6 +63,7 @@ impl Memory<'_> {
 
     /// Adds to the end of a list; `surely` says that it is this list and no other.
     pub(crate) fn push(&mut self, list: Obj, element: Value, surely: bool) {
+        let element = self.arguments.add(list, element);
         match self.length(list) {
             Some(length) if surely && length < self.limits.positions => {
                 self.store(list, Sym::index(length), element, true);

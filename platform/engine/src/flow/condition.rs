@@ -9,7 +9,7 @@ use super::value::Value;
 use crate::checks::{is_lax, names_in};
 use crate::ir::Sym;
 use crate::models::Step;
-use crate::models::{Classes, Condition, Is, Path, Pattern, Selector};
+use crate::models::{Classes, Condition, Holds, Is, Path, Pattern, Selector, Source};
 
 /// How sure a condition must be.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,12 +64,19 @@ fn holds(
             .flat_map(|expr| names_in(expr, text))
             .any(|name| pattern.is_match(name))
     };
+    let models = memory.view.models;
+    let is_stored = |it: &Source| it.holds == Holds::Stored;
     let is_untrusted = |value: &Value, counts_inputs: bool| {
         let mut taints = value
             .taints()
             .iter()
             .filter(|it| counts_inputs || it.path().is_none());
-        taints.any(|taint| taint.classes.meets(Classes::ALL - Classes::STORED))
+        taints.any(|taint| {
+            taint
+                .classes
+                .meets(Classes::ALL - Classes::STORED - Classes::OPTION)
+                && !taint.origin.source(models).is_some_and(is_stored)
+        })
     };
     match condition.is {
         _ if condition

@@ -60,6 +60,7 @@ pub(crate) struct Facts {
     pub(crate) routes: Vec<(Span, FuncId)>,
     /// The rules whose remedy it applies.
     pub(crate) excused: Vec<RuleId>,
+    pub(crate) is_entry_point: bool,
     /// Whether it met a limit that cannot be widened.
     pub(crate) is_cut_short: bool,
 }
@@ -79,6 +80,7 @@ impl Facts {
         self.checks.is_empty()
             && self.routes.is_empty()
             && self.excused.is_empty()
+            && !self.is_entry_point
             && !self.is_cut_short
     }
 }

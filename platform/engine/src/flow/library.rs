@@ -105,6 +105,12 @@ fn sanitize<'p>(run: &mut Transfer<'p>, sanitizer: &Sanitizer, args: &Args<'p>) 
     let input = args.joined(&mut run.memory, &sanitizer.arg);
     derive(run, &input, args, Move::Through).map_taints(|mut taint| {
         taint.flags.set(Flags::NEEDS_QUOTES, sanitizer.quoted);
+        if sanitizer.clears.meets(Classes::XSS) {
+            let had_markup = taint.classes.meets(Classes::XSS) || taint.has(Flags::TAGLESS);
+            taint
+                .flags
+                .set(Flags::TAGLESS, sanitizer.tags && had_markup);
+        }
         taint.escaping(sanitizer.clears).as_text()
     })
 }

@@ -33,6 +33,7 @@ pub(crate) struct Memory<'p> {
     pub(crate) inputs: Inputs,
     pub(crate) trails: Trails,
     pub(crate) hierarchy: Hierarchy,
+    pub(super) arguments: crate::checks::arguments::Arguments,
     /// How many calls of the project's functions it has made, each of which may change shared state.
     pub(crate) calls: u32,
     /// How many values and taints it has stored, walked through or taken from summaries.
@@ -55,6 +56,7 @@ impl<'p> Memory<'p> {
             inputs,
             trails: Trails::default(),
             hierarchy: Hierarchy::default(),
+            arguments: Default::default(),
             calls: 0,
             work: 0,
             limits: *view.limits,

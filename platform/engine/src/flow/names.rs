@@ -17,7 +17,7 @@ use super::value::Value;
 use crate::digest::digest;
 use crate::ir::{Binding, FunctionKind, Shape, Span, Sym, Var};
 use crate::link::{PackageId, SpaceId, Target};
-use crate::models::{Effect, Gives, Name};
+use crate::models::{Classes, Effect, Gives, Holds, Name};
 use crate::resolve::Cell;
 
 /// A variable: the frame that holds it, and its name there.
@@ -263,11 +263,14 @@ impl Memory<'_> {
             && (self.view.mode == Mode::Deep
                 || (!source.local && source.confidence != Some(Confidence::Low)))
         {
-            let taint = Taint::from_source(
+            let mut taint = Taint::from_source(
                 source,
                 Origin::Source(name, self.place(span)),
                 digest(&(name, which)),
             );
+            if source.holds == Holds::Stored && self.view.mode == Mode::Deep {
+                taint.classes = taint.classes | (Classes::INDIRECT - source.safe);
+            }
             value.add_taint(
                 self.trails
                     .start(taint.in_mode(self.view.mode), Move::Source, span),

@@ -16,7 +16,9 @@ use super::symbols::Inputs;
 use super::transfer::Transfer;
 use super::value::Value;
 use super::variant::Variants;
+use crate::ir::Shape;
 use crate::link::FuncId;
+use crate::models::Classes;
 use crate::resolve::{Cell, View};
 use crate::routes;
 
@@ -29,7 +31,12 @@ pub(crate) fn call_from_outside(view: &View<'_>, id: FuncId) -> (Vec<Evidence>, 
     };
     let standing = view.standing(id);
     let is_outer = summary.is_entry || !standing.is_called;
-    if !is_outer && view.read(Cell::Dispatched(id, None)).is_none() {
+    let sinks = summary
+        .sinks
+        .iter()
+        .fold(Classes::NONE, |all, it| all | it.goal.class());
+    let is_published = !summary.is_entry && routes::is_published(view, id, sinks);
+    if !is_outer && !is_published && view.read(Cell::Dispatched(id, None)).is_none() {
         return Default::default();
     }
     let mut run = Transfer::new(view, id, Inputs::default(), Variants::default());
@@ -39,9 +46,15 @@ pub(crate) fn call_from_outside(view: &View<'_>, id: FuncId) -> (Vec<Evidence>, 
     if !is_outer {
         receiver = run.memory.as_types(receiver);
     }
+    if is_published && summary.paths.has(Root::Receiver.path()) {
+        receiver.join(&as_users_make_it(&mut run));
+    }
     let param = |position| {
         let value = kinds(&mut callee, summary, Root::Param(position as u32));
-        let value = run.memory.as_types(value);
+        let mut value = run.memory.as_types(value);
+        if is_published {
+            value.join(&routes::from_package_user(&mut run.memory, id, position));
+        }
         Some(match summary.is_entry || standing.is_named {
             true => value,
             false => value.or(&routes::from_unknown_caller(&mut run.memory, position)),
@@ -66,6 +79,33 @@ pub(crate) fn call_from_outside(view: &View<'_>, id: FuncId) -> (Vec<Evidence>, 
         ..Facts::default()
     };
     (all.filter(|it| !it.is_empty()).collect(), facts)
+}
+
+/// An object whose fields are as its constructor leaves them for one of a package's users.
+fn as_users_make_it(run: &mut Transfer<'_>) -> Value {
+    let (file, method) = (run.memory.file, run.memory.function);
+    let made = Value::from(run.memory.literal(method.span, Shape::Map));
+    for id in routes::constructors(file, method) {
+        let positions = 0..run.memory.view.function(id).params.len();
+        let given = |at| Some(routes::from_package_user(&mut run.memory, id, at).or_unknown());
+        let call = Binding {
+            closure: Closure {
+                id,
+                env: Ctx::SHARED,
+            },
+            receiver: made.clone(),
+            params: positions.map(given).collect(),
+            args: &Args::new(Default::default(), []),
+            is_one_of_many: false,
+        };
+        let reached = run.ledger.reaches.len();
+        if let Some(summary) = run.memory.view.summary(id) {
+            run.maybe(|run| Application::new(run, summary, &call).finish());
+        }
+        // The constructor's own sinks are found from the constructor.
+        run.ledger.reaches.truncate(reached);
+    }
+    made
 }
 
 fn kinds(callee: &mut Memory<'_>, summary: &Summary, root: Root) -> Value {

@@ -33,19 +33,45 @@ pub(super) fn verdicts(pattern: &Value, test: Test, traits: &Traits) -> [Classes
     let looks = hir.properties();
     let starts = test != Test::Search || looks.look_set_prefix().contains(Look::Start);
     let ends = test == Test::Fullmatch || looks.look_set_suffix().contains(Look::End);
-    let matched = if starts && ends {
+    let mut matched = if starts && ends {
         Classes::harmless_within(alphabet(&hir))
     } else {
         Classes::NONE
     };
     let mut failed = Classes::NONE;
+    match (starts, first(&hir).map(|it| alphabet(it).0)) {
+        (true, Some(first)) if first & Ascii::of("-").0 == 0 => matched = matched | Classes::OPTION,
+        (true, Some(_)) if alphabet(&hir) == Ascii::of("-") => failed = Classes::OPTION,
+        _ => {}
+    }
     if test == Test::Search {
-        failed = harmless_without(singles(&hir));
+        failed = failed | harmless_without(singles(&hir));
         if options(&hir).iter().any(|option| matches!(option.kind(), HirKind::Literal(text) if matches!(&*text.0, b".." | b"../"))) {
             failed = failed | Classes::PATH;
         }
     }
     [failed, matched]
+}
+
+/// The classes that no match of `pattern` can trigger.
+pub(super) fn harmless_matches(pattern: &Value, traits: &Traits) -> Classes {
+    let hir = as_regex(pattern, traits).only().and_then(parse);
+    hir.map_or(Classes::NONE, |hir| {
+        Classes::harmless_within(alphabet(&hir))
+    })
+}
+
+/// The part of a pattern that gives a match its first character, if one part always does.
+fn first(hir: &Hir) -> Option<&Hir> {
+    match hir.kind() {
+        HirKind::Capture(group) => first(&group.sub),
+        HirKind::Concat(parts) => first(
+            parts
+                .iter()
+                .find(|it| !matches!(it.kind(), HirKind::Look(_)))?,
+        ),
+        _ => (hir.properties().minimum_len() > Some(0)).then_some(hir),
+    }
 }
 
 /// The characters of which replacing `pattern` leaves none. A string needs `every` for that.

@@ -12,8 +12,9 @@ use super::object::Kind;
 use super::transfer::Transfer;
 use super::value::Value;
 use super::{guard, text};
+use crate::checks::arguments;
 use crate::ir::{Span, Sym};
-use crate::models::{self, Name, Sink};
+use crate::models::{self, Classes, Name, Sink};
 use crate::resolve::Hierarchy;
 
 /// Checks a call of something that the models know.
@@ -113,7 +114,10 @@ pub(super) fn check_member_store(
 }
 
 fn check_sink<'p>(run: &mut Transfer<'p>, sink: &Sink, call: SinkCall, args: &Args<'p>) {
-    let value = args.joined(&mut run.memory, &sink.arg);
+    let value = match sink.class() {
+        Classes::OPTION => arguments::in_order(args.select(&mut run.memory, &sink.arg)),
+        _ => args.joined(&mut run.memory, &sink.arg),
+    };
     let value = text::rendered(run, &value, args.span);
     let memory = &mut run.memory;
     let data = if sink.deep {

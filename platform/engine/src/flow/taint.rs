@@ -42,6 +42,11 @@ pub(crate) enum Origin {
     Source(Name, u32),
     /// The callers of a function that nothing in the workspace calls.
     UnknownCaller(u32),
+    /// Those who call a published package: a function of it, or the constructor that fills a field.
+    PackageUser {
+        place: u32,
+        is_field: bool,
+    },
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -89,6 +94,10 @@ bitflags::bitflags! {
         const SPREAD = 1 << 18;
         /// It was joined with its reader after that had been summarized.
         const LATE = 1 << 19;
+        /// Only its tags were removed, so it is harmless in HTML only outside a tag.
+        const TAGLESS = 1 << 30;
+        /// It is a path that was resolved from the root, so it stays within a folder put before it.
+        const ROOTED = 1 << 29;
     }
 }
 
@@ -309,6 +318,12 @@ impl Taint {
         if self.has(Flags::NORMALIZED) && !kept.meets(Classes::UNCONFINED) {
             kept = kept - Classes::PATH;
         }
+        if self.has(Flags::ROOTED)
+            && done.has(Flags::PREFIXED)
+            && !done.restored.meets(Classes::PATH)
+        {
+            kept = kept - Classes::PATH;
+        }
         let mut restored = done.restored;
         if self.has(Flags::NEEDS_QUOTES) && done.has(Flags::UNQUOTED) {
             restored = restored | (Classes::SQL & kept);
@@ -318,8 +333,11 @@ impl Taint {
         if !done.has(Flags::EXACT) {
             flags -= Flags::EXACT | (Flags::WHOLE - done.flags);
         }
+        if !kept.meets(Classes::XSS) && !done.has(Flags::TAGLESS) {
+            flags -= Flags::TAGLESS;
+        }
         if !done.has(Flags::SAME) {
-            flags -= Flags::SAME | (Flags::NORMALIZED - done.flags);
+            flags -= Flags::SAME | ((Flags::NORMALIZED | Flags::ROOTED) - done.flags);
         }
         let result = Self {
             classes,

@@ -178,7 +178,11 @@ pub(super) fn concat(run: &mut Transfer<'_>, parts: &[Value], span: Span) -> Val
                 Classes::NONE
             };
             for &taint in data.taints() {
+                let is_confined = is_prefixed && taint.has(Flags::ROOTED);
                 let mut taint = built(run, taint, parts.len(), span).without(fixed);
+                if is_confined {
+                    taint = taint.escaping(Classes::PATH);
+                }
                 taint
                     .flags
                     .set(Flags::PREFIXED, is_prefixed || taint.has(Flags::PREFIXED));
@@ -189,6 +193,9 @@ pub(super) fn concat(run: &mut Transfer<'_>, parts: &[Value], span: Span) -> Val
                     Flags::UNQUOTED,
                     taint.path().is_some() && (is_unquoted || taint.has(Flags::UNQUOTED)),
                 );
+                if taint.has(Flags::TAGLESS) && spellings.all(context::is_in_attribute) {
+                    taint.classes = taint.classes | (taint.escaped & Classes::XSS);
+                }
                 taints.push(taint);
             }
         }

@@ -118,7 +118,7 @@ impl Trails {
         if taint.has(Flags::CHOSE) {
             return taint.without(Classes::EVERY);
         }
-        let lost = Flags::EXACT | Flags::SAME | Flags::WHOLE | Flags::NORMALIZED;
+        let lost = Flags::EXACT | Flags::SAME | Flags::WHOLE | Flags::NORMALIZED | Flags::ROOTED;
         self.renamed(taint, kind, span, how).lacking(lost)
     }
 

@@ -103,6 +103,7 @@ pub(crate) fn summarize(
         (run, ending) = attempt(true);
     }
     let is_entry = routes::is_entry(&mut run.memory);
+    run.ledger.facts.is_entry_point = routes::is_entry_point(&mut run.memory);
     if !is_entry {
         run.dispatch_result(&ending.result);
     }
@@ -206,6 +207,7 @@ impl<'p> Transfer<'p> {
         if let Some(list) = self.control.yielded {
             result = list.into();
         }
+        routes::register_exports(self, &result);
         let mut deferred = Vec::new();
         if !self.memory.view.is_resolving() && self.effort != Effort::Exhausted {
             let end = self.memory.state.clone();

@@ -3,6 +3,8 @@
 mod in_use;
 mod javascript;
 mod namespace;
+mod operations;
+mod published;
 mod python;
 mod resources;
 mod stamps;
@@ -21,6 +23,7 @@ use crate::language::Traits;
 use crate::memory::Digest;
 use crate::models::{Models, Name};
 pub(crate) use namespace::{Namespace, Namespaces, SpaceId, is_go_version};
+pub(crate) use operations::is_api_description;
 pub(crate) use python::{PackageId, Packages};
 pub(crate) use stamps::Fact;
 
@@ -30,6 +33,7 @@ pub(crate) struct Program<'a> {
     pub(crate) packages: Packages,
     pub(crate) namespaces: Namespaces,
     resources: resources::Resources<'a>,
+    operations: operations::Operations<'a>,
     functions: FxHashMap<FuncId, Home<'a>>,
     /// The [`import_name`] of the first part of everything that is imported.
     pub(crate) imported: FxHashSet<Sym>,
@@ -55,6 +59,10 @@ pub(crate) struct File<'a> {
     pub(crate) module: &'a Module,
     /// Whether it is a test or an example.
     pub(crate) is_test: bool,
+    /// The published package that it is part of.
+    pub(crate) package: Option<u32>,
+    /// Whether that package's users import it, in a language whose packages say so.
+    pub(crate) is_main: bool,
     /// Its position among the program's files.
     pub(crate) index: u32,
     hash: Digest,
@@ -133,6 +141,8 @@ impl<'a> Program<'a> {
                     .then(|| namespaces.add(models, (source, module), index)),
             );
         }
+        let manifests = published::Manifests::new(modules, context, scripts.packages());
+        let mains = scripts.published_files();
         let mut functions = FxHashMap::default();
         let mut imported = FxHashSet::default();
         let mut files = Vec::new();
@@ -177,6 +187,8 @@ impl<'a> Program<'a> {
                 text: &source.text,
                 is_test: is_test_or_example(&source.path),
                 index,
+                package: manifests.package_of(language, source.path.as_str()),
+                is_main: mains.contains(&index),
                 hash: *hash,
                 top_level: ids[0],
                 ids,
@@ -202,6 +214,7 @@ impl<'a> Program<'a> {
             packages,
             namespaces,
             resources,
+            operations: operations::Operations::new(context),
             functions,
             imported,
         }
@@ -220,6 +233,11 @@ impl<'a> Program<'a> {
         self.owner(id)
             .and_then(|class| member(member(project, class)?, id))
             .or_else(|| member(project, id))
+    }
+
+    /// Whether an OpenAPI document names this function of the file at `path`.
+    pub(crate) fn is_operation(&self, path: &str, function: &str) -> bool {
+        self.operations.has(path, function)
     }
 
     /// In the order of their files, and of their places there.

@@ -29,7 +29,15 @@ impl Program<'_> {
             let imports = Vec::from_iter(file.imports.iter().map(lasting));
             stamp(
                 Fact::File(file.top_level),
-                digest(&(file.hash, file.is_test, scope, imports, &file.ids)),
+                digest(&(
+                    file.hash,
+                    file.is_test,
+                    file.package.is_some(),
+                    file.is_main,
+                    scope,
+                    imports,
+                    &file.ids,
+                )),
             );
             stamp(Fact::Signature(file.top_level), scope);
             for name in &file.module.exports {

@@ -23,7 +23,7 @@ pub(crate) struct Selection(Vec<usize>);
 
 impl Selection {
     /// The files of the project's languages that have no `mentions`, or of whose `mentions` one
-    /// occurs in its code in that language or in its own models.
+    /// occurs in its own models, or in the text or path of a file in that language. None of a file's `without` may.
     pub(crate) fn of(files: &[&SourceFile]) -> Self {
         let mut languages: Vec<_> = (files.iter())
             .flat_map(|file| Form::of(&file.path))
@@ -49,8 +49,11 @@ fn needed(language: Language, files: &[&SourceFile]) -> Vec<usize> {
     let mut own: Vec<_> = (0..FILES.len())
         .filter(|&index| FILES[index].0 == folder(language))
         .collect();
-    let (owners, words): (Vec<_>, Vec<_>) = (own.iter())
-        .flat_map(|&index| mentions(FILES[index].2).map(move |word| (index, word)))
+    let lists = own
+        .iter()
+        .flat_map(|&it| [(it, "mentions"), (it, "without")]);
+    let (owners, words): (Vec<_>, Vec<_>) = lists
+        .flat_map(|list| words_of(FILES[list.0].2, list.1).map(move |word| (list, word)))
         .unzip();
     let search = AhoCorasick::builder()
         .kind(Some(AhoCorasickKind::DFA))
@@ -60,7 +63,8 @@ fn needed(language: Language, files: &[&SourceFile]) -> Vec<usize> {
         file.path.is_model() || (Form::of(&file.path).iter()).any(|it| it.language() == language)
     };
     let mentioned_in = |file: &&SourceFile| {
-        let found = search.find_overlapping_iter(&*file.text);
+        let texts = [&*file.text, file.path.as_str()].into_iter();
+        let found = texts.flat_map(|it| search.find_overlapping_iter(it));
         let mut found: Vec<_> = found.map(|it| owners[it.pattern()]).collect();
         found.sort_unstable();
         found.dedup();
@@ -68,18 +72,26 @@ fn needed(language: Language, files: &[&SourceFile]) -> Vec<usize> {
     };
     let read = files.par_iter().filter(is_read);
     let mentioned: Vec<_> = read.flat_map_iter(mentioned_in).collect();
-    own.retain(|index| !owners.contains(index) || mentioned.contains(index));
+    own.retain(|&index| {
+        let wanted = (index, "mentions");
+        (!owners.contains(&wanted) || mentioned.contains(&wanted))
+            && !mentioned.contains(&(index, "without"))
+    });
     own
 }
 
 /// Read without parsing the file, which is the cost to be saved.
-fn mentions(model: &str) -> impl Iterator<Item = &str> {
+fn words_of<'m>(model: &'m str, key: &str) -> impl Iterator<Item = &'m str> + use<'m> {
     let mut head = model.lines().take_while(|line| !line.ends_with('['));
-    let words = head.find_map(|line| line.strip_prefix("mentions = \"")?.strip_suffix('"'));
+    let words = head.find_map(|line| {
+        line.strip_prefix(key)?
+            .strip_prefix(" = \"")?
+            .strip_suffix('"')
+    });
     words.unwrap_or_default().split_whitespace()
 }
 
-fn folder(language: Language) -> &'static str {
+pub(super) fn folder(language: Language) -> &'static str {
     match language {
         Language::Python => "python",
         Language::Java => "java",
@@ -116,7 +128,8 @@ mod tests {
         for (file, (within, name, text)) in all.files().iter().zip(FILES) {
             assert_eq!(folder(file.language), *within, "{name}");
             assert!(
-                mentions(text).eq(file._mentions.split_whitespace()),
+                words_of(text, "mentions").eq(file._mentions.split_whitespace())
+                    && words_of(text, "without").eq(file._without.split_whitespace()),
                 "{name}"
             );
         }

@@ -44,6 +44,7 @@ const CLASSES: &[Class] = &[
     class("trust", "<'\";/", "<'\""),
     // Setting fields that were not meant to be set needs a whole map.
     class("fields", "", ""),
+    class("option", "-", "-"),
 ];
 
 /// Classes that only some sources have, and that `all` leaves alone: an uploaded file whose type
@@ -51,7 +52,7 @@ const CLASSES: &[Class] = &[
 /// identity or card number that was not encrypted.
 const MARKS: &[&str] = &["upload", "random", "error", "password", "personal"];
 
-/// A set of classes. In a model, their names with spaces between, or `all`.
+/// A set of classes. In a model, their names with spaces between, or `all`. `-name` takes one out.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize)]
 pub(crate) struct Classes(u32);
 
@@ -63,6 +64,10 @@ impl Classes {
     pub(crate) const XSS: Self = Self::named("xss");
     pub(crate) const PATH: Self = Self::named("path");
     pub(crate) const REDIRECT: Self = Self::named("redirect");
+    pub(crate) const COMMAND: Self = Self::named("command");
+    pub(crate) const CODE: Self = Self::named("code");
+    pub(crate) const OPTION: Self = Self::named("option");
+    pub(crate) const DESERIALIZATION: Self = Self::named("deserialization");
     pub(crate) const PROTOTYPE: Self = Self::named("prototype");
     /// Every class and mark, and [`Self::UNCONFINED`]: all that an input may turn out to have.
     pub(crate) const EVERY: Self = Self((2 << (CLASSES.len() + MARKS.len())) - 1);
@@ -86,6 +91,23 @@ impl Classes {
     /// What a record from the database is taken to be able to do.
     pub(crate) const STORED: Self =
         Self(Self::XSS.0 | Self::named("code").0 | Self::named("template").0);
+    /// What it can do besides in a deep scan.
+    pub(crate) const INDIRECT: Self = Self(
+        Self::ALL.0
+            & !(Self::NOSQL.0
+                | Self::named("log").0
+                | Self::named("trust").0
+                | Self::named("fields").0),
+    );
+    /// The harms that a caller of a library does not expect of a value that it passes.
+    pub(crate) const LIBRARY: Self = Self(
+        Self::COMMAND.0
+            | Self::CODE.0
+            | Self::OPTION.0
+            | Self::PROTOTYPE.0
+            | Self::DESERIALIZATION.0
+            | Self::named("xxe").0,
+    );
     /// The classes that turn on which host an address names.
     pub(crate) const HOST: Self = Self(Self::named("ssrf").0 | Self::REDIRECT.0);
 
@@ -145,6 +167,9 @@ impl TryFrom<String> for Classes {
             match known().position(|known| known == name) {
                 Some(bit) => Ok(set | Self(1 << bit)),
                 None if name == "all" => Ok(set | Self::ALL),
+                None if let Some(name) = name.strip_prefix('-') => {
+                    Ok(set - name.to_owned().try_into()?)
+                }
                 None => Err(format!(
                     "`{name}` is not a class; use all, {}",
                     known().collect::<Vec<_>>().join(", ")
@@ -222,7 +247,7 @@ impl FromIterator<char> for Ascii {
 pub(crate) struct Removed(u32);
 
 impl Removed {
-    const HAZARDS: &str = "'\"\\;()=|&$`<>\n\r[]/:@.!+{#*%_c";
+    const HAZARDS: &str = "'\"\\;()=|&$`<>\n\r[]/:@.!+{#*%_c-";
 
     fn hazards() -> impl Iterator<Item = (char, u32)> {
         Self::HAZARDS.chars().zip((0..).map(|bit| 1 << bit))

@@ -20,6 +20,9 @@ pub(super) struct File {
     /// Words of which a project's code must hold one for a built-in file to be loaded.
     #[serde(default, rename = "mentions")]
     pub(super) _mentions: String,
+    /// Words of which it must hold none.
+    #[serde(default, rename = "without")]
+    pub(super) _without: String,
     #[serde(default, rename = "type")]
     pub(super) types: Vec<Type>,
     #[serde(default)]
@@ -152,12 +155,22 @@ pub(crate) struct Source {
     pub(crate) adds: Classes,
     /// How likely it is to be hostile. At `low` it counts only in `deep` mode.
     pub(crate) confidence: Option<Confidence>,
+    /// The most that a flaw with this data can have, where its sender is partly trusted.
+    pub(crate) severity: Option<Severity>,
     /// Whether code may mistake it for something that the server wrote: a cookie or a header.
     #[serde(default)]
     pub(crate) claimed: bool,
 }
 
 impl Source {
+    /// Stands for those who call a published package.
+    pub(crate) fn package_user(classes: Classes) -> Self {
+        Self {
+            safe: Classes::ALL - classes,
+            ..Self::default()
+        }
+    }
+
     /// Stands for the callers of a function that nothing in the workspace calls.
     pub(crate) fn unknown_caller() -> Self {
         Self {
@@ -199,6 +212,7 @@ pub(crate) struct Entry {
     #[serde(default, rename = "match")]
     pub(super) names: Names,
     /// The argument that is the function. Without it, `match` names methods to be overridden.
+    /// Without `match`, the one argument is what a file exports.
     pub(crate) handler: Option<Selector>,
     /// Instead of `match`: the names that the function's first parameters have by convention.
     #[serde(default)]
@@ -209,6 +223,26 @@ pub(crate) struct Entry {
     /// With `named`: the names, one of which the function must have.
     #[serde(default)]
     pub(crate) called: Names,
+    /// How the types of the function's first parameters are written.
+    #[serde(default)]
+    pub(crate) types: Vec<Pattern>,
+    /// Of the function's name.
+    pub(crate) function: Option<Pattern>,
+    /// Of its file's path.
+    pub(crate) file: Option<Pattern>,
+    /// Of the text of a file that is itself run for a request.
+    pub(crate) script: Option<Pattern>,
+    /// A string that stands alone in the function, or in the file that exports it.
+    pub(crate) directive: Option<String>,
+    /// Whether other packages must be able to call it.
+    #[serde(default)]
+    pub(crate) public: bool,
+    /// Whether an OpenAPI document must name it as an operation.
+    #[serde(default)]
+    pub(crate) operation: bool,
+    /// Whether it is only called back within the program, and so is no entry point.
+    #[serde(default)]
+    pub(crate) callback: bool,
     /// The most parameters that the function can have; the library calls a longer one otherwise.
     pub(crate) arity: Option<usize>,
     /// What each parameter receives, as a name; `_` for nothing known.
@@ -217,12 +251,26 @@ pub(crate) struct Entry {
     /// What the other parameters receive.
     #[serde(default)]
     pub(super) rest: Names,
+    /// The names of the parameters that do not.
+    #[serde(default)]
+    pub(crate) except: Names,
+    /// What its receiver is.
+    #[serde(default)]
+    pub(super) receiver: Names,
     /// Whether the library converts arguments to their declared types.
     #[serde(default)]
     pub(crate) typed: bool,
     /// A function that the library passes the handler's result to.
     #[serde(default)]
     pub(super) returns: Names,
+}
+
+impl Entry {
+    /// Whether the row only says that the function is an entry point.
+    pub(crate) fn gives_nothing(&self) -> bool {
+        let given = [&self.params, &self.rest, &self.receiver, &self.returns];
+        self.handler.is_none() && given.iter().all(|it| it.0.is_empty())
+    }
 }
 
 /// Untrusted data must not reach this argument.
@@ -390,6 +438,14 @@ pub(crate) enum How {
     Inline,
     /// Gives every template the next argument under the name that it is.
     Expose,
+    /// Gives what templates were given under the name that it is.
+    Exposed,
+    /// Keeps the next argument as a listener for the event that it names.
+    Listen,
+    /// Calls that event's listeners with the other arguments, and gives the first or their results.
+    Emit,
+    /// Gives the parts of it that the pattern `with` matches.
+    Capture,
     /// Makes its entries variables of the script.
     Extract,
     /// Runs it as a SQL statement, which may save the arguments in columns.
@@ -410,6 +466,9 @@ pub(crate) struct Sanitizer {
     /// Whether the result is harmless in SQL only between quotes.
     #[serde(default)]
     pub(crate) quoted: bool,
+    /// Whether it only removes tags, so that the result is harmless in HTML only outside them.
+    #[serde(default)]
+    pub(crate) tags: bool,
 }
 
 /// The call's outcome shows an argument to be harmless.
@@ -545,6 +604,9 @@ pub(crate) enum Is {
     Lax,
 }
 
+/// Programs that have options with which to run a command, or to read or write any file.
+pub(crate) const OPTION_PROGRAMS: &str = "git|gh|hg|svn|curl|wget|tar|zip|ssh|scp|sftp|rsync|find|sed|awk|rg|make|npm|pip|docker|podman|kubectl|helm|psql|mysql|sqlite3|nmap|tcpdump|pandoc|yt-dlp|sendmail|gpg";
+
 /// A regular expression, checked on loading and compiled on first use. Common ones have names.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
@@ -563,7 +625,9 @@ impl TryFrom<String> for Pattern {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
+        let options = format!(r"(^|/)({OPTION_PROGRAMS})(\.exe)?$");
         let text = match text.as_str() {
+            "#options" => &options,
             "#credential" => r"(?i)(passw(or)?d|passphrase|secret|(api|private|secret)_?key|(access|auth|refresh|session|bearer|jwt)_?token)$",
             "#password" => r"(?i)^(\w*(passw(or)?d|passphrase)|pwd|pass)(_?(new|plain|text|[12]))?$",
             "#personal" => r"(?i)^(ssn|social_?security_?(number|no)|(credit_?)?card_?number|cvv2?|cvc)$",

@@ -7,6 +7,7 @@ mod builtin;
 mod class;
 mod format;
 mod selector;
+mod unmodelled;
 mod user;
 
 use std::sync::Arc;
@@ -17,10 +18,11 @@ use serde::{Deserialize, Serialize};
 pub(crate) use builtin::Selection;
 pub(crate) use class::{Ascii, Classes, Removed};
 pub(crate) use format::{
-    Check, Condition, Entry, Fill, Flow, Gives, Guard, Holds, How, Is, Outcome, Pattern, Sanitizer,
-    Sink, Source, Test,
+    Check, Condition, Entry, Fill, Flow, Gives, Guard, Holds, How, Is, OPTION_PROGRAMS, Outcome,
+    Pattern, Sanitizer, Sink, Source, Test,
 };
 pub(crate) use selector::{Argument, Path, Selector, Step};
+pub(crate) use unmodelled::unmodelled;
 
 use crate::files::Language;
 use crate::ir::Sym;
@@ -38,6 +40,7 @@ pub(crate) struct Models {
     nodes: Vec<Node>,
     roots: FxHashMap<Language, Name>,
     handlers: Vec<Handler>,
+    /// The entries without `match`.
     conventions: Vec<HandlerId>,
 }
 
@@ -79,6 +82,7 @@ pub(crate) struct Handler {
     pub(crate) row: Entry,
     pub(crate) params: Vec<Name>,
     pub(crate) rest: Option<Name>,
+    pub(crate) receiver: Option<Name>,
     pub(crate) returns: Option<Name>,
 }
 
@@ -115,15 +119,17 @@ impl Models {
             let id = HandlerId(self.handlers.len() as u32);
             self.each(language, &row.names, |rows| rows.entries.push(id));
             self.conventions
-                .extend((!row.named.is_empty()).then_some(id));
+                .extend(row.names.0.is_empty().then_some(id));
             let params = self.insert_all(language, &row.params);
             let rest = self.insert_all(language, &row.rest).pop();
+            let receiver = self.insert_all(language, &row.receiver).pop();
             let returns = self.insert_all(language, &row.returns).pop();
             self.handlers.push(Handler {
                 language,
                 row,
                 params,
                 rest,
+                receiver,
                 returns,
             });
         }
@@ -325,9 +331,16 @@ impl Models {
         &self.handlers[id.0 as usize]
     }
 
-    /// The entries that go by parameter names.
+    /// The entries that go by what a function is like.
     pub(crate) fn conventions(&self) -> impl Iterator<Item = &Handler> {
-        self.conventions.iter().map(|&id| self.handler(id))
+        let all = self.conventions.iter().map(|&id| self.handler(id));
+        all.filter(|it| it.row.handler.is_none())
+    }
+
+    /// The entries that go by what a file exports.
+    pub(crate) fn exported(&self) -> impl Iterator<Item = HandlerId> {
+        let all = self.conventions.iter().copied();
+        all.filter(|&id| self.handler(id).row.handler.is_some())
     }
 }
 

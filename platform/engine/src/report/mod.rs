@@ -25,6 +25,10 @@ pub(crate) fn report(
     analysis: &mut Analysis,
 ) {
     let positions = Positions::new(program);
+    let entries = solution.entry_points.iter();
+    analysis.entry_points = entries
+        .map(|&it| program.file_of(it).path.clone())
+        .collect();
     let mut places = BTreeMap::<_, Vec<Hit>>::new();
     for hit in solution.hits {
         places.entry((hit.site, hit.rule)).or_default().push(hit);

@@ -221,6 +221,10 @@ impl<'p> View<'p> {
         self.context.program.files.len() == 1
     }
 
+    pub(crate) fn is_operation(&self, path: &str, function: &str) -> bool {
+        self.context.program.is_operation(path, function)
+    }
+
     pub(crate) fn property(&self, key: &str) -> &'p [&'p str] {
         self.context.program.property(key)
     }

@@ -1,7 +1,10 @@
 //! Entry points: the functions that a library calls, and what it gives them.
 
+mod conventions;
 mod params;
+mod published;
 mod roles;
 
 pub(crate) use params::{enter, from_unknown_caller};
-pub(crate) use roles::{is_entry, register};
+pub(crate) use published::{constructors, from_package_user, is_published};
+pub(crate) use roles::{is_entry, is_entry_point, register, register_exports};

@@ -13,12 +13,17 @@ use crate::resolve::{Cell, Hierarchy};
 /// Gives the receiver and the parameters their values, and gives the parameters' defaults.
 pub(crate) fn enter(run: &mut Transfer<'_>) -> Vec<Value> {
     let function = run.memory.function;
+    let roles = roles(&mut run.memory);
     if let Some(local) = function.this {
         let path = run.memory.inputs.paths.root(Root::Receiver);
+        for name in roles.iter().filter_map(|(handler, _)| handler.receiver) {
+            run.memory
+                .inputs
+                .declare(path, &Atom::Library(name, None).into());
+        }
         let receiver = run.memory.input_value(path);
         run.memory.write(local as usize, receiver, true);
     }
-    let roles = roles(&mut run.memory);
     run.responds = roles.iter().find_map(|(handler, _)| handler.returns);
     let mut defaults = Vec::new();
     for (position, param) in function.params.iter().enumerate() {
@@ -144,7 +149,12 @@ fn given<'p>(
     param: &'p Param,
 ) -> Value {
     let (view, span) = (run.memory.view, param.span);
-    let name = handler.params.get(position).copied().or(handler.rest);
+    let is_excepted = handler.row.except.0.iter().any(|it| **it == *param.name);
+    let name = handler
+        .params
+        .get(position)
+        .copied()
+        .or(handler.rest.filter(|_| !is_excepted));
     let Some(name) = name.filter(|&it| param.kind != ParamKind::All && !view.models.is_blank(it))
     else {
         return Value::default();

@@ -1,10 +1,12 @@
 //! How libraries call a function: because it was handed to one, because it overrides a method of
-//! one, or by the names of its parameters.
+//! one, or by a convention.
 
 use std::sync::Arc;
 
+use super::conventions::{self, has_packages};
+use super::published;
 use crate::flow::{Args, Atom, Memory, Transfer, Value};
-use crate::ir::{Function, Param, Sym};
+use crate::ir::{Span, Sym};
 use crate::models::{Handler, HandlerId};
 use crate::resolve::{Cell, Hierarchy};
 
@@ -54,12 +56,47 @@ pub(crate) fn register(
     !functions.is_empty()
 }
 
+/// Records the entries among what a file's top level exports.
+pub(crate) fn register_exports(run: &mut Transfer<'_>, exports: &Value) {
+    let (view, file) = (run.memory.view, run.memory.file);
+    if !run.memory.is_module || !view.is_resolving() {
+        return;
+    }
+    for entry in view.models.exported() {
+        let handler = view.models.handler(entry);
+        if handler.language == file.module.language && conventions::fits(&run.memory, &handler.row)
+        {
+            register(
+                run,
+                entry,
+                None,
+                &Args::new(Span::default(), [exports.clone()]),
+            );
+        }
+    }
+    if file.is_main {
+        published::note_exports(run, exports);
+    }
+}
+
+/// Whether the function is a way into the program.
+pub(crate) fn is_entry_point(memory: &mut Memory<'_>) -> bool {
+    !memory.file.is_test
+        && every_role(memory, |_| true)
+            .iter()
+            .any(|it| !it.0.row.callback)
+}
+
 /// Whether a library calls the function.
 pub(crate) fn is_entry(memory: &mut Memory<'_>) -> bool {
     !roles(memory).is_empty()
 }
 
 pub(super) fn roles<'p>(memory: &mut Memory<'p>) -> Vec<Role<'p>> {
+    every_role(memory, |handler| !handler.row.gives_nothing())
+}
+
+fn every_role<'p>(memory: &mut Memory<'p>, is_wanted: fn(&Handler) -> bool) -> Vec<Role<'p>> {
     let (view, function) = (memory.view, memory.function);
     let models = view.models;
     let mut roles = Vec::new();
@@ -85,43 +122,17 @@ pub(super) fn roles<'p>(memory: &mut Memory<'p>) -> Vec<Role<'p>> {
         let handlers = entries.map(|&entry| models.handler(entry));
         roles.extend(
             handlers
-                .filter(|it| it.row.handler.is_none())
+                .filter(|it| {
+                    it.row.handler.is_none() && is_wanted(it) && conventions::fits(memory, &it.row)
+                })
                 .map(|it| (it, None)),
         );
     }
-    if roles.is_empty() && !function.params.is_empty() {
+    if roles.is_empty() {
         let conventional = models
             .conventions()
-            .find(|it| follows_convention(memory, function, it));
+            .find(|it| is_wanted(it) && conventions::follows(memory, it));
         roles.extend(conventional.map(|handler| (handler, None)));
     }
     roles
-}
-
-fn follows_convention(memory: &Memory<'_>, function: &Function, handler: &Handler) -> bool {
-    let row = &handler.row;
-    let is_named = |(names, param): (&String, &Param)| {
-        names == "_" || names.split('|').any(|name| *name == *param.name)
-    };
-    // A snippet lacks its imports.
-    let is_plain = || {
-        memory.view.is_snippet()
-            && row
-                .named
-                .first()
-                .is_some_and(|names| names.contains("request"))
-    };
-    handler.language == memory.file.module.language
-        && function.params.len() >= row.named.len()
-        && row.named.iter().zip(&function.params).all(is_named)
-        && (row.called.0.is_empty() || row.called.0.iter().any(|name| **name == *function.name))
-        && (is_plain() || has_packages(memory, handler))
-}
-
-fn has_packages(memory: &Memory<'_>, handler: &Handler) -> bool {
-    let needs = &handler.row.needs.0;
-    needs.is_empty()
-        || needs
-            .iter()
-            .any(|package| memory.view.imports(handler.language, package))
 }

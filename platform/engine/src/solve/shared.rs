@@ -33,8 +33,10 @@ impl SharedState {
         let mut dispatched = FxHashMap::<_, Vec<Key>>::default();
         let tracer = Tracer::new(program, runs, &self.trails);
         for (taint, first) in hits(program, runs, true) {
-            let is_wanted = !matches!(taint.origin, Origin::UnknownCaller(_))
-                && taint.classes.meets(Classes::ALL | Classes::NUMERIC);
+            let is_wanted = !matches!(
+                taint.origin,
+                Origin::UnknownCaller(_) | Origin::PackageUser { .. }
+            ) && taint.classes.meets(Classes::ALL | Classes::NUMERIC);
             if !is_wanted
                 || !self
                     .sent

@@ -3,6 +3,7 @@
 use super::Modelled;
 use crate::flow::args::Args;
 use crate::flow::atoms::Atom;
+use crate::flow::member::{Access, constant_keys};
 use crate::flow::object::{Kind, Obj};
 use crate::flow::value::Value;
 use crate::flow::{assign, template};
@@ -35,6 +36,33 @@ impl Modelled<'_, '_> {
                     span,
                 );
                 args.receiver.clone().unwrap_or_else(Value::unknown)
+            }
+            How::Exposed => run
+                .memory
+                .index(
+                    &Obj::shared(Kind::Exposed).into(),
+                    &subject.untainted(),
+                    span,
+                )
+                .or_unknown(),
+            How::Listen => {
+                let listener = run
+                    .memory
+                    .with_named_functions(first)
+                    .those(Atom::is_function);
+                let listener = run.memory.shareable(&listener);
+                for event in events(subject) {
+                    run.memory
+                        .store(Obj::shared(Kind::Exposed), event, listener.clone(), false);
+                }
+                Value::unknown()
+            }
+            How::Emit => {
+                let load = |event| run.memory.load(Obj::shared(Kind::Exposed), event);
+                let listeners: Value = events(subject).filter_map(load).collect();
+                let results = (!listeners.is_empty())
+                    .then(|| self.invoke(&listeners, self.rest.iter().cloned()));
+                first.or(&results.unwrap_or_default()).or_unknown()
             }
             How::Extract => {
                 template::extract(&mut run.memory, subject, false, span);
@@ -124,6 +152,14 @@ impl Modelled<'_, '_> {
             .flat_map(Value::objects)
             .filter(|_| how == How::Then);
         given.extend(observers.filter_map(|observer| memory.load(observer, Sym::of("next"))));
+        // An instance of a class that implements a function's interface.
+        let is_instance = |it: &&Value| it.objects().any(|it| it.kind.class().is_some());
+        for instance in self.args.all().filter(is_instance) {
+            for &name in memory.file.traits().function_methods {
+                let method = memory.member(instance, name, Access::Call, span).value;
+                given.push(method.those(Atom::is_function));
+            }
+        }
         let at = given.iter().position(|it| it.may(Atom::is_function));
         let at = at.or_else(|| {
             given.iter().position(|it| {
@@ -216,10 +252,33 @@ impl Modelled<'_, '_> {
             forwarded.receiver = Some(forwarded.positional.remove(0));
         }
         if self.flow.how == How::Apply {
+            if !takes_receiver {
+                forwarded.positional = self.args.select(&mut self.run.memory, &self.flow.with);
+            }
             for list in std::mem::take(&mut forwarded.positional) {
                 forwarded.spread_list(&mut self.run.memory, &list);
             }
         }
+        // A library that calls a plain function as a method gives it a receiver of its own.
+        let view = self.run.memory.view;
+        let takes_self = |id| {
+            view.function(id)
+                .params
+                .first()
+                .is_some_and(|it| &*it.name == "self")
+        };
+        if self.args.receiver.is_some()
+            && self.subject.closures().any(|it| takes_self(it.id))
+            && view.traits_of(self.run.memory.id).explicit_receiver
+        {
+            forwarded.positional.insert(0, Value::unknown());
+        }
         self.run.call_value(&self.subject, &forwarded)
     }
+}
+
+/// The keys under which the listeners for an event are kept, apart from the variables of templates.
+fn events(name: &Value) -> impl Iterator<Item = Sym> + use<> {
+    let names = constant_keys(name).unwrap_or_default().into_iter();
+    names.map(|it| it.and(Sym::of("<listeners>").0))
 }

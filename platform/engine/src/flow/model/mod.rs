@@ -7,7 +7,7 @@ use super::args::Args;
 use super::atoms::Atom;
 use super::library::{constants, derive};
 use super::object::Obj;
-use super::pattern::as_regex;
+use super::pattern::{as_regex, harmless_matches};
 use super::taint::Flags;
 use super::trail::Move;
 use super::transfer::Transfer;
@@ -98,9 +98,28 @@ impl<'a, 'p> Modelled<'a, 'p> {
                 } else {
                     subject.clone()
                 };
-                text::tidy(run, &path, span).touch_taints(|it| it.flags |= Flags::NORMALIZED)
+                let is_rooted = |it: &Atom| {
+                    it.text().is_some_and(|it| {
+                        it.strip_prefix('/')
+                            .is_some_and(|it| it.trim_start_matches('/') == "\u{1}")
+                    })
+                };
+                let mut flags = Flags::NORMALIZED;
+                flags.set(Flags::ROOTED, path.surely(is_rooted));
+                text::tidy(run, &path, span).touch_taints(|it| it.flags |= flags)
             }
             How::Same => subject.clone(),
+            How::Capture => {
+                let pattern = args.joined(&mut run.memory, &self.flow.with);
+                let pattern = constants(run, &pattern);
+                // Other things have a method of the same name.
+                if !pattern.may(|it| matches!(it, Atom::Regex(..)) || it.text().is_some()) {
+                    return Some(Value::unknown());
+                }
+                let harmless = harmless_matches(&pattern, traits) - Classes::STRUCTURAL;
+                derive(run, subject, args, Move::Through)
+                    .map_taints(|it| it.without(harmless).as_text())
+            }
             How::Concat if subject.objects().any(Obj::is_list) => {
                 run.memory.chain(&self.inputs, span)
             }

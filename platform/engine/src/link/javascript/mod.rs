@@ -36,9 +36,9 @@ impl<'a> Resolver<'a> {
         files: impl Iterator<Item = (&'a str, u32)>,
         context: &[&'a SourceFile],
     ) -> Self {
-        let json = context
-            .iter()
-            .filter(|it| it.path.extension() == Some("json"));
+        let json = context.iter().filter(|it| {
+            it.path.extension() == Some("json") && !super::is_api_description(&it.path)
+        });
         let (manifests, configs): (Vec<_>, Vec<_>) = json
             .filter_map(|file| Some((file.path.as_str(), object_of(&file.text)?)))
             .partition(|(path, _)| path.rsplit('/').next() == Some("package.json"));
@@ -72,6 +72,33 @@ impl<'a> Resolver<'a> {
             .unwrap_or(Target::Unknown)
     }
 
+    /// The folder of each package, and whether it is published.
+    pub(super) fn packages(&self) -> impl Iterator<Item = (&'a str, bool)> {
+        self.packages.all().map(|it| (it.folder, it.is_published()))
+    }
+
+    /// The files that the users of published packages import.
+    pub(super) fn published_files(&self) -> Vec<u32> {
+        let packages = self.packages.all().filter(|it| it.is_published());
+        let targets =
+            packages.flat_map(|package| package.targets().into_iter().map(move |it| (package, it)));
+        targets
+            .filter_map(|(package, target)| self.built(package, &target))
+            .collect()
+    }
+
+    /// The aliases that SvelteKit and Nuxt write into settings of their own, which are not committed.
+    fn customary(&self, importer: &str, specifier: &str) -> Option<u32> {
+        let (alias, rest) = specifier.split_once('/').unwrap_or((specifier, ""));
+        let folders: &[&str] = match alias {
+            "$lib" => &["src/lib"],
+            "~" | "@" | "~~" | "@@" => &[".", "app", "src"],
+            _ => return None,
+        };
+        let root = self.packages.around(importer).map_or("", |it| it.folder);
+        self.first(folders.iter().map(|it| join(root, &format!("{it}/{rest}"))))
+    }
+
     /// What the project says of a name comes before a library of that name, and what it only may
     /// mean comes after.
     fn bare(&self, importer: &str, specifier: &str, models: &Models) -> Option<Target> {
@@ -83,6 +110,7 @@ impl<'a> Resolver<'a> {
         let likely = || {
             self.first(configs().flat_map(|config| config.lookups(specifier)))
                 .or_else(|| self.exported(self.packages.named(importer, name)?, subpath))
+                .or_else(|| self.customary(importer, specifier))
         };
         (self.first(aliased).or_else(linked).map(Target::Exports))
             .or_else(|| library().map(Target::Library))

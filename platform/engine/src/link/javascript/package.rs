@@ -35,6 +35,10 @@ impl<'a> Packages<'a> {
         Self { by_folder, by_name }
     }
 
+    pub(super) fn all(&self) -> impl Iterator<Item = &Package<'a>> {
+        self.by_folder.values()
+    }
+
     pub(super) fn at(&self, folder: &str) -> Option<&Package<'a>> {
         self.by_folder.get(folder)
     }
@@ -75,6 +79,27 @@ impl Package<'_> {
         let lists = ["dependencies", "devDependencies", "optionalDependencies"];
         let version = |list| self.manifest.get_object(list)?.get_string(name);
         Some(&lists.into_iter().find_map(version)?.value)
+    }
+
+    /// Whether it is a library on a registry. One that is started is an application.
+    pub(super) fn is_published(&self) -> bool {
+        let scripts = self.manifest.get_object("scripts");
+        self.text("name").and(self.text("version")).is_some()
+            && !self
+                .manifest
+                .get_boolean("private")
+                .is_some_and(|it| it.value)
+            && scripts.is_none_or(|it| it.get("start").is_none())
+    }
+
+    /// Every path that its users may import.
+    pub(super) fn targets(&self) -> Vec<String> {
+        let mut targets = Vec::from_iter(self.entries().map(str::to_owned));
+        if let Some(exports) = self.manifest.get("exports") {
+            add_targets(&exports.value, "index", &mut targets);
+        }
+        targets.extend(targets.is_empty().then(|| "./index".to_owned()));
+        targets
     }
 
     /// What the package's folder may stand for, best first.

@@ -34,6 +34,7 @@ impl Java<'_> {
         self.function((name, node.span()), has_this, owner, |this, body| {
             this.b.function().params = this.params(node.field("parameters"));
             let Some(written) = node.field("body") else {
+                class.inspect(|class| this.mapped_body(class, node, body));
                 return;
             };
             if let Some(class) = class.filter(|_| node.kind() == "constructor_declaration") {

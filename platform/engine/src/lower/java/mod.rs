@@ -7,6 +7,7 @@ mod definition;
 mod expr;
 mod lombok;
 mod method;
+mod mybatis;
 mod stmt;
 
 use rustc_hash::FxHashMap;

@@ -7,6 +7,8 @@ use crate::lower::literal;
 use crate::lower::walk::{Walk, operator, unary};
 use crate::syntax::Node;
 
+const LAST_MATCH: &str = "<match>";
+
 impl JavaScript<'_> {
     pub(super) fn expression(&mut self, node: Node<'_>) -> Expr {
         let span = node.span();
@@ -33,6 +35,9 @@ impl JavaScript<'_> {
                 let pattern = format!("{multiline}{}", node.field_text("pattern"));
                 ExprKind::Const(Const::Regex(pattern.into(), flags.contains('g')))
             }
+            "member_expression" if self.reads_last_match && node.text().starts_with("RegExp.$") => {
+                return self.b.read(span, LAST_MATCH);
+            }
             "member_expression" => {
                 return self
                     .part(node, "object")
@@ -43,6 +48,7 @@ impl JavaScript<'_> {
                     .part(node, "object")
                     .index(span, self.part(node, "index"));
             }
+            "call_expression" if self.reads_last_match => return self.noting_match(node),
             "call_expression" => return self.call(node),
             "new_expression" => {
                 let callee = self.part(node, "constructor");
@@ -141,6 +147,39 @@ impl JavaScript<'_> {
         parts
     }
 
+    /// A call, which if it matches a pattern also leaves the match in a variable.
+    fn noting_match(&mut self, node: Node<'_>) -> Expr {
+        let (span, call) = (node.span(), self.call(node));
+        let (callee, list) = (node.field("function"), node.field("arguments"));
+        let operands = [
+            callee.and_then(|it| it.field("object")),
+            list.and_then(Node::first),
+        ];
+        let [pattern, text] = match (callee.map(|it| it.field_text("property")), operands) {
+            // They are lowered twice, so they must not hold further calls.
+            _ if operands
+                .iter()
+                .flatten()
+                .any(|it| it.kind() != "regex" && it.text().contains('(')) =>
+            {
+                return call;
+            }
+            (Some("test" | "exec"), [pattern, text]) | (Some("match"), [text, pattern]) => {
+                [pattern, text].map(|it| self.expr_or_opaque(it, span))
+            }
+            _ => return call,
+        };
+        self.b.declare_hoisted(LAST_MATCH);
+        let found = pattern
+            .field(span, Sym::of("exec"))
+            .call(span, vec![Item::Positional(text)]);
+        Expr::then(
+            span,
+            vec![Stmt::assign(self.b.read(span, LAST_MATCH), found)],
+            call,
+        )
+    }
+
     fn call(&mut self, node: Node<'_>) -> Expr {
         let span = node.span();
         let arguments = node.field("arguments");
@@ -148,6 +187,7 @@ impl JavaScript<'_> {
             ("require" | "import", Some(name)) if name.kind() == "string" => {
                 return self.imported(name);
             }
+            ("$props", None) => return self.props(span),
             ("super", _) => self.super_constructor(span),
             ("import", _) => self.b.read(span, "require"),
             _ => self.part(node, "function"),

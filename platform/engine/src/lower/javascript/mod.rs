@@ -2,6 +2,7 @@
 //!
 //! Both module systems become one: the top level fills `module.exports` and returns it.
 
+mod component;
 mod definition;
 mod expr;
 mod jsx;
@@ -19,6 +20,7 @@ pub(super) fn lower(builder: &mut Builder, root: Node<'_>) -> Block {
         b: builder,
         exports: Block::new(),
         exported_whole: Vec::new(),
+        reads_last_match: root.text().contains("RegExp.$"),
     }
     .program(root)
 }
@@ -29,6 +31,8 @@ struct JavaScript<'b> {
     exports: Block,
     /// The modules of each `export *`.
     exported_whole: Vec<Expr>,
+    /// Whether the file has `RegExp.$1` or the like, which every match sets.
+    reads_last_match: bool,
 }
 
 impl Walk for JavaScript<'_> {

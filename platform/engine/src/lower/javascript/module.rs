@@ -1,5 +1,6 @@
 //! Imports and exports.
 
+use super::component::is_markup;
 use super::{JavaScript, unquoted};
 use crate::ir::{Block, Expr, ExprKind, Item, Op, Shape, Span, Stmt, Sym};
 use crate::lower::walk::Walk;
@@ -21,7 +22,12 @@ impl JavaScript<'_> {
         self.define("exports", span, object(1, Vec::new()), &mut out);
         let record = object(2, vec![Item::Named(EXPORTS, self.b.read(span, "exports"))]);
         self.define("module", span, record, &mut out);
-        self.statements(root.children(), &mut out);
+        self.statements(root.children().filter(|it| !is_markup(it)), &mut out);
+        self.scoped(|this| {
+            root.children()
+                .filter(is_markup)
+                .for_each(|it| this.markup(it, &mut out))
+        });
         let whole = std::mem::take(&mut self.exported_whole);
         if !whole.is_empty() {
             out.push(self.store_export(Sym::BASES, Expr::op(Span::default(), Op::Union, whole)));
@@ -109,6 +115,13 @@ impl JavaScript<'_> {
         let mut exported = Vec::new();
         if let Some(declaration) = node.field("declaration") {
             self.stmt(declaration, out);
+            // A Svelte component's property.
+            if declaration.text().split([':', ';']).next() == Some("let data") {
+                out.push(Stmt::assign(
+                    self.b.read(span, "data"),
+                    self.page_data(span),
+                ));
+            }
             for name in declared_names(declaration) {
                 let key = node
                     .find("default")

@@ -147,6 +147,18 @@ impl Php<'_> {
                 .map(|param| format!("${}", param.name).into())
                 .collect()
         });
+        if node.text().contains("extract(") {
+            let is_end = |c: char| !c.is_alphanumeric() && c != '_';
+            let names = node
+                .text()
+                .split('$')
+                .skip(1)
+                .filter_map(|it| it.split(is_end).next());
+            let names = names.filter(|it| it.starts_with(char::is_lowercase) && *it != "this");
+            context.extractable = names.map(|it| format!("${it}").into()).collect();
+            context.extractable.sort_unstable();
+            context.extractable.dedup();
+        }
         self.functions.push(context);
         match node.field("body") {
             Some(block) if block.kind() == "compound_statement" => {

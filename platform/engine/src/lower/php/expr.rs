@@ -246,6 +246,12 @@ impl Php<'_> {
                     ExprKind::Aggregate(Shape::Map, values().filter(quoted).map(entry).collect()),
                 );
             }
+            "extract"
+                if !self.functions.is_empty()
+                    && let Some(map) = values().next() =>
+            {
+                return self.extract(map, span);
+            }
             "define" if let Some(constant) = values().next().filter(quoted) => {
                 let (value, mut out) = (self.expr_or_opaque(values().nth(1), span), Block::new());
                 self.publish(literal::within(constant.text(), 1), span, value, &mut out);
@@ -260,6 +266,25 @@ impl Php<'_> {
             _ => self.expr(function),
         };
         self.applied(callee, node)
+    }
+
+    /// Within a function, `extract` gives a value to the variables that have had none so far.
+    fn extract(&mut self, map: Node<'_>, span: Span) -> Expr {
+        let (map, mut out) = (self.expr(map), Block::new());
+        let map = self.b.hold(map, &mut out);
+        let names = self.functions.last().map(|it| it.extractable.clone());
+        for name in names.unwrap_or_default() {
+            let is_global = self.functions.iter().any(|it| it.globals.contains(&name));
+            if !self.b.is_local(&name) && !is_global {
+                let value = Expr::var(span, map).field(span, Sym::of(&name[1..]));
+                out.push(Stmt::assign(self.variable(Span::default(), &name), value));
+            }
+        }
+        Expr::then(
+            span,
+            out,
+            self.intrinsic("extract", span, [Expr::var(span, map)]),
+        )
     }
 
     /// `value |> f(...)` is `f(value)`.

@@ -43,6 +43,8 @@ struct Function {
     used: Vec<Box<str>>,
     /// For an arrow function, which takes all others from around it, its parameters.
     own: Option<Vec<Box<str>>>,
+    /// If it calls `extract`, every variable that it mentions.
+    extractable: Vec<Box<str>>,
 }
 
 impl Walk for Php<'_> {

@@ -283,6 +283,14 @@ impl Ruby<'_> {
         let Some(left) = node.field("left") else {
             return Expr::opaque(span);
         };
+        // What a template's output was rewritten to.
+        if let Some((_, name)) = [("$o", "<output>"), ("$r", "raw")]
+            .iter()
+            .find(|it| it.0 == left.text())
+        {
+            let value = self.part(node, "right");
+            return self.intrinsic(name, span, [value]);
+        }
         if !matches!(left.kind(), "constant" | "left_assignment_list") {
             return self.place(left).assign(self.part(node, "right"));
         }

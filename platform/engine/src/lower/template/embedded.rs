@@ -36,6 +36,12 @@ pub(crate) fn code_of(page: Page, source: &str) -> String {
         Page::Html | Page::Component => code.scripts(page),
         Page::Blade => code.blade(),
         Page::Ejs | Page::Erb | Page::Jsp => code.tags(page),
+        Page::Haml | Page::Slim => return super::indented::ruby(source, page == Page::Haml),
+    }
+    if page == Page::Component {
+        for (at, call) in super::directives::calls(source) {
+            code.put(at, &call);
+        }
     }
     if page == Page::Jsp {
         code.expression_language();
@@ -123,6 +129,10 @@ impl Code<'_> {
             };
             let body = body.trim_end_matches([' ', if call.is_some() { ';' } else { ' ' }]);
             self.keep(start..start + body.len());
+            // Whether this is escaped is up to the framework. A store, unlike a call, needs no end.
+            if (page, mark) == (Page::Erb, "=") && body.trim_start().starts_with(|c| c != '#') {
+                self.put(whole.start(), "$o=");
+            }
             match call {
                 Some(call) => {
                     self.put(whole.start(), call);

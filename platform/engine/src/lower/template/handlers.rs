@@ -73,7 +73,7 @@ fn unescaped(code: &str) -> String {
 
 /// Whether its strings and brackets are closed. A template may write a handler in parts, and what
 /// is left open would swallow the page's other code.
-fn is_whole(code: &str) -> bool {
+pub(super) fn is_whole(code: &str) -> bool {
     static OPAQUE: LazyLock<Regex> = LazyLock::new(|| {
         compiled(concat!(
             r#"(?s)"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`|/\*.*?\*/|//[^\n]*"#,

@@ -4,9 +4,13 @@
 //! language's lowering reads the rest. The others have a few constructs that matter, which `markup`
 //! finds.
 
+mod directives;
 pub(super) mod embedded;
 mod handlers;
+mod indented;
+pub(super) mod mapper;
 pub(super) mod markup;
+pub(super) mod smarty;
 
 use std::sync::LazyLock;
 
