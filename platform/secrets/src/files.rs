@@ -89,12 +89,16 @@ const SAMPLE_FOLDERS: &[&str] = &[
 ];
 const PIPELINES: &[&str] = &[
     ".circleci/",
+    ".devcontainer/",
+    ".github/actions/",
     ".github/workflows/",
     ".gitlab-ci.yml",
     ".travis.yml",
     "azure-pipelines.yml",
     "bitbucket-pipelines.yml",
 ];
+/// As a part of a file's name, these say which environment its settings are for.
+const THROWAWAY_PARTS: &[&str] = &["ci", "dev", "development", "test", "testing"];
 const TRANSLATION_FOLDERS: &[&str] = &["i18n", "l10n", "lang", "locale", "locales", "translations"];
 
 /// Whether a file exists to hold credentials, and so is never uploaded.
@@ -130,8 +134,8 @@ pub(crate) struct Traits {
     pub(crate) sample: bool,
     /// Holds the text of a user interface.
     pub(crate) translation: bool,
-    /// Defines CI jobs, whose services last for one run.
-    pub(crate) pipeline: bool,
+    /// Sets up CI jobs, tests or local development, whose services guard nothing.
+    pub(crate) throwaway: bool,
     /// Whether `a, b = c, d` gives `b` the value `d`. In JavaScript it gives it `c`.
     pub(crate) unpacks: bool,
 }
@@ -207,7 +211,7 @@ impl Traits {
         format: Format::Other,
         sample: false,
         translation: false,
-        pipeline: false,
+        throwaway: false,
         unpacks: false,
     };
 
@@ -249,7 +253,7 @@ impl Traits {
             format,
             sample: is_in(SAMPLE_FOLDERS) || is_test || is_document || is_template(name),
             translation: is_in(TRANSLATION_FOLDERS) || matches!(extension, "po" | "pot" | "arb"),
-            pipeline: PIPELINES.iter().any(|start| lower.starts_with(start)),
+            throwaway: !name.contains("deploy") && (PIPELINES.iter().any(|start| lower.starts_with(start)) || name.split(['.', '-', '_']).any(|part| THROWAWAY_PARTS.contains(&part))),
             unpacks: matches!(
                 Language::of(path),
                 Some(Language::Python | Language::Ruby | Language::Go)

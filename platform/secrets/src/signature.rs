@@ -13,6 +13,7 @@ use serde::Deserialize;
 
 use crate::files::Traits;
 use crate::{Hit, pattern, rules, value};
+use crate::name;
 
 /// How much text one attempt may read, which keeps the whole search linear.
 const LONGEST_TOKEN: usize = 16 * 1024;
@@ -98,7 +99,9 @@ pub(crate) fn find(text: &str, file: Traits, hits: &mut Vec<Hit>) {
             continue;
         }
         let companion = signature.companion_near(text, &range);
-        let rule = if signature.generic && file.sample {
+        // A key's id, without its secret, is meant to be sent in links.
+        let is_in_link = signature.companion.is_some() && companion.is_none() && is_query_value(&text[..range.start]);
+        let rule = if is_in_link { rules::UNREPORTED } else if signature.generic && file.sample {
             rules::SAMPLE
         } else {
             &signature.id
@@ -177,6 +180,15 @@ impl Signature {
 fn surroundings(text: &str, range: &Range<usize>) -> Range<usize> {
     text.floor_char_boundary(range.start.saturating_sub(NEAR))
         ..text.ceil_char_boundary(range.end + NEAR)
+}
+
+/// Whether `before` ends with `?name=` or `&name=`, as a page or a link within a link has it too.
+fn is_query_value(before: &str) -> bool {
+    let name = ["=", "%3D"].iter().find_map(|it| before.strip_suffix(it));
+    name.is_some_and(|before| {
+        let start = name::start_before(before, before.len());
+        ["?", "&", "&amp;", "%", "\\"].iter().any(|it| before[..start].ends_with(it))
+    })
 }
 
 /// Whether a word can start after `before`: `\n` and `%20` end in a letter or digit too.

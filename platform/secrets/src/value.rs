@@ -36,7 +36,7 @@ static REFERENCE: Pattern = Pattern::new(
     | ^[a-z_]+(?::[\w,]+)?(?:\|[a-z_]+(?::[\w,]+)?)+$
     # Paths, addresses and selectors.
     | ^(?:~|\.\.?)/ | ^/[a-z_.-]{3,}(?:/|$) | ^[A-Za-z]:\\ | ^[a-z][a-z0-9+]*://
-    | \.(?:pem|key|crt|json|txt|ya?ml|p12|pfx|jks|html?|[jt]sx?|py|png|svg)$ | ^[\#.][a-zA-Z_-]+$ | ^input\[
+    | \.(?:pem|key|crt|json|txt|ya?ml|p12|pfx|jks|html?|[jt]sx?|py|png|svg)$ | ^[\#.][a-zA-Z_-]+$ | ^[a-z_/]+\#[a-z_]+$ | ^input\[
     | ^(?:arn|vault|ssm|env|file|secret):
     # Password hashes and encrypted values.
     | ^\$(?:2[abxy]?|[156y]|argon2\w*|scrypt|pbkdf2[\w-]*|apr1|P|ANSIBLE_VAULT)[$;]

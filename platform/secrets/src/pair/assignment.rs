@@ -50,6 +50,11 @@ pub(super) fn value(site: &Site<'_>, quotes: &mut Quotes) -> Option<Value> {
     if before.ends_with("? ") || before.ends_with("case ") {
         return None;
     }
+    // A component's `:name="code"` or `[name]="code"` binds a value, and does not give one.
+    let is_binding = [" :", "\t:", "v-bind:"].iter().any(|it| before.ends_with(it)) && site.after().starts_with(b"=\"");
+    if is_binding || (before.ends_with(" [") && site.after().starts_with(b"]=\"")) {
+        return None;
+    }
     let typed = TYPE.find(site.after()).map(|it| site.name.end + it.end());
     let is_literal = |at: &usize| file.syntax != Syntax::Settings && opens(site, *at);
     if let Some(at) = typed.filter(is_literal) {

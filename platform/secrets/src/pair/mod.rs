@@ -18,11 +18,17 @@ use crate::literal::Quotes;
 use crate::name::{self, Role};
 use crate::pattern::Pattern;
 use crate::{Hit, yaml};
+use crate::rules;
 
 /// Spelled out, since folding case would make too many literals for a vectorised search.
 static KEYWORD: Pattern = Pattern::new(
     "pass|Pass|PASS|pwd|Pwd|PWD|_pw|_PW|secret|Secret|SECRET|token|Token|TOKEN|key|Key|KEY|auth|AUTH|credential|Credential|CREDENTIAL",
 );
+static UUID: Pattern = Pattern::new("^[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$");
+
+/// How far before a name the head of its block is sought.
+const BLOCK: usize = 16 * 1024;
+
 /// How far after a name its value may start.
 const WINDOW: usize = 160;
 
@@ -88,7 +94,11 @@ impl<'a> Site<'a> {
             pieces => String::from_iter(pieces.iter().map(|it| &self.text[it.clone()])),
         };
         let loose = value.loose || is_inferred;
-        let rule = judge::judge(name, role, &written, loose, self.file)?;
+        let rule = match judge::judge(name, role, &written, loose, self.file)? {
+            // Such a member names a product or a kind of thing.
+            _ if UUID.is_match(written.as_bytes()) && self.is_in_enumeration() => rules::UNREPORTED,
+            rule => rule,
+        };
         Some(Hit {
             name: Some(self.name.clone()),
             pieces: value.pieces,
@@ -110,6 +120,12 @@ impl<'a> Site<'a> {
         let is_nested = self.file.format == Format::Yaml && matches!(own, "key" | "pass");
         let parent = is_nested.then(|| yaml::parents(self.text, self.name.start).next())??;
         Some((own, name::role(&format!("{parent} {own}"))?, true))
+    }
+
+    fn is_in_enumeration(&self) -> bool {
+        let start = self.text.floor_char_boundary(self.name.start.saturating_sub(BLOCK));
+        let head = self.text[start..self.name.start].rsplit_once('{').filter(|it| !it.1.contains('}'));
+        head.and_then(|it| it.0.lines().next_back()).is_some_and(|line| line.split(' ').any(|word| word == "enum"))
     }
 
     fn name(&self) -> &'a str {

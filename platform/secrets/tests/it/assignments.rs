@@ -59,17 +59,42 @@ fn passwords() {
 }
 
 #[test]
-fn only_a_default_password_is_a_sample_in_a_ci_job() {
+fn a_name_alone_makes_no_secret() {
+    check(
+        &[],
+        r#"
+        a.vue | <Dialog :secret="item" />
+        a.html | <app-dialog [secret]="item"></app-dialog>
+        routes.rb | match "/account/new_password" => "accounts#new_password"
+        a.ts | enum Card { MetroPass = "«h8»-«h4»-«h4»-«h4»-«h12»" }
+        a.html | <a href="https://shop.example/?a=1&amp;SubscriptionId=AKIA«U16»">
+    "#,
+    );
+    check(
+        &["hardcoded-password"],
+        r#"a.ts | const metroPass = "«h8»-«h4»-«h4»-«h4»-«h12»""#,
+    );
+    check(&["aws-access-key-id"], "a.sh | export KEY_ID=AKIA«U16»");
+}
+
+#[test]
+fn what_only_ci_tests_or_development_use_is_a_sample() {
     check(
         &["sample-credential"],
         "
         .github/workflows/test.yml | POSTGRES_PASSWORD: postgres
+        .github/workflows/ci.yml | SECRET_KEY: «h64»
+        .env.test | SECRET_KEY=«h64»
+        compose.dev.yml | DB_PASSWORD: Tr«a6»9
         .gitlab-ci.yml | DATABASE_URL: postgres://app:Tr«a4»9@postgres/app
     ",
     );
     check(
         &["hardcoded-password"],
-        ".github/workflows/deploy.yml | DB_PASSWORD: Tr«a6»9",
+        "
+        .github/workflows/deploy.yml | DB_PASSWORD: Tr«a6»9
+        compose.dev.yml | DB_PASSWORD: 7«a24»
+    ",
     );
 }
 
