@@ -5,7 +5,7 @@ use goosy_protocol::{
 };
 
 use crate::dependencies::words;
-use crate::results::{counted, shortened};
+use crate::results::shortened;
 
 const CONTEXT_LINES: u32 = 3;
 const MAX_SNIPPET_LINES: u32 = 20;
@@ -33,7 +33,7 @@ pub(crate) fn explain(finding: &Finding, rule: &Rule) -> Explanation {
     let paragraphs = [
         opening(finding),
         flow(&finding.trace),
-        format!("{} {}", rule.description, rule.impact),
+        rule.impact.clone(),
         standing(finding),
     ];
     let paragraphs = paragraphs.iter().map(|paragraph| paragraph.trim());
@@ -67,38 +67,30 @@ fn opening(finding: &Finding) -> String {
     )
 }
 
-/// Tells the trace in order, naming a file only where the data enters it.
+/// Lists the trace in order, naming a file only where the data enters it.
 fn flow(trace: &[TraceStep]) -> String {
     if !trace.iter().any(|step| step.kind == StepKind::Source) {
         return String::new();
     }
     let untold = STEPS_AT_EACH_END..trace.len().saturating_sub(STEPS_AT_EACH_END);
-    let mut sentences = Vec::new();
+    let mut lines = Vec::new();
     let mut file: Option<&RelPath> = None;
     for (index, step) in trace.iter().enumerate() {
-        if untold.len() > 1 && untold.contains(&index) {
-            if index == untold.start {
-                sentences.push(format!("{} follow.", counted(untold.len(), "more step")));
-            }
+        // What the analysis assumed is what a reader must check.
+        if untold.len() > 1 && untold.contains(&index) && !is_assumed(step) {
+            lines.extend((lines.last().is_none_or(|it| it != "- …")).then(|| "- …".to_owned()));
             continue;
         }
-        let place = match file.replace(&step.path) {
-            Some(previous) if *previous == step.path => format!("on line {}", step.line),
-            _ => format!("at {}:{}", step.path, step.line),
-        };
-        let lead = match step.kind {
-            StepKind::Source => "The untrusted data enters",
-            StepKind::Flow if index % 2 == 0 => "It moves on",
-            StepKind::Flow => "It is carried further",
-            StepKind::Call => "It is handed to another function",
-            StepKind::Return => "It comes back as a result",
-            StepKind::Sink => "It reaches the dangerous operation",
-        };
-        sentences.push(sentence(&format!("{lead} {place}: {}", step.note)));
+        lines.push(match file.replace(&step.path) {
+            Some(previous) if *previous == step.path => format!("- line {}: {}", step.line, step.note),
+            _ => format!("- {}:{}: {}", step.path, step.line, step.note),
+        });
     }
-    sentences
-        .push("Nothing that the analysis knows on this path makes it safe for that use.".into());
-    sentences.join(" ")
+    lines.join("\n")
+}
+
+fn is_assumed(step: &TraceStep) -> bool {
+    step.note.contains("assumed to pass")
 }
 
 /// How far to believe the finding, and what to look at before acting on it.
@@ -124,8 +116,9 @@ fn standing(finding: &Finding) -> String {
             "It can be exploited by anyone who controls the value at {}:{}.",
             source.path, source.line
         ),
+        (_, Some(_), _) if finding.trace.iter().any(is_assumed) => "Check whether the function that has no model passes the data on unchanged.".to_owned(),
         (_, Some(source), _) => format!(
-            "Part of the path is inferred, so check whether an attacker controls the value at {}:{}, and whether any step above validates or escapes it.",
+            "Check whether an attacker controls the value at {}:{}, and whether one request can take the whole path.",
             source.path, source.line
         ),
     };

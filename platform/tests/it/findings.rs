@@ -43,8 +43,8 @@ async fn a_flaw_comes_with_its_trace_code_advice_and_explanation() {
     let prose: Explanation = client.post(&format!("{path}/explain")).await.json();
     for expected in [
         "app.py:10, in `ping`",
-        "enters at app.py:8",
-        "on line 10",
+        "- app.py:8: `request.args",
+        "- line 10: it becomes",
         &rule.impact,
     ] {
         assert!(
