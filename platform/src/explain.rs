@@ -82,7 +82,9 @@ fn flow(trace: &[TraceStep]) -> String {
             continue;
         }
         lines.push(match file.replace(&step.path) {
-            Some(previous) if *previous == step.path => format!("- line {}: {}", step.line, step.note),
+            Some(previous) if *previous == step.path => {
+                format!("- line {}: {}", step.line, step.note)
+            }
             _ => format!("- {}:{}: {}", step.path, step.line, step.note),
         });
     }

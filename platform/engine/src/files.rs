@@ -43,6 +43,7 @@ pub fn classify(path: &RelPath) -> FileKind {
         || path.extension() == Some("gemspec")
         || crate::link::is_api_description(path)
         || is_compiler_config(path)
+        || crate::models::states_versions(path)
     {
         FileKind::Context
     } else if UNSUPPORTED.contains(&extension(path).as_str()) {

@@ -131,7 +131,7 @@ impl Engine {
                 files.iter().partition(|file| file.path.is_model());
             own.retain(|_| options.repo_config);
             let described = own;
-            let own = Models::with_user_files(&selection, &described, &mut analysis.gaps);
+            let own = Models::with_user_files(&selection, &described, &files, &mut analysis.gaps);
             let mut solve = |models: &Models, context: &[&SourceFile], analysis: &mut Analysis| {
                 let shape = shape(options.mode, &selection, context);
                 let program = Program::new(models, &modules, context);

@@ -253,7 +253,11 @@ impl Traits {
             format,
             sample: is_in(SAMPLE_FOLDERS) || is_test || is_document || is_template(name),
             translation: is_in(TRANSLATION_FOLDERS) || matches!(extension, "po" | "pot" | "arb"),
-            throwaway: !name.contains("deploy") && (PIPELINES.iter().any(|start| lower.starts_with(start)) || name.split(['.', '-', '_']).any(|part| THROWAWAY_PARTS.contains(&part))),
+            throwaway: !name.contains("deploy")
+                && (PIPELINES.iter().any(|start| lower.starts_with(start))
+                    || name
+                        .split(['.', '-', '_'])
+                        .any(|part| THROWAWAY_PARTS.contains(&part))),
             unpacks: matches!(
                 Language::of(path),
                 Some(Language::Python | Language::Ruby | Language::Go)

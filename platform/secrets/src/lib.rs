@@ -87,9 +87,15 @@ pub fn redact<'a>(path: &RelPath, text: &'a str) -> Redacted<'a> {
             let name = hit.name.or_else(|| name::bound_at(text, hit.range.start));
             let record = SecretRecord {
                 rule_id: match hit.rule {
-                    rules::WEAK_PASSWORD | rules::SIGNING_KEY if file.throwaway => rules::SAMPLE.to_owned(),
+                    rules::WEAK_PASSWORD | rules::SIGNING_KEY if file.throwaway => {
+                        rules::SAMPLE.to_owned()
+                    }
                     // A generated password is more likely that of a shared service.
-                    rules::PASSWORD if file.throwaway && !value::is_random(&text[hit.range.clone()]) => rules::SAMPLE.to_owned(),
+                    rules::PASSWORD
+                        if file.throwaway && !value::is_random(&text[hit.range.clone()]) =>
+                    {
+                        rules::SAMPLE.to_owned()
+                    }
                     rule => rule.to_owned(),
                 },
                 path: path.clone(),

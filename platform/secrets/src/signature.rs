@@ -12,8 +12,8 @@ use regex::bytes::Regex;
 use serde::Deserialize;
 
 use crate::files::Traits;
-use crate::{Hit, pattern, rules, value};
 use crate::name;
+use crate::{Hit, pattern, rules, value};
 
 /// How much text one attempt may read, which keeps the whole search linear.
 const LONGEST_TOKEN: usize = 16 * 1024;
@@ -100,8 +100,12 @@ pub(crate) fn find(text: &str, file: Traits, hits: &mut Vec<Hit>) {
         }
         let companion = signature.companion_near(text, &range);
         // A key's id, without its secret, is meant to be sent in links.
-        let is_in_link = signature.companion.is_some() && companion.is_none() && is_query_value(&text[..range.start]);
-        let rule = if is_in_link { rules::UNREPORTED } else if signature.generic && file.sample {
+        let is_in_link = signature.companion.is_some()
+            && companion.is_none()
+            && is_query_value(&text[..range.start]);
+        let rule = if is_in_link {
+            rules::UNREPORTED
+        } else if signature.generic && file.sample {
             rules::SAMPLE
         } else {
             &signature.id
@@ -187,7 +191,9 @@ fn is_query_value(before: &str) -> bool {
     let name = ["=", "%3D"].iter().find_map(|it| before.strip_suffix(it));
     name.is_some_and(|before| {
         let start = name::start_before(before, before.len());
-        ["?", "&", "&amp;", "%", "\\"].iter().any(|it| before[..start].ends_with(it))
+        ["?", "&", "&amp;", "%", "\\"]
+            .iter()
+            .any(|it| before[..start].ends_with(it))
     })
 }
 

@@ -8,10 +8,13 @@ use regex::Regex;
 
 use super::Hit;
 use crate::files::Language;
+use crate::ir::FunctionKind;
 use crate::ir::Span;
 use crate::link::{FuncId, Program, Site};
 use crate::rules::RuleId;
 use crate::syntax::compiled;
+use rustc_hash::FxHashMap;
+use std::cell::OnceCell;
 
 /// A call or decorator that hands a function to a framework.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,7 +28,7 @@ pub(super) struct Route {
 static AUTHENTICATES: LazyLock<Regex> = LazyLock::new(|| {
     compiled(concat!(
         r"(?i-u)logged_?in|auth(enticat|ori[sz]|_?required|_?middleware|_?token|_?user|\b)|(login|token|jwt|admin|roles?|staff|key)_?(required|only)",
-        r"|(requires?|verify|check|validate|ensure)_?(auth|login|admin|user|role|perm|token|jwt|scope|session|api)|current_?(active_?)?user|is_?admin",
+        r"|(requires?|verify|check|validate|ensure)_?(auth|login|admin|user|role|perm|token|jwt|scope|session|api)|current_?(active_?)?user|is_?admin|admin_?user",
         r"|(req|request|\bg|ctx)\.(user|session)\b|in\ssession\b|[\s(!=]session(\[|\.get\()|permission|@Secured|RolesAllowed|guard|protect|principal|\bjwt\b|deny",
     ))
 });
@@ -52,6 +55,68 @@ static TIES_TO_USER: LazyLock<Regex> = LazyLock::new(|| {
 static IS_PRIVILEGED: LazyLock<Regex> =
     LazyLock::new(|| compiled(r"(?i-u)admin|staff|role|permission|superuser"));
 
+/// The authentication that a route has from its router, or from the class of its handler.
+struct Inherited<'a> {
+    program: &'a Program<'a>,
+    classes: OnceCell<FxHashMap<&'a str, FuncId>>,
+}
+
+impl<'a> Inherited<'a> {
+    fn new(program: &'a Program<'a>) -> Self {
+        Self {
+            program,
+            classes: OnceCell::new(),
+        }
+    }
+
+    fn covers(&self, route: Route) -> bool {
+        let (program, site) = (self.program, route.site);
+        let router = program.text(site).split_once('.').map_or("", |it| it.0);
+        let before = &program.files[site.file as usize].text[..site.span.start as usize];
+        let sets_up = |line: &&str| {
+            let rest = line
+                .split_once(router)
+                .filter(|it| !it.0.ends_with(|c: char| c.is_alphanumeric() || c == '_'));
+            rest.is_some_and(|it| {
+                [" = ", " := ", ".use(", ".Use("]
+                    .iter()
+                    .any(|start| it.1.starts_with(start))
+            })
+        };
+        // Middleware that is mounted at a path guards only what is below that.
+        let is_mounted = |line: &&str| [".use('", ".use(\""].iter().any(|it| line.contains(it));
+        let setup = before
+            .lines()
+            .filter(|it| !router.is_empty() && sets_up(it) && !is_mounted(it));
+        let head = |class| {
+            program
+                .text(program.site_of(class))
+                .lines()
+                .next()
+                .unwrap_or_default()
+        };
+        let mut lines = setup.chain(program.owner(route.handler).map(head));
+        lines.any(|line| self.names_a_check(line, route.handler))
+    }
+
+    /// Whether a line, or a class that it names other than the handler's own, shows a check.
+    fn names_a_check(&self, line: &str, handler: FuncId) -> bool {
+        let program = self.program;
+        let classes = self.classes.get_or_init(|| {
+            let all = program
+                .functions()
+                .filter(|&id| program.function(id).kind == FunctionKind::Class);
+            all.map(|id| (&*program.function(id).name, id)).collect()
+        });
+        let named = line
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .filter_map(|word| classes.get(word));
+        let mut others = named.filter(|&&class| Some(class) != program.owner(handler));
+        AUTHENTICATES.is_match(line)
+            || others.any(|&class| AUTHENTICATES.is_match(&program.code(program.site_of(class))))
+    }
+}
+
 /// Adds the routes that lack their siblings' authentication, and keeps of the lookups by a
 /// request's id only those that a signed-in user can aim at someone else's record.
 pub(super) fn review(
@@ -72,6 +137,7 @@ pub(super) fn review(
             },
         })
     };
+    let inherited = Inherited::new(program);
     let mut guarded = BTreeMap::<FuncId, bool>::new();
     let sites: Vec<_> = routes.chunk_by(|a, b| a.site == b.site).collect();
     for siblings in sites.chunk_by(|a, b| a[0].site.file == b[0].site.file) {
@@ -80,9 +146,9 @@ pub(super) fn review(
                 .chain(site.iter().map(|route| whole(route.handler)))
                 .collect::<Vec<_>>()
         };
-        let (closed, open): (Vec<&[Route]>, Vec<_>) = siblings
-            .iter()
-            .partition(|site| texts(site).iter().any(|text| AUTHENTICATES.is_match(text)));
+        let (closed, open): (Vec<&[Route]>, Vec<_>) = siblings.iter().partition(|site| {
+            texts(site).iter().any(|text| AUTHENTICATES.is_match(text)) || inherited.covers(site[0])
+        });
         for route in closed.iter().copied().flatten() {
             let (handler, registration) = (whole(route.handler), program.code(route.site));
             let mut head = handler
@@ -101,7 +167,8 @@ pub(super) fn review(
                 || site
                     .iter()
                     .any(|route| IS_PUBLIC.is_match(&program.function(route.handler).name));
-            let writes = texts.iter().any(|text| WRITES.is_match(text));
+            // The call that registers a route may itself be named `delete`.
+            let writes = texts[1..].iter().any(|text| WRITES.is_match(text));
             let is_sensitive =
                 (CHANGES.is_match(&texts[0]) && writes) || registration.contains("/admin");
             // Spring's rules are usually in one place, far from its routes.
@@ -131,6 +198,7 @@ pub(super) fn review(
                     confidence,
                     trail: None,
                     builder: None,
+                    weak_check: None,
                 });
             }
         }

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::weak::Weakness;
 use crate::flow::{Atom, HOLE, Value};
 use crate::models::{Ascii, Classes, OPTION_PROGRAMS};
 use crate::syntax::compiled;
@@ -11,7 +12,7 @@ use crate::syntax::compiled;
 /// The classes ruled out for data that does not hold this text.
 pub(crate) fn harmless_without(text: &str) -> Classes {
     match text {
-        ".." | "../" => Classes::PATH,
+        ".." | "../" => Classes::DOTS,
         "//" => Classes::REDIRECT,
         _ if text.len() == 1 => Classes::harmless_without(Ascii::of(text)) - Classes::NOSQL,
         _ => Classes::NONE,
@@ -26,17 +27,58 @@ pub(crate) fn denied_by(values: &Value) -> Classes {
     }
 }
 
-/// The classes ruled out where data does not start with `prefix`, and where it does. `confined` is
-/// what knowing its folder rules out.
-pub(crate) fn prefix_verdicts(prefix: Option<&Atom>, confined: Classes) -> [Classes; 2] {
-    match prefix {
-        Some(Atom::Str(text)) if text.starts_with("..") => [confined, Classes::NONE],
-        Some(Atom::Str(text)) if &**text == "//" => [Classes::REDIRECT, Classes::NONE],
-        Some(Atom::Str(text)) if text.starts_with('-') => [Classes::OPTION, Classes::NONE],
-        Some(Atom::Str(text)) if &**text == "/" => [Classes::NONE; 2],
-        Some(Atom::Str(text) | Atom::Text(text)) if !fixes_host(text) => [Classes::NONE, confined],
-        _ => [Classes::NONE, confined | Classes::HOST],
+/// The classes ruled out where data does not start with `prefix` and where it does, and how that
+/// check falls short. `confined` is what knowing its folder rules out, and `is_by_name` says that
+/// the test compares the whole names of folders.
+pub(crate) fn prefix_verdicts(
+    prefix: &str,
+    confined: Classes,
+    is_by_name: bool,
+) -> ([Classes; 2], Option<Weakness>) {
+    let failed = match prefix {
+        _ if prefix.starts_with("..") => confined,
+        _ if prefix.starts_with('-') => Classes::OPTION,
+        "//" => Classes::REDIRECT,
+        "/" => Classes::ABSOLUTE,
+        _ => Classes::NONE,
+    };
+    if !failed.is_empty() {
+        return (
+            [failed, Classes::NONE],
+            (prefix == "/").then_some(Weakness::Slash),
+        );
     }
+    let ends_name = is_by_name || prefix.ends_with(['/', '\\', HOLE]);
+    let (folder, host) = (
+        if ends_name { confined } else { Classes::NONE },
+        if fixes_host(prefix) {
+            Classes::HOST
+        } else {
+            Classes::NONE
+        },
+    );
+    let weakness = match prefix.contains("://") {
+        true => host.is_empty().then_some(Weakness::HostPrefix),
+        false => (!ends_name && prefix.contains('/')).then_some(Weakness::FolderPrefix),
+    };
+    ([Classes::NONE, folder | host], weakness)
+}
+
+/// The classes ruled out where data ends with one of `suffixes`, and how that check falls short.
+pub(crate) fn suffix_verdict(suffixes: &Value, is_of_host: bool) -> (Classes, Option<Weakness>) {
+    let is_open = suffixes.may(|it| it.text().is_some_and(|text| !text.starts_with('.')));
+    match (is_of_host, is_open) {
+        (true, false) => (Classes::HOST, None),
+        (true, true) => (Classes::NONE, Some(Weakness::HostSuffix)),
+        (false, _) => (Classes::UPLOAD, None),
+    }
+}
+
+/// Whether the code at the end of `before` stands in a page, within an attribute's value.
+pub(crate) fn prints_into_attribute(before: &str) -> bool {
+    let near = &before[before.ceil_char_boundary(before.len().saturating_sub(200))..];
+    let tag = ["<?", "<%"].iter().filter_map(|it| near.rfind(it)).max();
+    tag.is_some_and(|at| !near[at..].contains([';', '>']) && is_in_attribute(&near[..at]))
 }
 
 /// Whether an address that starts so leads to the same host whatever follows.

@@ -1,14 +1,16 @@
 //! Which of the solver's flows are flaws, and how sure that is.
 
-use crate::models::Source;
 use std::sync::LazyLock;
 
 use goosy_protocol::{Confidence, Mode, Severity};
 use regex::Regex;
 
 use super::access::{self, Route};
+use super::defences::Defences;
 use super::libraries;
 use super::watch::RIGHTS;
+use super::weak::Weakness;
+use super::{confidence, purpose, tables};
 use crate::flow::{Facts, Flags, Move, Origin, Taint};
 use crate::ir::Span;
 use crate::link::{FuncId, Program, Site};
@@ -44,12 +46,16 @@ pub(crate) struct Hit {
     pub(crate) trail: Option<Trail>,
     /// The call that hands on the built text, where the sink's own function only passes it along.
     pub(crate) builder: Option<Place>,
+    /// A check on its way that does not stop it.
+    pub(crate) weak_check: Option<(Site, Weakness)>,
 }
 
 pub(crate) fn judge(program: &Program<'_>, mode: Mode, solved: &Solved<'_>) -> Solution {
     let mut solution = Solution::default();
     let (mut routes, mut excused) = (Vec::new(), Vec::new());
+    let mut defences = Defences::new(program, solved);
     for (function, facts) in solved.facts() {
+        defences.add(function, facts);
         let Facts {
             checks,
             is_cut_short,
@@ -68,6 +74,7 @@ pub(crate) fn judge(program: &Program<'_>, mode: Mode, solved: &Solved<'_>) -> S
             confidence: check.confidence,
             trail: None,
             builder: None,
+            weak_check: None,
         }));
         routes.extend(facts.routes.iter().map(|&(span, handler)| Route {
             site: site(span),
@@ -112,8 +119,19 @@ pub(crate) fn judge(program: &Program<'_>, mode: Mode, solved: &Solved<'_>) -> S
         if !matches!(flow.taint.origin, Origin::PackageUser { .. })
             || !package.is_none_or(is_application)
         {
-            solution.hits.extend(hit(program, mode, flow));
+            solution.hits.extend(hit(program, solved, mode, flow));
         }
+    });
+    solution.hits.retain_mut(|hit| {
+        let is_digest = hit.rule.definition().id == "weak-hash";
+        if (is_digest && !purpose::protects(program, hit))
+            || (hit.trail.is_some() && defences.stand_before(hit))
+        {
+            hit.confidence = Confidence::Low;
+            return mode == Mode::Deep;
+        }
+        hit.weak_check = defences.weak_check(hit);
+        true
     });
     access::review(program, mode, routes, &mut solution.hits);
     solution
@@ -123,11 +141,12 @@ fn is_plain_statement(taint: &Taint) -> bool {
     taint.has(Flags::BUILT) && taint.guesses() == 0
 }
 
-fn hit(program: &Program<'_>, mode: Mode, flow: Flow<'_>) -> Option<Hit> {
+fn hit(program: &Program<'_>, solved: &Solved<'_>, mode: Mode, flow: Flow<'_>) -> Option<Hit> {
     let (sink, taint) = (flow.sink, &flow.taint);
     let (class, source) = (sink.class(), taint.origin.source(program.models));
     let is_unlikely = source.is_some_and(|it| it.confidence == Some(Confidence::Low));
-    let mut confidence = confidence(sink, taint, taint.guesses() + u8::from(is_unlikely))?;
+    let mut confidence =
+        confidence::of_guesses(sink, taint, taint.guesses() + u8::from(is_unlikely))?;
     let mut severity = sink.severity.unwrap_or(sink.rule.definition().severity);
     if let Some(source) = source {
         severity = severity.min(source.severity.unwrap_or(severity));
@@ -156,19 +175,19 @@ fn hit(program: &Program<'_>, mode: Mode, flow: Flow<'_>) -> Option<Hit> {
     } else if confidence == Confidence::Low && mode == Mode::Fast {
         return None;
     }
-    // Neither of these hides a flow; they only make it less sure.
+    // A limit hides no flow, and only makes it less sure.
     if taint.has(Flags::WIDENED) {
-        confidence = confidence.min(self::confidence(sink, taint, taint.guesses() + 1)?);
-    }
-    // A widened path may lead to the whole map, or only to a part of it.
-    if taint.has(Flags::REASSURED | Flags::BLURRED) || (sink.whole && taint.has(Flags::WIDENED)) {
-        confidence = Confidence::Low;
+        confidence = confidence.min(confidence::of_guesses(sink, taint, taint.guesses() + 1)?);
     }
     let (place, trail) = (flow.place, flow.trail());
     if !fits_rule(program, sink, taint, &trail, place.site) {
         return None;
     }
-    if class == Classes::XSS && is_own_address(program, source, &trail) {
+    confidence = confidence::for_its_way(confidence, program, sink, taint, &trail);
+    let first = trail.steps().next().map(|it| it.function);
+    if source.is_some_and(|it| it.tables)
+        && first.is_some_and(|it| tables::reads_only_trusted(program, solved, it))
+    {
         confidence = Confidence::Low;
     }
     let hit = Hit {
@@ -180,6 +199,7 @@ fn hit(program: &Program<'_>, mode: Mode, flow: Flow<'_>) -> Option<Hit> {
         confidence: confidence.min(sink.confidence.unwrap_or(Confidence::High)),
         trail: None,
         builder: None,
+        weak_check: None,
     };
     // The flaw is the generator, wherever its number ends up.
     Some(match trail.origin() {
@@ -198,46 +218,6 @@ fn hit(program: &Program<'_>, mode: Mode, flow: Flow<'_>) -> Option<Hit> {
     })
 }
 
-/// How likely this data at this sink is a flaw; `None` where it is none.
-fn confidence(sink: &Sink, taint: &Taint, guesses: u8) -> Option<Confidence> {
-    let class = sink.class();
-    let is_shaped = taint.shaped.meets(class) || sink.raw;
-    // A widened path may lead to a part of the map, or to all of it.
-    let (is_whole, is_either) = (taint.has(Flags::WHOLE), taint.has(Flags::WIDENED));
-    // A whole map of values is sent as JSON, not as a page.
-    if (sink.shaped && !is_shaped)
-        || (sink.leading && taint.has(Flags::PREFIXED))
-        || (class == Classes::OPTION && taint.has(Flags::PREFIXED | Flags::NORMALIZED))
-        || (sink.whole && !is_whole)
-        || ((class == Classes::XSS || sink.text) && is_whole && !is_either && !sink.raw)
-    {
-        return None;
-    }
-    Some(match guesses {
-        // What comes before it in an address is not known, and may well end the host.
-        0 if class.meets(Classes::HOST) && taint.has(Flags::PREFIXED) => Confidence::Medium,
-        0 => Confidence::High,
-        1 if taint.flags & Flags::DOUBTS == Flags::BY_NAME => Confidence::Medium,
-        // What an unknown function returns is often a record, which these sinks take safely.
-        _ if (sink.text || class.meets(Classes::XSS | Classes::NOSQL)) && !is_shaped => {
-            Confidence::Low
-        }
-        1 => Confidence::Medium,
-        _ => Confidence::Low,
-    })
-}
-
-/// Whether data is a header that says where the request was sent. No page can have its visitor's
-/// browser send another, so it takes a cache to turn that on anyone else.
-fn is_own_address(program: &Program<'_>, source: Option<&Source>, trail: &Trail) -> bool {
-    static HEADER: LazyLock<Regex> =
-        LazyLock::new(|| compiled(r#"(?i-u)["'](http_)?(host|x[-_]forwarded[-_]\w+)["']"#));
-    let mut reads = trail
-        .steps()
-        .take_while(|it| matches!(it.kind, Move::Source | Move::Part));
-    source.is_some() && reads.any(|it| HEADER.is_match(program.text(it.site)))
-}
-
 /// What some rules ask of the way that data came.
 fn fits_rule(program: &Program<'_>, sink: &Sink, taint: &Taint, trail: &Trail, site: Site) -> bool {
     static KEEPS_HOST: LazyLock<Regex> = LazyLock::new(|| {
@@ -246,8 +226,11 @@ fn fits_rule(program: &Program<'_>, sink: &Sink, taint: &Taint, trail: &Trail, s
         )
     });
     /// A template whose name gives another format than HTML.
-    static IS_NO_PAGE: LazyLock<Regex> =
-        LazyLock::new(|| compiled(r"\.(text|txt|pdf|csv|ics)\.(erb|ejs|twig|jinja2?|j2|hbs)$"));
+    static IS_NO_PAGE: LazyLock<Regex> = LazyLock::new(|| {
+        compiled(
+            r"\.(text|txt|pdf|csv|ics)\.(erb|ejs|twig|jinja2?|j2|hbs)$|mail\w*/([\w/-]*[_./-])?(text|txt|plain|subject)\.\w+$",
+        )
+    });
     let path = program.files[site.file as usize].path.as_str();
     let source = taint.origin.source(program.models);
     let is_claimed = source.is_some_and(|it| it.claimed);

@@ -3,14 +3,39 @@
 use crate::flow::Taint;
 use crate::ir::{Const, Expr, ExprKind, Item, Op, Span, Sym};
 use crate::models::Classes;
+use crate::syntax::compiled;
+use regex::Regex;
+use std::sync::LazyLock;
 
 /// The fields of a parsed address that say where it leads.
-const HOST_FIELDS: [Sym; 4] = [
+const HOST_FIELDS: [Sym; 9] = [
     Sym::of("host"),
     Sym::of("hostname"),
     Sym::of("netloc"),
     Sym::of("origin"),
+    Sym::of("Host"),
+    Sym::of("Hostname"),
+    Sym::of("getHost"),
+    Sym::of("getAuthority"),
+    Sym::of("authority"),
 ];
+
+/// The fields and methods of a path that give the folders which it is in.
+const FOLDER_FIELDS: [Sym; 5] = [
+    Sym::of("parent"),
+    Sym::of("parents"),
+    Sym::of("getParent"),
+    Sym::of("getParentFile"),
+    Sym::of("dirname"),
+];
+
+pub(crate) fn is_host(field: Sym) -> bool {
+    HOST_FIELDS.contains(&field)
+}
+
+pub(crate) fn is_folder(field: Sym) -> bool {
+    FOLDER_FIELDS.contains(&field)
+}
 
 /// The keys under which a request sends a password.
 const PASSWORDS: [Sym; 8] = [
@@ -47,23 +72,37 @@ pub(crate) fn mark_of(key: Sym) -> Classes {
 }
 
 /// What else a check shows that rules `classes` out for data which was last derived by `field`:
-/// each with how many of the things that the data was made from it holds for.
-pub(crate) fn implied(
-    taint: &Taint,
-    field: Sym,
-    classes: Classes,
-) -> impl Iterator<Item = (usize, Classes)> + use<> {
+/// for all that the data came from, and for what it was worked out from.
+pub(crate) fn implied(taint: &Taint, field: Sym, classes: Classes) -> (Classes, Classes) {
     // Any test of a part of an upload, its extension or its type, is a test of the upload.
     let is_upload = taint.classes.meets(Classes::UPLOAD)
         && (classes == Classes::ALL || classes.meets(Classes::UPLOAD));
     // A check of an address's host holds for the address too.
-    let is_host = classes.meets(Classes::HOST) && HOST_FIELDS.contains(&field);
-    [
-        is_upload.then_some((usize::MAX, Classes::UPLOAD)),
-        is_host.then_some((3, Classes::HOST)),
-    ]
-    .into_iter()
-    .flatten()
+    let of_address = if is_host(field) {
+        classes & Classes::HOST
+    } else {
+        Classes::NONE
+    };
+    (
+        if is_upload {
+            Classes::UPLOAD
+        } else {
+            Classes::NONE
+        },
+        of_address,
+    )
+}
+
+/// Whether an unknown function's name says that it looks records up. Their fields may still hold
+/// what it was given, so that only lowers confidence.
+pub(crate) fn looks_up(name: &str) -> bool {
+    static LOOKUP: LazyLock<Regex> = LazyLock::new(|| {
+        compiled(concat!(
+            r"(?-u)^(?:[Ff]ind|[Ff]etch|[Qq]uery|[Ff]irst|[Ll]ookup|[Rr]etrieve|[Ss]earch|[Ss]elect|[Ww]here|[Ll]ist)(?:$|[A-Z_!])",
+            r"|^(?:[Gg]et|[Ll]oad|[Rr]ead)(?:_one|One|_or_|Or[A-Z]|\w*(?:_by_|By[A-Z]))",
+        ))
+    });
+    LOOKUP.is_match(name)
 }
 
 /// Whether an unknown function's name says that it makes its argument harmless. That only lowers
@@ -103,7 +142,8 @@ pub(crate) fn names_in<'t>(expr: &Expr, text: &'t str) -> Vec<&'t str> {
             }
             ExprKind::Index(_, key) if key.as_text().is_some() => names.extend(last_word(key.span)),
             ExprKind::Cast(value, _) => pending.push(value),
-            ExprKind::Concat(parts) | ExprKind::Op(Op::Add | Op::Mod | Op::Numeric, parts) => {
+            ExprKind::Concat(parts)
+            | ExprKind::Op(Op::Add | Op::Mod | Op::Numeric | Op::Both, parts) => {
                 pending.extend(parts)
             }
             ExprKind::Aggregate(_, items) => pending.extend(items.iter().map(Item::value)),

@@ -32,6 +32,8 @@ pub(crate) struct Args<'p> {
     /// What is assigned, where the "call" is a store.
     pub(crate) stored: Option<Value>,
     pub(crate) constructs: bool,
+    /// Whether the receiver is the calling function's own, and is not written.
+    pub(crate) is_implied: bool,
 }
 
 impl<'p> Args<'p> {
@@ -49,6 +51,7 @@ impl<'p> Args<'p> {
             spread: Value::default(),
             stored: None,
             constructs: false,
+            is_implied: false,
         }
     }
 

@@ -16,6 +16,7 @@ use super::transfer::Transfer;
 use super::value::Value;
 use crate::ir::{Binding, Expr, ExprKind, Op, Span, Sym, Var};
 use crate::link::Target;
+use crate::models::Classes;
 use crate::models::Selector;
 
 /// Stores `value` in a place.
@@ -200,7 +201,12 @@ pub(super) fn set_index<'p>(
         return;
     }
     run.memory.inputs.decide_key(key);
-    if key.is_tainted() && value.is_tainted() {
+    if key
+        .taints()
+        .iter()
+        .any(|it| it.classes.meets(Classes::PROTOTYPE))
+        && value.is_tainted()
+    {
         let chosen = base
             .taints()
             .iter()

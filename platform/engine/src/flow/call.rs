@@ -31,6 +31,7 @@ impl<'p> Transfer<'p> {
             callee: Some(&call.callee),
             items: &call.args,
             constructs: call.constructs,
+            is_implied: call.fallback.is_some(),
             ..Args::new(span, [])
         };
         let callee = self.callee(call, &mut args);

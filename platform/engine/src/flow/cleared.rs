@@ -12,10 +12,13 @@ use super::trail::Trails;
 use super::value::Value;
 use crate::checks::implied;
 use crate::models::Classes;
+use crate::models::Removed;
 
-/// For some identities, the classes that checks have ruled out.
+/// For some identities, the classes that checks have ruled out, and what they have shown to be lacking.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Cleared(Option<Arc<Vec<(u64, Classes)>>>);
+pub(crate) struct Cleared(Option<Arc<Vec<Entry>>>);
+
+type Entry = (u64, Classes, Removed);
 
 impl Cleared {
     /// Stands for the response being written, which a content type can make harmless.
@@ -36,22 +39,62 @@ impl Cleared {
                 classes = classes | Classes::PATH;
             }
             cleared.add(taint.id, classes);
-            for (count, more) in implied(taint, trails.last_derivation(taint), classes) {
-                trails
-                    .identities(taint)
-                    .take(count)
-                    .for_each(|id| cleared.add(id, more));
+            let (all, originals) = implied(taint, trails.last_derivation(taint), classes);
+            trails
+                .identities(taint)
+                .filter(|_| !all.is_empty())
+                .for_each(|id| cleared.add(id, all));
+            trails
+                .originals(taint)
+                .filter(|_| !originals.is_empty())
+                .for_each(|(id, _)| cleared.add(id, originals));
+        }
+        cleared
+    }
+
+    /// Shows that the data in `value` lacks these. Several such checks may rule out what none does alone.
+    pub(crate) fn lacking(value: &Value, removed: Removed) -> Self {
+        let mut cleared = Self::default();
+        for taint in value
+            .taints()
+            .iter()
+            .filter(|it| !it.has(Flags::CHOSE | Flags::WIDENED))
+        {
+            cleared.add_entry((taint.id, Classes::NONE, removed));
+        }
+        cleared
+    }
+
+    /// Shows that the paths of which `value` is the start lie in a folder of the program's.
+    pub(crate) fn confining(value: &Value, trails: &Trails) -> Self {
+        let mut cleared = Self::default();
+        for taint in value
+            .taints()
+            .iter()
+            .filter(|it| it.classes.meets(Classes::TRAVERSAL))
+        {
+            let own = (taint.id, taint.has(Flags::NORMALIZED));
+            for (id, is_normalized) in trails.originals(taint).chain([own]) {
+                match is_normalized {
+                    true => cleared.add(id, Classes::PATH),
+                    false if taint.path().is_some() => cleared.add(id, Classes::UNCONFINED),
+                    false => {}
+                }
             }
         }
         cleared
     }
 
     pub(crate) fn response(classes: Classes) -> Self {
-        Self(Some(Arc::new(vec![(Self::RESPONSE, classes)])))
+        Self(Some(Arc::new(vec![(
+            Self::RESPONSE,
+            classes,
+            Removed::default(),
+        )])))
     }
 
     pub(crate) fn for_response(&self) -> Classes {
-        self.get(Self::RESPONSE)
+        self.get(Self::RESPONSE).1
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -59,23 +102,33 @@ impl Cleared {
     }
 
     /// Sorted.
-    pub(crate) fn entries(&self) -> &[(u64, Classes)] {
+    pub(crate) fn entries(&self) -> &[Entry] {
         self.0.as_ref().map_or(&[], |entries| entries)
     }
 
-    fn get(&self, id: u64) -> Classes {
+    fn get(&self, id: u64) -> Entry {
         let found = self.entries().binary_search_by_key(&id, |entry| entry.0);
-        found.map_or(Classes::NONE, |at| self.entries()[at].1)
+        found.map_or((id, Classes::NONE, Removed::default()), |at| {
+            self.entries()[at]
+        })
     }
 
     pub(crate) fn add(&mut self, id: u64, classes: Classes) {
-        if (classes - self.get(id)).is_empty() {
-            return;
+        self.add_entry((id, classes, Removed::default()));
+    }
+
+    fn add_entry(&mut self, (id, classes, removed): Entry) {
+        let known = self.get(id);
+        let mut entry = (id, known.1 | classes, known.2.and(removed));
+        if entry.2 != known.2 {
+            entry.1 = entry.1 | entry.2.ruled_out();
         }
-        let entries = Arc::make_mut(self.0.get_or_insert_default());
-        match entries.binary_search_by_key(&id, |entry| entry.0) {
-            Ok(at) => entries[at].1 = entries[at].1 | classes,
-            Err(at) => entries.insert(at, (id, classes)),
+        if entry != known {
+            let entries = Arc::make_mut(self.0.get_or_insert_default());
+            match entries.binary_search_by_key(&id, |entry| entry.0) {
+                Ok(at) => entries[at] = entry,
+                Err(at) => entries.insert(at, entry),
+            }
         }
     }
 
@@ -86,22 +139,22 @@ impl Cleared {
             other
                 .entries()
                 .iter()
-                .for_each(|&(id, classes)| self.add(id, classes));
+                .for_each(|&entry| self.add_entry(entry));
         }
     }
 
     /// The entries that pass a test.
-    pub(crate) fn those(&self, mut test: impl FnMut(u64) -> bool) -> Self {
+    pub(crate) fn those(&self, mut test: impl FnMut(u64, Classes) -> bool) -> Self {
         Self::sorted(
             self.entries()
                 .iter()
                 .copied()
-                .filter(|&(id, _)| test(id))
+                .filter(|entry| test(entry.0, entry.1))
                 .collect(),
         )
     }
 
-    fn sorted(entries: Vec<(u64, Classes)>) -> Self {
+    fn sorted(entries: Vec<Entry>) -> Self {
         Self((!entries.is_empty()).then(|| Arc::new(entries)))
     }
 
@@ -110,11 +163,14 @@ impl Cleared {
         if self == other {
             return self.clone();
         }
-        let both = self
-            .entries()
-            .iter()
-            .map(|&(id, classes)| (id, classes & other.get(id)));
-        Self::sorted(both.filter(|(_, classes)| !classes.is_empty()).collect())
+        let both = self.entries().iter().map(|&(id, classes, removed)| {
+            let other = other.get(id);
+            (id, classes & other.1, removed.common(other.2))
+        });
+        Self::sorted(
+            both.filter(|it| !it.1.is_empty() || it.2 != Removed::default())
+                .collect(),
+        )
     }
 
     /// Takes from `value` what has been ruled out for its data, or for what that was made from.
@@ -133,7 +189,7 @@ impl Cleared {
     fn ruled_out(&self, taint: &Taint, trails: &Trails) -> Classes {
         trails
             .identities(taint)
-            .fold(Classes::NONE, |all, id| all | self.get(id))
+            .fold(Classes::NONE, |all, id| all | self.get(id).1)
     }
 }
 

@@ -24,7 +24,7 @@ pub(super) fn save(run: &mut Transfer<'_>, statement: &Value, args: &Args<'_>) {
         .atoms()
         .iter()
         .filter_map(Atom::text)
-        .flat_map(|text| columns(text))
+        .flat_map(|text| columns(text).map(Sym::of).chain(table_of(text)))
         .collect();
     if columns.is_empty() {
         return;
@@ -38,12 +38,7 @@ pub(super) fn save(run: &mut Transfer<'_>, statement: &Value, args: &Args<'_>) {
             .without(Classes::EVERY - Classes::STORED)
     });
     for column in columns.into_iter().filter(|_| saved.is_tainted()) {
-        memory.store(
-            any_row(),
-            Sym::of(column),
-            saved.clone().or_unknown(),
-            false,
-        );
+        memory.store(any_row(), column, saved.clone().or_unknown(), false);
     }
 }
 
@@ -74,6 +69,20 @@ pub(super) fn row(run: &mut Transfer<'_>, statement: &Value, span: Span) -> Valu
         memory.store(row, Sym::index(position), saved, true);
     }
     Value::unknown().or(&row.into())
+}
+
+/// The field of [`Kind::Row`] that has all that is saved in a table.
+pub(crate) fn table_field(name: &str) -> Sym {
+    Sym::of(&name.to_ascii_lowercase()).and(Sym::of("<table>").0)
+}
+
+fn table_of(statement: &str) -> Option<Sym> {
+    static TABLE: LazyLock<Regex> = LazyLock::new(|| {
+        compiled(
+            r#"(?i-u)^\s*(?:(?:insert|replace)[a-z\s]*?\sinto|update)\s+[`"\[]?(?:\w+\.)?(\w+)"#,
+        )
+    });
+    Some(table_field(&TABLE.captures(statement)?[1]))
 }
 
 fn any_row() -> Obj {

@@ -17,6 +17,7 @@ use super::trail::Move;
 use super::transfer::Transfer;
 use super::value::Value;
 use crate::checks::watch;
+use crate::ir::Span;
 use crate::ir::{Arm, Binding, Expr, ExprKind, Label, Op, Stmt, Try};
 use crate::models::Classes;
 
@@ -35,6 +36,8 @@ pub(super) struct Control {
     loops: u32,
     /// The types that variables were declared with.
     pub(super) declared: FxHashMap<Binding, Value>,
+    /// The latest call whose result shows something if it is zero, and what comparing it so gives.
+    pub(super) if_zero: Option<(Span, Value)>,
     pub(super) steps: u32,
 }
 

@@ -86,7 +86,7 @@ impl Dump<'_> {
         for (truth, word) in [(true, "true"), (false, "false")] {
             let proves = summary.result.proves(truth);
             self.guards(
-                &proves.those(|id| !summary.cleared.entries().iter().any(|it| it.0 == id)),
+                &proves.those(|id, _| !summary.cleared.entries().iter().any(|it| it.0 == id)),
                 word,
             );
         }
@@ -133,7 +133,7 @@ impl Dump<'_> {
     }
 
     fn guards(&mut self, cleared: &Cleared, outcome: &str) {
-        for &(id, classes) in cleared
+        for &(id, classes, _) in cleared
             .entries()
             .iter()
             .filter(|it| it.0 & 1 == 1 && it.1.meets(Classes::ALL))

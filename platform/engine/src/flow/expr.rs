@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::args::Args;
 use super::atoms::Atom;
+use super::compare;
 use super::member::constant_keys;
 use super::object::{Kind, Obj};
 use super::sink::check_intrinsic;
@@ -145,7 +146,7 @@ impl<'p> Transfer<'p> {
     /// Adds what a declared type says to a value about which less is known.
     fn declared_as(&mut self, value: Value, declared: &Value, span: Span) -> Value {
         let memory = &mut self.memory;
-        let instances = memory.instances(declared, span);
+        let instances = memory.declared_values(declared, span);
         if instances.surely(Atom::is_scalar) && memory.file.traits().enforces_types {
             let is_exact =
                 value.surely(|atom| atom.is_scalar() || *atom == Atom::Null) || value.is_empty();
@@ -163,6 +164,12 @@ impl<'p> Transfer<'p> {
         {
             return value.those(Atom::is_scalar).or(&instances);
         }
+        let patterns = instances.those(|it| matches!(it, Atom::Regex(..)));
+        let value = if value.is_tainted() {
+            value
+        } else {
+            value.or(&patterns)
+        };
         let instances = instances.those(Atom::is_reference);
         value
             .inputs()
@@ -242,7 +249,7 @@ impl<'p> Transfer<'p> {
                     .or(type_of(right).zip(Some(left))) =>
             {
                 let (subject, name) = (self.eval(subject), self.eval(name));
-                return guard::has_type_name(&self.memory, &subject, &name);
+                return compare::has_type_name(&self.memory, &subject, &name);
             }
             _ => {}
         }
@@ -262,10 +269,24 @@ impl<'p> Transfer<'p> {
             _ if values.iter().all(Value::is_empty) => Value::default(),
             (Op::Not, [value]) => {
                 memory.inputs.decide(value, Need::Constant);
-                guard::as_boolean(memory, value, false)
+                compare::as_boolean(memory, value, false)
             }
+            (Op::Eq, [left, right])
+                if let Some((call, verdict)) = self.control.if_zero.take()
+                    && operands.iter().any(|it| it.span == call)
+                    && [left, right]
+                        .iter()
+                        .any(|it| it.only() == Some(&Atom::Int(0))) =>
+            {
+                verdict
+            }
+            (Op::Both, _) => values
+                .iter()
+                .fold(Value::scalar().computed_from(&values), |all, it| {
+                    all.proving(true, &it.proves(true))
+                }),
             (Op::Eq | Op::Less | Op::Greater, [left, right]) => {
-                guard::compare(self, op, left, right, span)
+                compare::compare(self, op, left, right, span)
             }
             (Op::Pointee, [pointer]) => memory.pointee(pointer.clone()),
             (Op::Nth | Op::Status, [results, position]) => self.nth(op, results, position, span),
@@ -275,7 +296,7 @@ impl<'p> Transfer<'p> {
             (Op::Sum, _) if values.iter().any(|it| it.objects().next().is_some()) => {
                 values.into_iter().collect()
             }
-            (Op::In, [part, whole]) => guard::contains(memory, whole, part),
+            (Op::In, [part, whole]) => guard::contains(self, whole, part, span),
             (Op::Key, [map]) => memory.any_key(map, span),
             (Op::Slice, [whole, skipped @ ..]) => {
                 let skipped = match skipped.first().and_then(Value::only) {
@@ -354,7 +375,7 @@ impl<'p> Transfer<'p> {
             }
             (Op::Div, [folder, rest @ ..]) if is_overloaded && !rest.iter().any(is_number) => {
                 let kinds = self.memory.shareable(folder).those(Atom::is_library);
-                text::join_path(self, values, span).or(&kinds)
+                text::join_path(self, values, true, span).or(&kinds)
             }
             (Op::Mul, _) if is_overloaded => values
                 .iter()

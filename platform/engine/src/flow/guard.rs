@@ -4,17 +4,17 @@ use super::args::Args;
 use super::atoms::Atom;
 use super::cleared::Cleared;
 use super::condition::{Certainty, all_hold};
-use super::input::Root;
 use super::library::constants;
 use super::memory::Memory;
 use super::pattern;
 use super::symbols::Need;
-use super::taint::Flags;
+use super::taint::{Flags, Taint};
 use super::transfer::Transfer;
 use super::value::Value;
-use crate::checks::{context, watch};
-use crate::ir::{Op, Span};
-use crate::models::{Classes, Guard, Outcome, Test};
+use crate::checks::weak::{self, Weakness};
+use crate::checks::{context, is_folder, is_host};
+use crate::ir::Span;
+use crate::models::{Ascii, Classes, Guard, Outcome, Removed, Test};
 
 /// Adds to a call's result, or to the state, what a model's guard proves.
 pub(super) fn apply<'p>(
@@ -31,187 +31,210 @@ pub(super) fn apply<'p>(
         args.joined(memory, &guard.arg),
         args.joined(memory, &guard.against),
     );
+    let lacking = |removed| Cleared::lacking(&subject, removed);
+    let mut proofs: [Cleared; 2] = Default::default();
     let [failed, passed] = match guard.test {
         Test::Response => {
             run.assume(&Cleared::response(guard.clears));
             return result;
         }
-        Test::Contains => return result.proving_like(&contains(memory, &against, &subject)),
+        Test::Contains => {
+            return result.proving_like(&contains(run, &against, &subject, args.span));
+        }
+        Test::Truth => {
+            proofs[1] = subject.proves(true);
+            proofs[0] = Cleared::of(&subject, guard.clears, &memory.trails);
+            [Classes::NONE; 2]
+        }
         _ if !subject.is_tainted() => return result,
         Test::Always => [Classes::NONE, guard.clears],
-        _ if against.is_untrusted() => return result,
-        Test::Search | Test::Match | Test::Fullmatch => pattern::verdicts(
-            &constants(run, &against),
-            guard.test,
-            run.memory.file.traits(),
-        ),
-        Test::Prefix => {
-            let prefix = constants(run, &against).untainted();
-            let is_normalized = subject.taints().iter().all(|it| it.has(Flags::NORMALIZED));
-            context::prefix_verdicts(
-                prefix.only(),
-                if is_normalized {
-                    Classes::PATH
-                } else {
-                    Classes::UNCONFINED
-                },
-            )
+        Test::Text => {
+            proofs[0] = lacking(Removed::TEXT);
+            [Classes::NONE, Classes::STRUCTURAL]
         }
-        Test::Type => [Classes::NONE, type_verdict(memory, against, args.span)],
+        Test::Structure => {
+            proofs[0] = lacking(Removed::STRUCTURE);
+            [Classes::STRUCTURAL, Classes::NONE]
+        }
+        _ if against.is_untrusted() => return result,
+        Test::Search | Test::Match | Test::Fullmatch => {
+            let (pattern, traits) = (constants(run, &against), run.memory.file.traits());
+            let verdicts = pattern::verdicts(&pattern, guard.test, traits);
+            if pattern::lacks_anchors(&pattern, guard.test, traits) {
+                weak::note(run, Weakness::Unanchored, args.span);
+            }
+            verdicts
+        }
+        Test::Prefix | Test::Within => {
+            prefix_verdicts(run, &subject, &against, guard.test, args.span)
+        }
+        Test::Suffix => {
+            let trails = &run.memory.trails;
+            let is_of_host = subject
+                .taints()
+                .iter()
+                .all(|it| is_host(trails.last_derivation(it)));
+            let (classes, weakness) =
+                context::suffix_verdict(&constants(run, &against), is_of_host);
+            weakness.inspect(|&it| weak::note(run, it, args.span));
+            [Classes::NONE, classes]
+        }
+        Test::Type => {
+            let (classes, removed) = type_verdict(memory, against, args.span);
+            proofs[0] = lacking(removed);
+            [Classes::NONE, classes]
+        }
     };
     run.excuse_early(&subject, failed | passed);
-    let of = |classes| Cleared::of(&subject, classes, &run.memory.trails);
+    for (proof, classes) in proofs.iter_mut().zip([failed, passed]) {
+        proof.extend(&Cleared::of(&subject, classes, &run.memory.trails));
+    }
+    let [failed, passed] = &proofs;
     match guard.on {
-        Outcome::True => result
-            .proving(false, &of(failed))
-            .proving(true, &of(passed)),
-        Outcome::False => result.proving(false, &of(passed)),
+        Outcome::True => result.proving(false, failed).proving(true, passed),
+        Outcome::False => result.proving(false, passed).proving(true, failed),
+        Outcome::Zero => {
+            let verdict = Value::scalar().proving(false, failed).proving(true, passed);
+            run.control.if_zero = Some((args.span, verdict));
+            result
+        }
         Outcome::Return => {
-            run.assume(&of(passed));
+            run.assume(passed);
             result
         }
     }
 }
 
-/// The classes ruled out for data that has one of these types.
-fn type_verdict(memory: &mut Memory<'_>, types: Value, span: Span) -> Classes {
+/// The classes ruled out where data does not start with one of `prefixes`, and where it does.
+fn prefix_verdicts(
+    run: &mut Transfer<'_>,
+    subject: &Value,
+    prefixes: &Value,
+    test: Test,
+    span: Span,
+) -> [Classes; 2] {
+    // A callback is given the elements of a list, which are never surely all that it holds.
+    let need = if run.memory.function.name.is_empty() {
+        Need::Required
+    } else {
+        Need::Constant
+    };
+    let prefixes = match run.memory.positions(prefixes) {
+        Some(listed) => listed.into_iter().collect(),
+        None => run.memory.known(prefixes, need),
+    };
+    let is_normalized = subject.taints().iter().all(|it| it.has(Flags::NORMALIZED));
+    let confined = if is_normalized {
+        Classes::PATH
+    } else {
+        Classes::UNCONFINED
+    };
+    let is_by_name =
+        test == Test::Within || subject.may(Atom::is_library) || prefixes.may(Atom::is_library);
+    let texts = prefixes.atoms().iter().filter_map(Atom::text);
+    let each =
+        Vec::from_iter(texts.map(|text| context::prefix_verdicts(text, confined, is_by_name)));
+    let unresolved = (!is_normalized && subject.is_untrusted()).then_some(Weakness::Unresolved);
+    each.iter()
+        .filter_map(|it| it.1)
+        .chain(unresolved)
+        .for_each(|it| weak::note(run, it, span));
+    let both = each
+        .into_iter()
+        .map(|it| it.0)
+        .reduce(|a, b| [a[0] & b[0], a[1] & b[1]]);
+    both.unwrap_or([Classes::NONE, confined | Classes::HOST])
+}
+
+/// The classes ruled out for data that has one of these types, and what other data is then not.
+fn type_verdict(memory: &mut Memory<'_>, types: Value, span: Span) -> (Classes, Removed) {
     let listed = memory
         .positions(&types)
         .map(Value::from_iter)
         .unwrap_or(types);
-    let string = memory
-        .view
-        .models
-        .find(memory.file.module.language, "builtins.str");
-    match memory.instances(&listed, span).surely(Atom::is_scalar) {
-        true => Classes::ALL,
-        false if string.is_some() && listed.libraries().eq(string) => Classes::STRUCTURAL,
-        false => Classes::NONE,
-    }
-}
-
-/// Whether a value is something that the program vouches for, so that being equal to it or in it
-/// makes data harmless. Another parameter may well be untrusted too.
-fn is_trusted(memory: &Memory<'_>, value: &Value) -> bool {
-    let is_own = |path| {
-        matches!(
-            memory.inputs.paths.root_of(path),
-            Root::Receiver | Root::Globals
-        )
+    let (models, language) = (memory.view.models, memory.file.module.language);
+    let is = |name, kind| {
+        models
+            .find(language, kind)
+            .is_some_and(|kind| models.is(name, kind))
     };
-    value
-        .taints()
-        .iter()
-        .all(|taint| taint.path().is_some_and(is_own))
+    let kinds = [("#Text", Removed::TEXT), ("#Structure", Removed::STRUCTURE)].into_iter();
+    let kinds = kinds.filter(|kind| listed.libraries().any(|it| is(it, kind.0)));
+    let classes = match memory.instances(&listed, span).surely(Atom::is_scalar) {
+        true => Classes::ALL,
+        false
+            if listed.surely(Atom::is_library) && listed.libraries().all(|it| is(it, "#Text")) =>
+        {
+            Classes::STRUCTURAL
+        }
+        false => Classes::NONE,
+    };
+    (
+        classes,
+        kinds.fold(Removed::default(), |all, kind| all.and(kind.1)),
+    )
 }
 
 /// Whether `part` is an element or a substring of `whole`.
-pub(super) fn contains(memory: &mut Memory<'_>, whole: &Value, part: &Value) -> Value {
-    let result = Value::scalar();
+pub(super) fn contains(run: &mut Transfer<'_>, whole: &Value, part: &Value, span: Span) -> Value {
+    let (memory, result) = (&mut run.memory, Value::scalar());
+    let is_folders = |it: &Taint| is_folder(memory.trails.last_derivation(it));
     match part.only() {
         Some(Atom::Str(text)) if whole.taints().iter().all(|taint| !taint.has(Flags::WHOLE)) => {
-            result.proving(
-                false,
-                &Cleared::of(whole, context::harmless_without(text), &memory.trails),
-            )
+            let mut absent = Cleared::of(whole, context::harmless_without(text), &memory.trails);
+            if text.len() == 1 {
+                absent.extend(&Cleared::lacking(whole, Removed::of(Ascii::of(text))));
+            }
+            if let Some(weakness) = Weakness::of_substring(text).filter(|_| whole.is_tainted()) {
+                weak::note(run, weakness, span);
+            }
+            result.proving(false, &absent)
+        }
+        _ if whole.is_tainted()
+            && whole.taints().iter().all(is_folders)
+            && !part.is_untrusted() =>
+        {
+            result.proving(true, &Cleared::confining(whole, &memory.trails))
         }
         _ if part.is_tainted() && !memory.data_within(whole).is_untrusted() => {
             let is_listed = whole.objects().next().is_some();
             let listed = if is_listed {
                 memory.any_value(&whole.untainted(), Span::default())
             } else {
-                Value::default()
+                whole.untainted()
             };
-            let of = |classes| Cleared::of(part, classes, &memory.trails);
+            let mut absent = Cleared::of(part, context::denied_by(&listed), &memory.trails);
+            absent.extend(&other_than(memory, part, &listed, !is_listed));
             result
-                .proving(true, &of(Classes::ALL))
-                .proving(false, &of(context::denied_by(&listed)))
+                .proving(true, &Cleared::of(part, Classes::ALL, &memory.trails))
+                .proving(false, &absent)
         }
         _ => result,
     }
 }
 
-/// `typeof subject === name`
-pub(super) fn has_type_name(memory: &Memory<'_>, subject: &Value, name: &Value) -> Value {
-    let (truth, classes) = match name.only().and_then(Atom::text).map(|name| &**name) {
-        None => return Value::scalar(),
-        Some("string") => (true, Classes::STRUCTURAL),
-        Some("object") => (false, Classes::STRUCTURAL),
-        Some(_) => (true, Classes::ALL),
-    };
-    Value::scalar().proving(truth, &Cleared::of(subject, classes, &memory.trails))
-}
-
-/// A boolean that is true just when a value is truthy or, if not `same`, just when it is falsy.
-pub(super) fn as_boolean(memory: &Memory<'_>, value: &Value, same: bool) -> Value {
-    let result = match (value.may_be(same), value.may_be(!same)) {
-        (true, true) => Value::scalar(),
-        (truth, _) => Atom::Bool(truth).into(),
-    };
-    let empty = Cleared::of(value, Classes::ALL, &memory.trails);
-    result
-        .proving(same, &value.proves(true))
-        .proving(!same, &value.proves(false))
-        .proving(!same, &empty)
-}
-
-pub(super) fn compare(
-    run: &mut Transfer<'_>,
-    op: Op,
-    left: &Value,
-    right: &Value,
-    span: Span,
-) -> Value {
-    if run.memory.view.is_resolving() {
-        return Value::scalar();
+/// What holds of one character of some data that is none of `texts`, or with `is_set` in none.
+pub(super) fn other_than(
+    memory: &Memory<'_>,
+    character: &Value,
+    texts: &Value,
+    is_set: bool,
+) -> Cleared {
+    if !character
+        .taints()
+        .iter()
+        .all(|it| memory.trails.is_element(it))
+    {
+        return Cleared::default();
     }
-    let decide = |a: &Atom, b: &Atom| match (op, a, b) {
-        (Op::Less, Atom::Int(a), Atom::Int(b)) => Some(a < b),
-        (Op::Greater, Atom::Int(a), Atom::Int(b)) => Some(a > b),
-        (Op::Eq, Atom::Int(_), Atom::Int(_))
-        | (Op::Eq, Atom::Str(_), Atom::Str(_))
-        | (Op::Eq, Atom::Bool(_), Atom::Bool(_))
-        | (Op::Eq, Atom::Null, Atom::Null | Atom::Str(_) | Atom::Int(_))
-        | (Op::Eq, Atom::Str(_) | Atom::Int(_), Atom::Null) => Some(a == b),
-        (Op::Eq, Atom::Present, Atom::Null) => Some(false),
-        _ => None,
-    };
-    let is_known = |value: &Value| value.surely(|it| it.is_constant() || *it == Atom::Present);
-    let pairs = left
+    let texts = texts
         .atoms()
         .iter()
-        .flat_map(|a| right.atoms().iter().map(move |b| decide(a, b)));
-    let mut result = match is_known(left) && is_known(right) {
-        true => pairs
-            .map(|truth| truth.map_or(Atom::Scalar, Atom::Bool))
-            .collect(),
-        false => Value::scalar(),
-    };
-    // Comparing a test's own result restates the test: `match == null`, `indexOf(x) < 0`.
-    let restated = match (op, right.only()) {
-        (Op::Eq, Some(Atom::Bool(true) | Atom::Int(1))) | (Op::Greater, Some(Atom::Int(-1))) => {
-            Some(true)
-        }
-        (Op::Eq, Some(Atom::Null | Atom::Bool(false) | Atom::Int(-1)))
-        | (Op::Less, Some(Atom::Int(0))) => Some(false),
-        _ => None,
-    };
-    if let Some(same) = restated {
-        result = result
-            .proving(same, &left.proves(true))
-            .proving(!same, &left.proves(false));
-    }
-    for (subject, other) in [(left, right), (right, left)] {
-        if is_known(other) || other.inputs().next().is_some() && other.surely(Atom::is_scalar) {
-            run.memory.inputs.decide(subject, Need::Constant);
-        }
-        if op == Op::Eq && subject.is_tainted() && is_trusted(&run.memory, other) {
-            watch::compared(run, subject, other, span);
-            let of = |classes| Cleared::of(subject, classes, &run.memory.trails);
-            result = result
-                .proving(true, &of(Classes::ALL))
-                .proving(false, &of(context::denied_by(other)));
-        }
-    }
-    result
+        .filter_map(Atom::text)
+        .filter(|it| is_set || it.len() == 1);
+    // An element that is compared with one of these is as likely a whole name in a path.
+    let letters = texts
+        .flat_map(|it| it.chars())
+        .filter(|c| !"./".contains(*c));
+    Cleared::lacking(character, Removed::of(letters.collect()))
 }

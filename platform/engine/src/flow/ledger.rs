@@ -8,6 +8,7 @@ use super::evidence::{Evidence, Hop, Next};
 use super::summary::Callback;
 use super::taint::{Flags, Taint};
 use super::value::Value;
+use crate::checks::weak::Weakness;
 use crate::digest::digest;
 use crate::ir::Span;
 use crate::link::FuncId;
@@ -61,6 +62,8 @@ pub(crate) struct Facts {
     /// The rules whose remedy it applies.
     pub(crate) excused: Vec<RuleId>,
     pub(crate) is_entry_point: bool,
+    /// Checks that stop less than they seem to, each with its function.
+    pub(crate) weak_checks: Vec<(FuncId, Span, Weakness)>,
     /// Whether it met a limit that cannot be widened.
     pub(crate) is_cut_short: bool,
 }
@@ -80,6 +83,7 @@ impl Facts {
         self.checks.is_empty()
             && self.routes.is_empty()
             && self.excused.is_empty()
+            && self.weak_checks.is_empty()
             && !self.is_entry_point
             && !self.is_cut_short
     }

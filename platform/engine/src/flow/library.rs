@@ -7,15 +7,18 @@ use super::atoms::Atom;
 use super::condition::{Certainty, all_hold};
 use super::input::Root;
 use super::model::Modelled;
+use super::object::Kind;
 use super::object::Obj;
 use super::sink::check_sinks;
 use super::state::State;
 use super::symbols::Need;
 use super::taint::Flags;
+use super::taint::Taint;
 use super::trail::Move;
 use super::transfer::Transfer;
 use super::value::Value;
 use super::{assign, guard};
+use crate::checks::looks_up;
 use crate::checks::{is_reassuring, mark_of};
 use crate::ir::{Span, Sym};
 use crate::models::{Classes, Effect, Gives, Name, Sanitizer};
@@ -142,13 +145,24 @@ pub(super) fn call_unknown<'p>(run: &mut Transfer<'p>, args: &Args<'p>) -> Value
     let mut result = Value::unknown();
     if !run.memory.view.is_resolving() {
         let mut given: Value = args.all().cloned().collect();
+        let is_lookup = is_lookup(run, args);
         if let Some(receiver) = &args.receiver {
             result = match receiver.may(Atom::is_many) {
                 true => guess(run, &receiver.data(), args),
+                // A method without arguments most likely reads a field.
+                false if args.all().next().is_none() && !is_lookup => {
+                    derive(run, &receiver.data(), args, Move::Through).map_taints(Taint::as_field)
+                }
+                false if args.is_implied => Value::unknown(),
                 false => derive(run, &receiver.data(), args, Move::Through),
             };
             // What a function's own class inherits from a library knows nothing of its fields.
             let is_other = |path| path != Root::Receiver.path();
+            let receiver = if args.is_implied {
+                &Value::default()
+            } else {
+                receiver
+            };
             let holders = receiver.those(|it| {
                 it.path().is_some_and(is_other) || it.object().is_some_and(Obj::is_fresh)
             });
@@ -162,7 +176,10 @@ pub(super) fn call_unknown<'p>(run: &mut Transfer<'p>, args: &Args<'p>) -> Value
                 ),
             );
         }
-        result.join(&guess(run, &given, args));
+        result.join(
+            &guess(run, &given, args)
+                .touch_taints(|it| it.flags.set(Flags::KEY, is_lookup || it.has(Flags::KEY))),
+        );
     }
     call_back(run, args, &result);
     // A wrapper such as `debounce(f)` gives a function that calls `f`.
@@ -170,6 +187,22 @@ pub(super) fn call_unknown<'p>(run: &mut Transfer<'p>, args: &Args<'p>) -> Value
         result.join(&wrapped.those(Atom::is_function));
     }
     run.memory.bounded(result)
+}
+
+/// Whether an unknown function seems to look records up: by its name, or as a method that is given
+/// criteria which were written out for it.
+fn is_lookup(run: &Transfer<'_>, args: &Args<'_>) -> bool {
+    let is_criteria = |it: &Value| {
+        !it.is_tainted()
+            && it
+                .objects()
+                .any(|it| it.is_fresh() && matches!(it.kind, Kind::Instance(..)))
+    };
+    let is_method = args
+        .receiver
+        .as_ref()
+        .is_some_and(|it| !it.has(&Atom::Unmodelled));
+    (is_method && args.all().any(is_criteria)) || looks_up(args.callee_name(run.memory.file.text))
 }
 
 /// The data of `given`, which an unknown function is assumed to pass on.

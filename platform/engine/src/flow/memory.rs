@@ -485,6 +485,7 @@ impl<'p> Memory<'p> {
             | Cell::Param(id, _)
             | Cell::Return(id)
             | Cell::Entry(id)
+            | Cell::Schema(id)
             | Cell::Overrides(id, _)
             | Cell::Members(id) => Some(id),
             _ => None,

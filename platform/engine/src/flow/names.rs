@@ -318,7 +318,7 @@ impl Memory<'_> {
                 _ => Value::unknown(),
             },
             Atom::Null => Value::default(),
-            Atom::Scalar => Value::scalar(),
+            Atom::Scalar | Atom::Regex(..) => atom.clone().into(),
             _ => Value::unknown(),
         };
         types.atoms().iter().map(instance).collect()

@@ -137,7 +137,7 @@ impl Obj {
     }
 
     pub(crate) fn is_list(self) -> bool {
-        matches!(self.kind, Kind::Literal(.., shape) if shape != Shape::Map)
+        matches!(self.kind, Kind::Literal(.., shape) if !matches!(shape, Shape::Map | Shape::Schema))
     }
 
     pub(crate) fn has_shape(self, wanted: Shape) -> bool {

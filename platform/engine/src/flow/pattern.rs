@@ -6,6 +6,9 @@ use super::atoms::Atom;
 use super::value::Value;
 use crate::language::Traits;
 use crate::models::{Ascii, Classes, Test};
+use crate::syntax::compiled;
+use regex::Regex;
+use std::sync::LazyLock;
 
 /// Reads strings as patterns.
 pub(super) fn as_regex(value: &Value, traits: &Traits) -> Value {
@@ -47,7 +50,7 @@ pub(super) fn verdicts(pattern: &Value, test: Test, traits: &Traits) -> [Classes
     if test == Test::Search {
         failed = failed | harmless_without(singles(&hir));
         if options(&hir).iter().any(|option| matches!(option.kind(), HirKind::Literal(text) if matches!(&*text.0, b".." | b"../"))) {
-            failed = failed | Classes::PATH;
+            failed = failed | Classes::DOTS;
         }
     }
     [failed, matched]
@@ -72,6 +75,18 @@ fn first(hir: &Hir) -> Option<&Hir> {
         ),
         _ => (hir.properties().minimum_len() > Some(0)).then_some(hir),
     }
+}
+
+/// Whether a pattern would rule attacks out, if the test held it to all of the text.
+pub(super) fn lacks_anchors(pattern: &Value, test: Test, traits: &Traits) -> bool {
+    let keeps_out = |test| verdicts(pattern, test, traits)[1].meets(Classes::STATEMENT);
+    let is_repeated = |it: &Atom| matches!(it, Atom::Regex(text, _) | Atom::Str(text) if text.contains(['+', '*', '{']));
+    pattern.may(is_repeated) && !keeps_out(test) && keeps_out(Test::Fullmatch)
+}
+
+/// Whether a pattern is one that seeks `../`.
+pub(super) fn seeks_dots(pattern: &Value) -> bool {
+    pattern.may(|it| matches!(it, Atom::Str(text) | Atom::Regex(text, _) if text.replace('\\', "").contains("../")))
 }
 
 /// The characters of which replacing `pattern` leaves none. A string needs `every` for that.
@@ -118,7 +133,8 @@ pub(crate) fn is_catastrophic(pattern: &Atom, traits: &Traits) -> bool {
         .is_some_and(|hir| is_ambiguous(&hir))
 }
 
-/// Gives nothing for syntax that the parser lacks, such as look-ahead; such a pattern proves nothing.
+/// Gives nothing for syntax that the parser lacks; such a pattern proves nothing. A look-ahead after
+/// the opening anchor only narrows what matches, and is left out.
 fn parse(pattern: &Atom) -> Option<Hir> {
     let Atom::Regex(text, _) = pattern else {
         return None;
@@ -128,7 +144,10 @@ fn parse(pattern: &Atom) -> Option<Hir> {
         .utf8(false)
         .nest_limit(32)
         .build();
-    parser.parse(&text.replace(r"\Z", r"\z")).ok()
+    static AHEAD: LazyLock<Regex> = LazyLock::new(|| compiled(r"(\^|\\A)(?:\(\?[=!][^()]*\))+"));
+    parser
+        .parse(&AHEAD.replace(text, "$1").replace(r"\Z", r"\z"))
+        .ok()
 }
 
 /// Every character that a match can hold.

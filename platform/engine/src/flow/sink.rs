@@ -9,10 +9,12 @@ use super::condition::{Certainty, all_hold, any_holds};
 use super::evidence::{Next, SinkCall};
 use super::ledger::{Check, Goal};
 use super::object::Kind;
+use super::taint::Taint;
 use super::transfer::Transfer;
 use super::value::Value;
 use super::{guard, text};
 use crate::checks::arguments;
+use crate::checks::context;
 use crate::ir::{Span, Sym};
 use crate::models::{self, Classes, Name, Sink};
 use crate::resolve::Hierarchy;
@@ -125,7 +127,15 @@ fn check_sink<'p>(run: &mut Transfer<'p>, sink: &Sink, call: SinkCall, args: &Ar
     } else {
         value
     };
-    let data = memory.checked(data);
+    let mut data = memory.checked(data);
+    let before = memory
+        .file
+        .text
+        .get(..args.span.start as usize)
+        .unwrap_or_default();
+    if sink.class() == Classes::XSS && data.is_tainted() && context::prints_into_attribute(before) {
+        data = data.map_taints(Taint::in_tag);
+    }
     let class = sink.class() - memory.state.cleared.for_response();
     let goal = if sink.early {
         Goal::EarlySink(class)

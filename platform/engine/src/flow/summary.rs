@@ -103,6 +103,10 @@ impl SinkEntry {
             taint.shaped = taint.shaped & class;
             taint.flags -= Flags::SAME | Flags::NORMALIZED | Flags::NEEDS_QUOTES;
             taint.flags.set(
+                Flags::IN_TAG,
+                taint.has(Flags::IN_TAG) && class.meets(Classes::XSS),
+            );
+            taint.flags.set(
                 Flags::UNQUOTED,
                 taint.has(Flags::UNQUOTED) && class.meets(Classes::SQL),
             );

@@ -11,6 +11,7 @@ use goosy_protocol::Confidence;
 use serde::{Deserialize, Serialize};
 
 use super::input::PathId;
+use crate::models::Ascii;
 use crate::models::{Classes, Holds, Models, Name, Removed, Source};
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -94,11 +95,15 @@ bitflags::bitflags! {
         const SPREAD = 1 << 18;
         /// It was joined with its reader after that had been summarized.
         const LATE = 1 << 19;
+        /// It was the key by which an unknown function looked a record up.
+        const KEY = 1 << 20;
+        /// It was converted to a class without a check of that class's constraints.
+        const UNVALIDATED = 1 << 21;
+        /// It has been put in the value of a tag's attribute.
+        const IN_TAG = 1 << 22;
         /// Only its tags were removed, so it is harmless in HTML only outside a tag.
-        const TAGLESS = 1 << 30;
-        /// It is a path that was resolved from the root, so it stays within a folder put before it.
-        const ROOTED = 1 << 29;
-    }
+        const TAGLESS = 1 << 23;
+        }
 }
 
 impl Origin {
@@ -126,7 +131,11 @@ impl Flags {
         .union(Self::BY_NAME)
         .union(Self::BLURRED);
     /// Data with one of these can do more. With any other it can do less, or other things.
-    const HARMS: Self = Self::BUILT.union(Self::NEEDS_QUOTES).union(Self::UNQUOTED);
+    const HARMS: Self = Self::BUILT
+        .union(Self::NEEDS_QUOTES)
+        .union(Self::UNQUOTED)
+        .union(Self::UNVALIDATED)
+        .union(Self::IN_TAG);
     /// Data that differs in these reaches different sinks, and is never joined.
     pub(crate) const FORM: Self = Self::WHOLE.union(Self::CHOSE);
 }
@@ -318,15 +327,12 @@ impl Taint {
         if self.has(Flags::NORMALIZED) && !kept.meets(Classes::UNCONFINED) {
             kept = kept - Classes::PATH;
         }
-        if self.has(Flags::ROOTED)
-            && done.has(Flags::PREFIXED)
-            && !done.restored.meets(Classes::PATH)
-        {
-            kept = kept - Classes::PATH;
-        }
         let mut restored = done.restored;
         if self.has(Flags::NEEDS_QUOTES) && done.has(Flags::UNQUOTED) {
             restored = restored | (Classes::SQL & kept);
+        }
+        if self.has(Flags::TAGLESS) && done.has(Flags::IN_TAG) {
+            restored = restored | (Classes::XSS & kept);
         }
         let classes = (self.classes & kept) | (self.escaped & restored);
         let mut flags = self.flags | (done.flags - Flags::EXACT - Flags::SAME);
@@ -337,7 +343,7 @@ impl Taint {
             flags -= Flags::TAGLESS;
         }
         if !done.has(Flags::SAME) {
-            flags -= Flags::SAME | ((Flags::NORMALIZED | Flags::ROOTED) - done.flags);
+            flags -= Flags::SAME | (Flags::NORMALIZED - done.flags);
         }
         let result = Self {
             classes,
@@ -383,6 +389,27 @@ impl Taint {
         self
     }
 
+    /// Once it has been put in the value of a tag's attribute.
+    pub(crate) fn in_tag(mut self) -> Self {
+        if self.has(Flags::TAGLESS) {
+            self.classes = self.classes | (self.escaped & Classes::XSS);
+        }
+        if self.path().is_some() {
+            self.with(Flags::IN_TAG)
+        } else {
+            self
+        }
+    }
+
+    /// As a field of what it is in. That a record holds the key that found it is one more guess.
+    pub(crate) fn as_field(self) -> Self {
+        if self.has(Flags::KEY) {
+            self.with(Flags::BLURRED)
+        } else {
+            self
+        }
+    }
+
     /// As a string, which holds no objects.
     pub(crate) fn as_text(self) -> Self {
         self.escaping(Classes::STRUCTURAL)
@@ -403,8 +430,16 @@ impl Taint {
         if characters == Removed::default() {
             return self;
         }
+        let had_markup = self.classes.meets(Classes::XSS) || self.has(Flags::TAGLESS);
         self.removed = self.removed.and(characters);
-        self.escaping(self.removed.harmless())
+        let harmless = self.removed.harmless();
+        if had_markup && harmless.meets(Classes::XSS) {
+            self.flags.set(
+                Flags::TAGLESS,
+                !self.removed.has(Removed::of(Ascii::of("\""))),
+            );
+        }
+        self.escaping(harmless)
     }
 }
 

@@ -18,6 +18,7 @@ use super::trail::Move;
 use super::transfer::Transfer;
 use super::value::Value;
 use super::{assign, pattern};
+use crate::checks::weak;
 use crate::checks::{context, watch};
 use crate::ir::{Expr, Span, Sym};
 use crate::models::{Ascii, Classes, Removed};
@@ -128,6 +129,11 @@ impl<'l> Spellings<'l> {
 }
 
 pub(super) fn concat(run: &mut Transfer<'_>, parts: &[Value], span: Span) -> Value {
+    build(run, parts, false, span)
+}
+
+/// With `is_rooted` the parts are those of a path, of which an absolute one replaces all before it.
+fn build(run: &mut Transfer<'_>, parts: &[Value], is_rooted: bool, span: Span) -> Value {
     if let [only] = parts
         && matches!(only.only(), Some(Atom::Str(_)))
     {
@@ -172,17 +178,30 @@ pub(super) fn concat(run: &mut Transfer<'_>, parts: &[Value], span: Span) -> Val
                 is_sure && spellings.all(|it| !it.is_empty()),
                 spellings.all(context::expects_value),
             );
-            let fixed = if is_sure && spellings.all(context::fixes_host) {
-                Classes::HOST
-            } else {
-                Classes::NONE
-            };
+            let mut fixed = Classes::NONE;
+            if is_sure && spellings.all(context::fixes_host) {
+                fixed = Classes::HOST;
+            }
+            let is_at_root = is_sure && spellings.all(|it| it == "/");
+            if is_prefixed && !is_rooted && !is_at_root {
+                fixed = fixed | Classes::ABSOLUTE;
+            }
+            let is_in_tag = spellings.all(context::is_in_attribute);
+            let is_quoted = spellings.all(|it| it.ends_with('\''));
+            let is_folder = is_untrusted_folder(&parts[position + 1..]);
             for &taint in data.taints() {
-                let is_confined = is_prefixed && taint.has(Flags::ROOTED);
-                let mut taint = built(run, taint, parts.len(), span).without(fixed);
-                if is_confined {
-                    taint = taint.escaping(Classes::PATH);
+                let mut taint = built(run, taint, parts.len(), span);
+                if is_at_root && !taint.classes.meets(Classes::ABSOLUTE) {
+                    taint = taint.without(Classes::HOST);
                 }
+                if is_quoted && taint.removed.has(Removed::of(Ascii::of("'"))) {
+                    taint = taint.escaping(Classes::COMMAND);
+                }
+                if is_folder && taint.path().is_none() && taint.classes.meets(Classes::PARENT) {
+                    taint.classes = taint.classes | Classes::TRAVERSAL;
+                }
+                taint = taint.without(fixed);
+
                 taint
                     .flags
                     .set(Flags::PREFIXED, is_prefixed || taint.has(Flags::PREFIXED));
@@ -193,8 +212,8 @@ pub(super) fn concat(run: &mut Transfer<'_>, parts: &[Value], span: Span) -> Val
                     Flags::UNQUOTED,
                     taint.path().is_some() && (is_unquoted || taint.has(Flags::UNQUOTED)),
                 );
-                if taint.has(Flags::TAGLESS) && spellings.all(context::is_in_attribute) {
-                    taint.classes = taint.classes | (taint.escaped & Classes::XSS);
+                if is_in_tag {
+                    taint = taint.in_tag();
                 }
                 taints.push(taint);
             }
@@ -216,6 +235,14 @@ pub(super) fn concat(run: &mut Transfer<'_>, parts: &[Value], span: Span) -> Val
             ..it
         }));
     run.memory.bounded(value)
+}
+
+/// Whether what comes before these parts of a path is a folder in which untrusted data picks a file.
+fn is_untrusted_folder(after: &[Value]) -> bool {
+    let starts_name = |it: &Atom| it.text().is_some_and(|text| text.starts_with('/'));
+    let picks = |it: &Taint| it.path().is_none() && it.classes.meets(Classes::PARENT);
+    after.first().is_some_and(|it| it.may(starts_name))
+        && after.iter().flat_map(Value::taints).any(picks)
 }
 
 /// The data that a value shows as text.
@@ -343,18 +370,36 @@ pub(super) fn tidy(run: &mut Transfer<'_>, text: &Value, span: Span) -> Value {
     data.being(text.atoms().iter().map(loosened).collect())
 }
 
-pub(super) fn join_path(run: &mut Transfer<'_>, parts: &[Value], span: Span) -> Value {
-    let joined = separated(run, parts, &Value::text("/"), span);
-    // An absolute part replaces those before it, so the result is no constant.
+pub(super) fn join_path(
+    run: &mut Transfer<'_>,
+    parts: &[Value],
+    is_rooted: bool,
+    span: Span,
+) -> Value {
+    let joined = build(run, &separated(parts, &Value::text("/")), is_rooted, span);
+    // An absolute part may replace those before it, so the result is no constant.
     tidy(run, &joined, Span::default())
 }
 
-fn separated(run: &mut Transfer<'_>, parts: &[Value], separator: &Value, span: Span) -> Value {
+/// A path with `..` resolved. That leaves none in one that starts at the root.
+pub(super) fn normalize(run: &mut Transfer<'_>, path: &Value, span: Span) -> Value {
+    let is_from_root = |it: &Atom| {
+        it.text()
+            .is_some_and(|text| text.starts_with('/') && text.trim_start_matches('/') == "\u{1}")
+    };
+    let resolved = if !path.atoms().is_empty() && path.atoms().iter().all(is_from_root) {
+        Classes::DOTS
+    } else {
+        Classes::NONE
+    };
+    tidy(run, path, span).map_taints(|it| it.without(resolved).with(Flags::NORMALIZED))
+}
+
+fn separated(parts: &[Value], separator: &Value) -> Vec<Value> {
     let all = parts
         .iter()
-        .flat_map(|part| [separator.clone(), part.clone()])
-        .skip(1);
-    concat(run, &Vec::from_iter(all), span)
+        .flat_map(|part| [separator.clone(), part.clone()]);
+    all.skip(1).collect()
 }
 
 /// `separator.join(list)` or `list.join(separator)`.
@@ -372,7 +417,7 @@ pub(super) fn join(
         (subject, &other)
     };
     if let Some(parts) = run.memory.positions(list) {
-        return separated(run, &parts, separator, span);
+        return concat(run, &separated(&parts, separator), span);
     }
     let element = run.memory.element(list, span).or_unknown();
     concat(run, &[element, separator.clone(), Value::unknown()], span)
@@ -484,12 +529,28 @@ pub(super) fn replace<'p>(
             .memory
             .positions(pattern)
             .unwrap_or_else(|| vec![constants(run, pattern)]);
+        if patterns.iter().any(pattern::seeks_dots) {
+            weak::note(run, weak::Weakness::StrippedOnce, span);
+        }
         let removed = Ascii(
             patterns
                 .iter()
                 .fold(0, |all, it| all | pattern::removed_by(it, every).0),
         );
-        data = data.map_taints(|taint| taint.removing(Removed::of(removed)).as_text());
+        // Every `..` is gone, and taking them out of a run of dots leaves at most one.
+        let is_dots =
+            |it: &Value| every && matches!(it.only(), Some(Atom::Str(text)) if &**text == "..");
+        let gone = if patterns.last().is_some_and(is_dots) {
+            Classes::DOTS
+        } else {
+            Classes::NONE
+        };
+        data = data.map_taints(|taint| {
+            taint
+                .removing(Removed::of(removed))
+                .escaping(gone)
+                .as_text()
+        });
     }
     let result = data.being(tidy(run, &text.untainted(), span));
     let inserted = match replacement.may(Atom::is_function) {

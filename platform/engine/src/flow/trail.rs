@@ -41,6 +41,10 @@ pub(crate) struct Step {
     id: u64,
     /// What derived this identity from the one before.
     derivation: u64,
+    /// Whether it is a field or element of the one before.
+    is_part: bool,
+    /// Whether the one before was a path with `..` resolved.
+    was_normalized: bool,
 }
 
 /// Every step of one run. A taint names its latest, and each step the one before.
@@ -67,6 +71,8 @@ impl Trails {
             made_from,
             id,
             derivation: 0,
+            is_part: false,
+            was_normalized: false,
         });
         Taint { trail, ..taint }
     }
@@ -109,6 +115,8 @@ impl Trails {
             made_from,
             id,
             derivation: how,
+            is_part: kind == Move::Part,
+            was_normalized: taint.has(Flags::NORMALIZED),
         });
         Taint { id, trail, ..taint }
     }
@@ -118,7 +126,8 @@ impl Trails {
         if taint.has(Flags::CHOSE) {
             return taint.without(Classes::EVERY);
         }
-        let lost = Flags::EXACT | Flags::SAME | Flags::WHOLE | Flags::NORMALIZED | Flags::ROOTED;
+        let mut lost = Flags::EXACT | Flags::SAME | Flags::WHOLE | Flags::NORMALIZED;
+        lost.set(Flags::KEY, kind == Move::Build);
         self.renamed(taint, kind, span, how).lacking(lost)
     }
 
@@ -134,6 +143,8 @@ impl Trails {
             made_from,
             id,
             derivation: 0,
+            is_part: false,
+            was_normalized: false,
         });
         Taint { id, trail, ..taint }.lacking(Flags::SAME)
     }
@@ -142,6 +153,28 @@ impl Trails {
     pub(crate) fn identities(&self, taint: &Taint) -> impl Iterator<Item = u64> {
         let made_from = |step: &&Step| self.0.get(step.made_from as usize);
         std::iter::successors(Some(self.get(taint.trail)), made_from).map(|step| step.id)
+    }
+
+    /// What some data was worked out from, back to a value that was read from another: for the host
+    /// of an address, the parsed address and its text. Each with whether it is a normalized path.
+    pub(crate) fn originals(&self, taint: &Taint) -> impl Iterator<Item = (u64, bool)> {
+        let made_from = |step: &Step| self.0.get(step.made_from as usize);
+        let last = self.get(taint.trail);
+        let steps = std::iter::successors(Some(last), move |&it| {
+            made_from(it).filter(|it| !it.is_part)
+        });
+        steps.filter_map(move |it| Some((made_from(it)?.id, it.was_normalized)))
+    }
+
+    /// Whether data is a field or an element, and not something that a function made.
+    pub(crate) fn is_part(&self, taint: &Taint) -> bool {
+        self.get(taint.trail).is_part
+    }
+
+    /// Whether it is an element at a position that is not known. Only such a part is told from
+    /// others by the place of its read, which is a smaller number than a name is.
+    pub(crate) fn is_element(&self, taint: &Taint) -> bool {
+        self.is_part(taint) && u32::try_from(self.get(taint.trail).derivation).is_ok()
     }
 
     /// The field or method by which data was last derived.

@@ -168,6 +168,11 @@ pub(super) fn summarize_variant(
     let (summary, evidence) = export.summary(owner, ending, &mut run.ledger, None);
     outer.ledger.evidence.append(&mut run.ledger.evidence);
     outer.ledger.evidence.push(evidence);
+    outer
+        .ledger
+        .facts
+        .weak_checks
+        .append(&mut run.ledger.facts.weak_checks);
     outer.ledger.facts.is_cut_short |= run.ledger.facts.is_cut_short;
     outer.variants = run.variants;
     outer.variants.stack.pop();
@@ -338,15 +343,17 @@ impl<'p> Transfer<'p> {
     }
 
     /// Goes on as if these checks had been passed.
-    pub(super) fn assume(&mut self, cleared: &Cleared) {
+    pub(crate) fn assume(&mut self, cleared: &Cleared) {
         self.memory
             .state
             .assume(cleared, self.memory.view.limits.guards);
     }
 
-    /// A check of a path excuses the calls that only made a name of it.
+    /// A check of a path or a class excuses the calls that only made a name of it.
     pub(super) fn excuse_early(&mut self, checked: &Value, classes: Classes) {
-        if classes.meets(Classes::PATH | Classes::UNCONFINED) && checked.is_tainted() {
+        if classes.meets(Classes::PATH | Classes::UNCONFINED | Classes::CODE)
+            && checked.is_tainted()
+        {
             let identities = checked
                 .taints()
                 .iter()

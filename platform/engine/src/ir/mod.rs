@@ -270,6 +270,8 @@ pub(crate) enum Op {
     Mod,
     /// Bitwise or, or the union of collections or types.
     Union,
+    /// Bitwise and, which is true only if all its operands are.
+    Both,
     /// Any other operator that gives a number.
     Numeric,
     Eq,
@@ -315,6 +317,8 @@ pub(crate) enum Shape {
     Tuple,
     /// A list that stands for its elements joined, as a string builder does.
     Buffer,
+    /// A map of types, which describes other maps.
+    Schema,
     /// A channel.
     Queue,
 }

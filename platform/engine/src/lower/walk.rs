@@ -320,6 +320,7 @@ pub(super) fn operator(text: &str) -> Op {
         "%" => Op::Mod,
         "&&" | "and" => Op::And,
         "||" | "or" => Op::Or,
+        "&" => Op::Both,
         "??" => Op::Coalesce,
         "==" | "===" | "!=" | "!==" | "<>" => Op::Eq,
         "<" | ">=" => Op::Less,

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::Models;
 use super::format::File;
+use super::release::Release;
 use crate::SourceFile;
 use crate::files::{Form, Language};
 
@@ -19,7 +20,11 @@ const KEPT: usize = 32;
 
 /// The built-in files that a project needs, by their positions.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub(crate) struct Selection(Vec<usize>);
+pub(crate) struct Selection {
+    positions: Vec<usize>,
+    /// Of the releases that their rows name, those that it uses.
+    releases: Vec<Release>,
+}
 
 impl Selection {
     /// The files of the project's languages that have no `mentions`, or of whose `mentions` one
@@ -32,7 +37,18 @@ impl Selection {
         languages.sort();
         languages.dedup();
         let needed = languages.par_iter().flat_map_iter(|&it| needed(it, files));
-        Self(needed.collect())
+        let positions: Vec<_> = needed.collect();
+        let mut releases = Vec::from_iter(
+            positions
+                .iter()
+                .flat_map(|&it| Release::named_in(FILES[it].2)),
+        );
+        releases.dedup();
+        releases.retain(|it| it.is_used(files));
+        Self {
+            positions,
+            releases,
+        }
     }
 
     pub(super) fn files(&self) -> Vec<File> {
@@ -41,7 +57,10 @@ impl Selection {
             toml::from_str(text)
                 .unwrap_or_else(|error| panic!("models/{folder}/{name}.toml: {error}"))
         };
-        self.0.par_iter().map(parse).collect()
+        let files = self.positions.par_iter().map(parse);
+        files
+            .map(|file: File| file.for_releases(|it| self.releases.contains(it)))
+            .collect()
     }
 }
 
@@ -124,7 +143,10 @@ mod tests {
 
     #[test]
     fn every_file_is_valid_and_is_chosen_by_what_it_says() {
-        let all = Selection((0..FILES.len()).collect());
+        let all = Selection {
+            positions: (0..FILES.len()).collect(),
+            releases: Vec::new(),
+        };
         for (file, (within, name, text)) in all.files().iter().zip(FILES) {
             assert_eq!(folder(file.language), *within, "{name}");
             assert!(
@@ -143,7 +165,10 @@ mod tests {
                 text: text.into(),
             };
             let selection = Selection::of(&[&file("a.py", python), &file("a.go", go)]);
-            selection.0.iter().any(|&it| FILES[it].1 == "tornado")
+            selection
+                .positions
+                .iter()
+                .any(|&it| FILES[it].1 == "tornado")
         };
         assert!(has_tornado("import tornado.web", "package a"));
         assert!(!has_tornado("import os", "package tornado"));

@@ -30,7 +30,11 @@ const CLASSES: &[Class] = &[
     class("code", "()[]`'\";=", "(`="),
     class("xss", "<>\"'", "<"),
     class("ssrf", "/:@.", "/:@."),
-    class("path", "/\\", "/"),
+    // The three ways out of a folder, which a model names together as `path`: `../`, a path from
+    // the root, and a name that is just `..`.
+    class("traversal", "/\\", "/"),
+    class("absolute", "/\\", "/"),
+    class("parent", ".", "."),
     class("redirect", "/\\:@.", "/:@."),
     class("deserialization", "(!:=+", "(!:=+"),
     class("template", "{<#$", "{"),
@@ -62,7 +66,13 @@ impl Classes {
     pub(crate) const NOSQL: Self = Self::named("nosql");
     pub(crate) const SQL: Self = Self::named("sql");
     pub(crate) const XSS: Self = Self::named("xss");
-    pub(crate) const PATH: Self = Self::named("path");
+    pub(crate) const TRAVERSAL: Self = Self::named("traversal");
+    pub(crate) const ABSOLUTE: Self = Self::named("absolute");
+    pub(crate) const PARENT: Self = Self::named("parent");
+    /// The ways out of a folder that need dots.
+    pub(crate) const DOTS: Self = Self(Self::TRAVERSAL.0 | Self::PARENT.0);
+    pub(crate) const PATH: Self = Self(Self::DOTS.0 | Self::ABSOLUTE.0);
+    pub(crate) const FIELDS: Self = Self::named("fields");
     pub(crate) const REDIRECT: Self = Self::named("redirect");
     pub(crate) const COMMAND: Self = Self::named("command");
     pub(crate) const CODE: Self = Self::named("code");
@@ -132,14 +142,14 @@ impl Classes {
     }
 
     fn those(test: impl Fn(&Class) -> bool) -> Self {
-        Self(
-            CLASSES
-                .iter()
-                .zip(0..)
-                .filter(|(class, _)| test(class))
-                .map(|(_, bit)| 1 << bit)
-                .sum(),
-        )
+        let found = CLASSES.iter().zip(0..).filter(|(class, _)| test(class));
+        let found = Self(found.map(|(_, bit)| 1 << bit).sum());
+        // `../` needs its dots as much as its slash.
+        if found.meets(Self::PARENT) {
+            found | Self::DOTS
+        } else {
+            found
+        }
     }
 
     /// The classes that a string made only of `allowed` cannot trigger.
@@ -167,11 +177,12 @@ impl TryFrom<String> for Classes {
             match known().position(|known| known == name) {
                 Some(bit) => Ok(set | Self(1 << bit)),
                 None if name == "all" => Ok(set | Self::ALL),
+                None if name == "path" => Ok(set | Self::PATH),
                 None if let Some(name) = name.strip_prefix('-') => {
                     Ok(set - name.to_owned().try_into()?)
                 }
                 None => Err(format!(
-                    "`{name}` is not a class; use all, {}",
+                    "`{name}` is not a class; use all, path, {}",
                     known().collect::<Vec<_>>().join(", ")
                 )),
             }
@@ -242,11 +253,16 @@ impl FromIterator<char> for Ascii {
     }
 }
 
-/// Those of the characters that any class needs which have been taken out of a string.
+/// What a value is known to lack: characters that some class needs, or a type.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Removed(u32);
 
 impl Removed {
+    /// It is no string.
+    pub(crate) const TEXT: Self = Self(1 << 30);
+    /// It is no list or map.
+    pub(crate) const STRUCTURE: Self = Self(1 << 31);
+
     const HAZARDS: &str = "'\"\\;()=|&$`<>\n\r[]/:@.!+{#*%_c-";
 
     fn hazards() -> impl Iterator<Item = (char, u32)> {
@@ -264,6 +280,18 @@ impl Removed {
 
     pub(crate) fn common(self, other: Self) -> Self {
         Self(self.0 & other.0)
+    }
+
+    pub(crate) fn has(self, other: Self) -> bool {
+        self.common(other) == other
+    }
+
+    /// The classes that a value of any type cannot trigger without them.
+    pub(crate) fn ruled_out(self) -> Classes {
+        match self.has(Self::TEXT.and(Self::STRUCTURE)) {
+            true => Classes::ALL,
+            false => self.harmless() - Classes::STRUCTURAL - Classes::FIELDS,
+        }
     }
 
     /// The classes that a string without them cannot trigger.

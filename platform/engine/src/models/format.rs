@@ -6,6 +6,7 @@ use goosy_protocol::{Confidence, Severity};
 use regex::Regex;
 use serde::Deserialize;
 
+use super::release::Release;
 use super::selector::Argument;
 use super::{Classes, Selector};
 use crate::files::Language;
@@ -61,6 +62,16 @@ impl TryFrom<u32> for Version {
 }
 
 impl File {
+    /// Leaves out the rows for releases that the project does not use.
+    pub(super) fn for_releases(mut self, is_used: impl Fn(&Release) -> bool) -> Self {
+        self.source
+            .retain(|row| row.since.as_ref().is_none_or(&is_used));
+        self.sink.retain(|row| {
+            row.since.as_ref().is_none_or(&is_used) && !row.until.as_ref().is_some_and(&is_used)
+        });
+        self
+    }
+
     pub(super) fn conditions(&self) -> impl Iterator<Item = &Condition> {
         let sinks = self
             .sink
@@ -157,6 +168,17 @@ pub(crate) struct Source {
     pub(crate) confidence: Option<Confidence>,
     /// The most that a flaw with this data can have, where its sender is partly trusted.
     pub(crate) severity: Option<Severity>,
+    /// Whether a parameter that a route names is one segment of the path, and so has no slash.
+    #[serde(default)]
+    pub(crate) segments: bool,
+    /// Whether a browser sends it percent-encoded, so that it seldom holds markup.
+    #[serde(default)]
+    pub(crate) encoded: bool,
+    /// For stored rows: whether the code's own SQL is all that writes their tables.
+    #[serde(default)]
+    pub(crate) tables: bool,
+    /// The release from which the row holds.
+    pub(super) since: Option<Release>,
     /// Whether code may mistake it for something that the server wrote: a cookie or a header.
     #[serde(default)]
     pub(crate) claimed: bool,
@@ -257,6 +279,14 @@ pub(crate) struct Entry {
     /// What its receiver is.
     #[serde(default)]
     pub(super) receiver: Names,
+    /// Whether it supplies instances of the project's classes from a container, not from the request.
+    #[serde(default)]
+    pub(crate) injects: bool,
+    /// The argument that is the schema by which it checks the first parameter.
+    pub(crate) schema: Option<Selector>,
+    /// Whether the function instead checks the field of its class that the call names.
+    #[serde(default)]
+    pub(crate) validator: bool,
     /// Whether the library converts arguments to their declared types.
     #[serde(default)]
     pub(crate) typed: bool,
@@ -299,6 +329,16 @@ pub(crate) struct Sink {
     /// Whether the call only makes a name, which the code may go on to check before it is used.
     #[serde(default)]
     pub(crate) early: bool,
+    /// Whether the path is of a folder whose whole content is at stake, so that `..` alone counts.
+    #[serde(default)]
+    pub(crate) folder: bool,
+    /// Whether only data that is all of the argument counts.
+    #[serde(default)]
+    pub(crate) alone: bool,
+    /// The release from which the row holds.
+    pub(super) since: Option<Release>,
+    /// The release from which it does not.
+    pub(super) until: Option<Release>,
     /// Whether only a request's whole map of values counts.
     #[serde(default)]
     pub(crate) whole: bool,
@@ -318,7 +358,12 @@ pub(crate) struct Sink {
 
 impl Sink {
     pub(crate) fn class(&self) -> Classes {
-        self.class.unwrap_or(self.rule.definition().class)
+        let class = self.class.unwrap_or(self.rule.definition().class);
+        if self.folder {
+            class
+        } else {
+            class - Classes::PARENT
+        }
     }
 }
 
@@ -337,6 +382,16 @@ pub(crate) struct Flow {
     /// the list of arguments, where no receiver comes before it.
     #[serde(default)]
     pub(crate) with: Selector,
+    /// For a path: whether a part that starts at the root replaces those before it.
+    #[serde(default)]
+    pub(crate) rooted: bool,
+    /// Where these hold, what it gives is the host of an address.
+    #[serde(default)]
+    pub(crate) host: Vec<Condition>,
+    /// For `pattern`, the one that it gives. For `schema`, that of the rules which allow no attack.
+    pub(crate) pattern: Option<Pattern>,
+    /// For `validate`, the field of the result that has the data.
+    pub(crate) into: Option<String>,
     /// The classes whose escaping it undoes.
     #[serde(default)]
     pub(crate) restores: Classes,
@@ -350,6 +405,14 @@ pub(crate) enum How {
     Text,
     /// Gives much the same string, so that a check of either holds for both.
     Tidy,
+    /// Like `tidy`, without the characters of the next argument at its start.
+    Strip,
+    /// Gives the type of the strings that it, a pattern, matches.
+    Pattern,
+    /// Gives the type of the maps whose entries have the types of its own.
+    Schema,
+    /// Gives `with`, which has been checked against it, a type.
+    Validate,
     /// Gives a structure made from it.
     Parse,
     /// Gives it as a path with `..` resolved.
@@ -498,6 +561,8 @@ pub(crate) enum Outcome {
     #[default]
     True,
     False,
+    /// The result is compared with zero, and is that.
+    Zero,
     /// The call throws unless the argument passes.
     Return,
 }
@@ -514,6 +579,15 @@ pub(crate) enum Test {
     /// A pattern matches all of it.
     Fullmatch,
     Prefix,
+    /// Like `prefix`, by the whole names of folders.
+    Within,
+    Suffix,
+    /// It is a string.
+    Text,
+    /// It is a list or a map.
+    Structure,
+    /// It is truthy, so that what its truth proves holds.
+    Truth,
     /// It is an element or substring of the other, or the other of it.
     Contains,
     /// Its type is the other.
@@ -613,6 +687,10 @@ pub(crate) const OPTION_PROGRAMS: &str = "git|gh|hg|svn|curl|wget|tar|zip|ssh|sc
 pub(crate) struct Pattern(String, OnceLock<Option<Regex>>);
 
 impl Pattern {
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+
     pub(crate) fn is_match(&self, text: &str) -> bool {
         self.1
             .get_or_init(|| Regex::new(&self.0).ok())

@@ -6,6 +6,7 @@
 mod builtin;
 mod class;
 mod format;
+mod release;
 mod selector;
 mod unmodelled;
 mod user;
@@ -21,6 +22,7 @@ pub(crate) use format::{
     Check, Condition, Entry, Fill, Flow, Gives, Guard, Holds, How, Is, OPTION_PROGRAMS, Outcome,
     Pattern, Sanitizer, Sink, Source, Test,
 };
+pub(crate) use release::states_versions;
 pub(crate) use selector::{Argument, Path, Selector, Step};
 pub(crate) use unmodelled::unmodelled;
 

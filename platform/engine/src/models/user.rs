@@ -12,12 +12,13 @@ impl Models {
     pub(crate) fn with_user_files(
         builtin: &Selection,
         files: &[&SourceFile],
+        all: &[&SourceFile],
         gaps: &mut Vec<Gap>,
     ) -> Option<Self> {
         let mut own = Vec::new();
         for file in files {
             match toml::from_str::<File>(&file.text) {
-                Ok(parsed) => own.push(parsed),
+                Ok(parsed) => own.push(parsed.for_releases(|it| it.is_used(all))),
                 Err(error) => {
                     let before = error
                         .span()

@@ -313,7 +313,7 @@ fn describe(
         end_column: at.end_column,
         severity: best.severity,
         confidence: best.confidence,
-        message: trace::message(program, best),
+        message: trace::message(program, positions, best),
         trace: trace::steps(program, positions, best),
         sources,
         suppressed: false,

@@ -12,7 +12,22 @@ use crate::solve::{Step, Trail};
 const MAX_STEPS: usize = 24;
 const MAX_QUOTE: usize = 60;
 
-pub(super) fn message(program: &Program<'_>, hit: &Hit) -> String {
+pub(super) fn message(program: &Program<'_>, positions: &Positions<'_>, hit: &Hit) -> String {
+    let mut message = harm(program, hit);
+    if let Some((site, weakness)) = hit.weak_check {
+        let (path, line) = (
+            program.files[site.file as usize].path,
+            positions.of(site).line,
+        );
+        message += &format!(
+            " The check at {path}:{line} does not stop it: {}.",
+            weakness.why()
+        );
+    }
+    message
+}
+
+fn harm(program: &Program<'_>, hit: &Hit) -> String {
     let phrase = hit.rule.definition().phrase(hit.trail.is_some());
     let mut sink = quote(callee(program.text(hit.site)));
     if let Some(builder) = hit.builder {

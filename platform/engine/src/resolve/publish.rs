@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Cell, Hierarchy, Key, Write};
 use crate::flow::{Atom, Kind, Memory, Obj, Root, Value, holds_data};
+use crate::ir::Shape;
 use crate::ir::Sym;
 
 /// `announced` is what the run gave to parameters, results and entries.
@@ -83,6 +84,7 @@ impl Publisher<'_, '_> {
         let (params, others) = (value.those(is_param), value.those(|atom| !is_param(atom)));
         let others = self.memory.with_named_functions(others);
         let telling = others.those(|atom| match atom {
+            Atom::Object(object) if object.has_shape(Shape::Schema) => true,
             Atom::Object(object) if object.is_fresh() && object.kind.is_plain() => {
                 is_exports
                     || self
@@ -102,7 +104,10 @@ impl Publisher<'_, '_> {
         let shared = self.shareable(&telling).those(|atom| match atom {
             Atom::Library(name, _) => is_exports || !models.is_leaf(*name),
             Atom::Object(object)
-                if object.kind.is_plain() && !is_exports && !own.contains(&object.kind) =>
+                if object.kind.is_plain()
+                    && !object.has_shape(Shape::Schema)
+                    && !is_exports
+                    && !own.contains(&object.kind) =>
             {
                 let held = [Sym::EVERY, Sym::ENTRIES, Sym::BASES]
                     .map(|name| view.read(Cell::Field(object.kind, name)));
@@ -165,7 +170,7 @@ impl Publisher<'_, '_> {
         });
         let mut value = typed.unwrap_or_else(|| value.clone());
         // Only the tables that a top level writes out are worth waiting for each constant of.
-        if kind.is_plain() && !self.memory.is_module {
+        if kind.is_plain() && !self.memory.is_module && !object.has_shape(Shape::Schema) {
             value.loosen();
         }
         let value = &value;

@@ -25,6 +25,8 @@ pub(crate) enum Cell {
     Return(FuncId),
     /// How libraries call a function.
     Entry(FuncId),
+    /// The schemas by which they check what they give it.
+    Schema(FuncId),
     /// What the classes below a class have under a name.
     Overrides(FuncId, Sym),
     /// The names of a class's members, in order.

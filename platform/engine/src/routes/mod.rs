@@ -4,6 +4,7 @@ mod conventions;
 mod params;
 mod published;
 mod roles;
+mod typed;
 
 pub(crate) use params::{enter, from_unknown_caller};
 pub(crate) use published::{constructors, from_package_user, is_published};

@@ -3,12 +3,14 @@
 use goosy_protocol::Mode;
 
 use super::roles::{Role, roles};
+use super::typed::{Part, converted};
 use crate::checks::watch;
 use crate::digest::digest;
-use crate::flow::{Atom, Flags, Memory, Move, Obj, Origin, Root, Taint, Transfer, Value};
+use crate::flow::{Atom, Flags, Memory, Move, Origin, Root, Taint, Transfer, Value};
 use crate::ir::{Expr, Param, ParamKind, Sym};
-use crate::models::{Effect, Gives, How, Source};
-use crate::resolve::{Cell, Hierarchy};
+use crate::models::Classes;
+use crate::models::Source;
+use crate::resolve::Cell;
 
 /// Gives the receiver and the parameters their values, and gives the parameters' defaults.
 pub(crate) fn enter(run: &mut Transfer<'_>) -> Vec<Value> {
@@ -116,7 +118,10 @@ fn named_only(marked: Value, declared: &Value) -> Value {
     )
 }
 
-fn evaluate<'p>(run: &mut Transfer<'p>, exprs: impl IntoIterator<Item = &'p Expr>) -> Value {
+pub(super) fn evaluate<'p>(
+    run: &mut Transfer<'p>,
+    exprs: impl IntoIterator<Item = &'p Expr>,
+) -> Value {
     exprs.into_iter().map(|expr| run.eval(expr)).collect()
 }
 
@@ -159,19 +164,39 @@ fn given<'p>(
     else {
         return Value::default();
     };
-    if route
+    let part = route
         .as_ref()
-        .is_some_and(|route| converts_to_scalar(route, &param.name))
-    {
+        .and_then(|route| Part::of(route, &param.name));
+    if part == Some(Part::Scalar) {
         return Value::scalar();
     }
     let which = run.memory.place(span).into();
-    let value = run.memory.source_value(name, None, span, which);
+    let mut value = run.memory.source_value(name, None, span, which);
+    if part == Some(Part::Segment)
+        && view
+            .models
+            .rows(name)
+            .source
+            .as_ref()
+            .is_some_and(|it| it.segments)
+    {
+        value = value.map_taints(|it| it.escaping(Classes::PATH - Classes::PARENT));
+    }
+    if let Some(schemas) = view
+        .read(Cell::Schema(run.memory.id))
+        .filter(|_| position == 0)
+    {
+        value = run.memory.with_schema(value, schemas);
+    }
     if position < handler.params.len() {
-        return value;
+        return if param.kind == ParamKind::Rest {
+            run.memory.tuple_of(span, [value, Value::unknown()])
+        } else {
+            value
+        };
     }
     if handler.row.typed {
-        return converted(run, value, param);
+        return converted(run, &handler.row, value, param);
     }
     // A decorator may supply what the route does not.
     let is_named = route
@@ -182,84 +207,4 @@ fn given<'p>(
     } else {
         Value::default()
     }
-}
-
-/// What a parameter gets where the library converts `value` to its declared type.
-fn converted<'p>(run: &mut Transfer<'p>, value: Value, param: &'p Param) -> Value {
-    let (models, text, span) = (run.memory.view.models, run.memory.file.text, param.span);
-    let mut types = Value::default();
-    for annotation in &param.annotations {
-        let declared = run.eval(annotation);
-        if names_the_user(annotation.span.text(text), declared.may(Atom::is_function)) {
-            return Value::default();
-        }
-        types.join(&declared);
-    }
-    let declared = evaluate(run, &param.default).or(&types);
-    let memory = &mut run.memory;
-    let instances = memory.instances(&types.those(|atom| !atom.is_object()), span);
-    let is_injection = |name| matches!(&models.rows(name).effect, Some(Effect::Flow(flow)) if flow.how == How::Inject);
-    if declared.libraries().any(is_injection) {
-        // An injected value travels in a list, so that its atoms are not taken for types.
-        let injected = memory.any_value(&declared.those(Atom::is_object), span);
-        return injected
-            .or(&instances.those(Atom::is_reference))
-            .or_unknown();
-    }
-    if instances.has(&Atom::Scalar) {
-        Value::scalar()
-    } else if instances.may(Atom::is_library) {
-        instances
-    } else if instances.objects().any(|made| is_enumeration(memory, made)) {
-        Value::unknown()
-    } else {
-        value.or(&memory.own_instances(&instances, span))
-    }
-}
-
-fn is_enumeration(memory: &mut Memory<'_>, instance: Obj) -> bool {
-    let models = memory.view.models;
-    let is_scalar = |base| {
-        matches!(
-            models.rows(base).effect,
-            Some(Effect::Neutral(Gives::Scalar))
-        )
-    };
-    instance.kind.class().is_some_and(|class| {
-        Hierarchy::library_bases(memory, class)
-            .into_iter()
-            .any(is_scalar)
-    })
-}
-
-/// Whether a route such as `/users/<int:id>` lets only a number or UUID through for `name`.
-fn converts_to_scalar(route: &str, name: &str) -> bool {
-    let converted = ["int", "float", "uuid", "slug"].map(|to| format!("<{to}:{name}>"));
-    let matched = [
-        format!(r"(?P<{name}>\d+)"),
-        format!("(?P<{name}>[0-9]+)"),
-        format!("{{{name}:int}}"),
-    ];
-    converted
-        .iter()
-        .chain(&matched)
-        .any(|mark| route.contains(mark))
-}
-
-/// Whether an annotation such as `@CurrentUser` has the framework supply who is signed in. One of
-/// the project's classes must be named as a user: an `AuthenticationRequest` is input.
-fn names_the_user(annotation: &str, is_class: bool) -> bool {
-    let name = annotation.trim_start_matches('@');
-    let starts = [
-        "Current",
-        "Authenticat",
-        "AuthUser",
-        "LoggedIn",
-        "SessionAttribute",
-    ];
-    starts.iter().any(|start| name.starts_with(start))
-        && (!is_class
-            || ["User", "Principal", "Account", "Authentication"]
-                .iter()
-                .any(|end| name.ends_with(end)))
 }

@@ -41,7 +41,13 @@ pub(crate) fn register(
                 .is_none_or(|most| view.function(id).params.len() <= most)
     };
     for id in functions.closures().map(|it| it.id).filter(|&id| fits(id)) {
+        if let Some(selector) = handler.row.schema.as_ref().filter(|_| view.is_resolving()) {
+            let maps = args.joined(memory, selector).those(Atom::is_object);
+            let schema = memory.schema_of(&maps, args.span);
+            run.ledger.announced.push((Cell::Schema(id), schema.into()));
+        }
         match view.is_resolving() {
+            false if handler.row.validator => {}
             true => run
                 .ledger
                 .announced

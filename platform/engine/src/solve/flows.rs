@@ -69,7 +69,7 @@ impl Solved<'_> {
         mut visit: impl FnMut(Flow<'_>),
     ) {
         let (program, mut ways) = (self.program, Ways::new(&self.runs));
-        let tracer = Tracer::new(program, &self.runs, &self.shared);
+        let tracer = Tracer::new(program, &self.runs, &self.shared.trails);
         for (taint, first) in hits(program, &self.runs, false) {
             let Some(calls) = wanted(taint) else {
                 continue;

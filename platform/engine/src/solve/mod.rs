@@ -18,17 +18,18 @@ use goosy_protocol::Mode;
 
 use crate::flow::{Facts, Limits};
 use crate::link::{FuncId, Program};
+use crate::resolve::Cell;
 pub(crate) use flows::{Flow, Place};
 pub(crate) use record::{History, Record, Runs};
 use schedule::Solver;
-use trace::SharedTrails;
+use shared::SharedState;
 pub(crate) use trace::{Step, Trail};
 
 /// Every function's summary, with the evidence for it.
 pub(crate) struct Solved<'p> {
     program: &'p Program<'p>,
     runs: Runs,
-    shared: SharedTrails,
+    shared: SharedState,
     /// How many runs were made, and how many were taken from the record.
     pub(crate) counts: [usize; 2],
 }
@@ -51,6 +52,16 @@ impl Solved<'_> {
         self.program
             .functions()
             .flat_map(|id| self.runs.facts(id).map(move |facts| (id, facts)))
+    }
+
+    /// The functions that one calls, makes or hands on.
+    pub(crate) fn callees(&self, id: FuncId) -> impl Iterator<Item = FuncId> {
+        self.runs.callees(id).iter().map(|it| it.0)
+    }
+
+    /// Whether untrusted data was left in this part of shared state.
+    pub(crate) fn is_written(&self, cell: Cell) -> bool {
+        self.shared.written.contains(&cell.into())
     }
 
     /// The summaries of the functions of this name, as text.

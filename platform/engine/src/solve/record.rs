@@ -97,6 +97,14 @@ impl Runs {
             .filter_map(|it| it.facts.as_deref())
     }
 
+    /// The functions that one calls, makes or hands on.
+    pub(super) fn callees(&self, id: FuncId) -> &[(FuncId, Edge)] {
+        let runs = self.bodies.get(&id).into_iter().flatten();
+        runs.rev()
+            .find(|it| it.phase == Phase::Resolve)
+            .map_or(&[], |it| &it.edges)
+    }
+
     pub(crate) fn summary(&self, id: FuncId) -> Option<&Summary> {
         self.latest(id, Phase::Summarize)?
             .summary

@@ -142,16 +142,11 @@ impl<'p, 'r> Solver<'p, 'r> {
             self.round(Phase::Resolve, &Vec::from_iter(batch.iter().map(|it| it.1)));
         }
         // Results go up the call graph and arguments down it, so its order is gone through both ways.
-        let mut is_upward = true;
         while self.agenda.is_due.contains(&true) {
-            let mut batches = self.call_graph().stages.concat();
-            if !is_upward {
-                batches.reverse();
+            let batches = self.call_graph().stages.concat();
+            for batch in batches.iter().chain(batches.iter().rev()) {
+                self.round_of_due(Phase::Resolve, batch);
             }
-            batches
-                .iter()
-                .for_each(|it| _ = self.round_of_due(Phase::Resolve, it));
-            is_upward = !is_upward;
         }
         self.call_graph()
     }
@@ -392,7 +387,7 @@ impl<'p, 'r> Solver<'p, 'r> {
         Solved {
             program: self.program,
             runs: self.runs,
-            shared: self.shared.trails,
+            shared: self.shared,
             counts: self.counts,
         }
     }

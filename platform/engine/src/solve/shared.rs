@@ -16,6 +16,8 @@ use crate::resolve::{Cell, Growth, Key, Table};
 #[derive(Default)]
 pub(super) struct SharedState {
     pub(super) trails: SharedTrails,
+    /// The keys that have data.
+    pub(super) written: FxHashSet<Key>,
     /// The data that has been sent on each way already.
     sent: FxHashSet<u64>,
 }
@@ -109,6 +111,7 @@ impl SharedState {
                 }
             });
         }
+        self.written.extend(&grown);
         for (node, trail) in new {
             self.trails.entry(node).or_insert(trail);
         }

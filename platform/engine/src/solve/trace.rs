@@ -6,6 +6,7 @@ use super::flows::Leg;
 use super::record::Runs;
 use crate::flow::{Evidence, Move, NO_STEP, Node, Origin, TRACE_STEPS};
 use crate::link::{FuncId, Program, Site};
+use std::collections::BTreeSet;
 
 /// The way that some data has come.
 #[derive(Clone)]
@@ -18,6 +19,7 @@ pub(crate) struct Trail {
 pub(crate) struct Step {
     pub(crate) kind: Move,
     pub(crate) site: Site,
+    pub(crate) function: FuncId,
 }
 
 /// How the data in shared state came there.
@@ -27,6 +29,11 @@ impl Trail {
     /// From the source on.
     pub(crate) fn steps(&self) -> std::slice::Iter<'_, Step> {
         self.steps.iter()
+    }
+
+    /// The functions that it goes through, each once.
+    pub(crate) fn functions(&self) -> BTreeSet<FuncId> {
+        self.steps().map(|it| it.function).collect()
     }
 
     /// Where the source is read.
@@ -59,6 +66,7 @@ impl<'a> Tracer<'a> {
             steps.push(Step {
                 kind: Move::Source,
                 site: self.program.site_of(legs[0].evidence.function),
+                function: legs[0].evidence.function,
             });
         }
         Trail {
@@ -83,7 +91,11 @@ impl<'a> Tracer<'a> {
                 span: span.within(function.span),
             };
             let Move::Via(node) = kind else {
-                steps.push(Step { kind, site });
+                steps.push(Step {
+                    kind,
+                    site,
+                    function: evidence.function,
+                });
                 continue;
             };
             // Data that starts in the callee needs its steps there, for its source.
@@ -92,6 +104,7 @@ impl<'a> Tracer<'a> {
                 steps.push(Step {
                     kind: Move::Call,
                     site,
+                    function: evidence.function,
                 });
             }
             if node.owner == FuncId::NONE {

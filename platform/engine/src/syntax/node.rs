@@ -36,7 +36,15 @@ impl<'a> Node<'a> {
         .text(self.tree.source)
     }
 
-    /// The same, without the spaces and comments at its end.
+    /// The file's text after this node.
+    pub(crate) fn after(self) -> &'a str {
+        self.tree
+            .source
+            .get(self.span().end as usize..)
+            .unwrap_or_default()
+    }
+
+    /// The text before it, without the spaces and comments at its end.
     pub(crate) fn code_before(self) -> &'a str {
         self.tree.code_before(self.span().start as usize)
     }

@@ -188,3 +188,69 @@ def view():
     let analysis = analyze(&[file("app.py", app)]);
     assert_eq!(places(&analysis), ["app.py:5 command-injection"]);
 }
+
+#[test]
+fn a_finding_says_why_its_check_fails() {
+    for (check, sink, why) in [
+        (r"not re.match(r'\w+', x)", "os.system(x)", "not anchored"),
+        ("'..' in x", "open(x)", "an absolute path"),
+        (
+            "not x.startswith('/srv/')",
+            "open(x)",
+            "has not been resolved",
+        ),
+        (
+            "not x.startswith('https://a.example')",
+            "requests.get(x)",
+            "does not end the host",
+        ),
+        (
+            "'a.example' not in x",
+            "requests.get(x)",
+            "anywhere in an address",
+        ),
+        (
+            "not x.startswith('/')",
+            "flask.redirect(x)",
+            "starts with a slash too",
+        ),
+    ] {
+        let code = format!(
+            "import flask, os, re, requests\ndef is_bad(x):\n    return {check}\ndef view():\n    x = flask.request.args['x']\n    if not is_bad(x):\n        {sink}\n"
+        );
+        // Whether a parameter was resolved is not known in the helper, so that check stands in place.
+        let inline = code.replace("not is_bad(x)", &format!("not ({check})"));
+        let code = if why.contains("resolved") {
+            inline
+        } else {
+            code
+        };
+        let message = &analyze(&[file("app.py", &code)]).flaws[0].message;
+        assert!(
+            message.contains("does not stop it") && message.contains(why),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn confidence_falls_with_the_functions_on_the_way() {
+    use goosy_protocol::Confidence::{High, Low, Medium};
+    for (value, wrappers, expected) in [
+        ("x", 7, High),
+        ("x", 8, Medium),
+        ("x", 16, Low),
+        ("unknown(x)", 4, Medium),
+        ("unknown(x)", 5, Low),
+    ] {
+        let mut code = "import flask, os\ndef f1(x): os.system(x)\n".to_owned();
+        (2..=wrappers).for_each(|at| code += &format!("def f{at}(x): f{}(x)\n", at - 1));
+        code +=
+            &format!("def view():\n    x = flask.request.args['x']\n    f{wrappers}({value})\n");
+        assert_eq!(
+            analyze(&[file("app.py", &code)]).flaws[0].confidence,
+            expected,
+            "{value} {wrappers}"
+        );
+    }
+}

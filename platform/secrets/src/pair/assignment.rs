@@ -51,7 +51,10 @@ pub(super) fn value(site: &Site<'_>, quotes: &mut Quotes) -> Option<Value> {
         return None;
     }
     // A component's `:name="code"` or `[name]="code"` binds a value, and does not give one.
-    let is_binding = [" :", "\t:", "v-bind:"].iter().any(|it| before.ends_with(it)) && site.after().starts_with(b"=\"");
+    let is_binding = [" :", "\t:", "v-bind:"]
+        .iter()
+        .any(|it| before.ends_with(it))
+        && site.after().starts_with(b"=\"");
     if is_binding || (before.ends_with(" [") && site.after().starts_with(b"]=\"")) {
         return None;
     }

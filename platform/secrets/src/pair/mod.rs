@@ -17,8 +17,8 @@ use crate::files::{Format, Syntax, Traits};
 use crate::literal::Quotes;
 use crate::name::{self, Role};
 use crate::pattern::Pattern;
-use crate::{Hit, yaml};
 use crate::rules;
+use crate::{Hit, yaml};
 
 /// Spelled out, since folding case would make too many literals for a vectorised search.
 static KEYWORD: Pattern = Pattern::new(
@@ -123,9 +123,14 @@ impl<'a> Site<'a> {
     }
 
     fn is_in_enumeration(&self) -> bool {
-        let start = self.text.floor_char_boundary(self.name.start.saturating_sub(BLOCK));
-        let head = self.text[start..self.name.start].rsplit_once('{').filter(|it| !it.1.contains('}'));
-        head.and_then(|it| it.0.lines().next_back()).is_some_and(|line| line.split(' ').any(|word| word == "enum"))
+        let start = self
+            .text
+            .floor_char_boundary(self.name.start.saturating_sub(BLOCK));
+        let head = self.text[start..self.name.start]
+            .rsplit_once('{')
+            .filter(|it| !it.1.contains('}'));
+        head.and_then(|it| it.0.lines().next_back())
+            .is_some_and(|line| line.split(' ').any(|word| word == "enum"))
     }
 
     fn name(&self) -> &'a str {

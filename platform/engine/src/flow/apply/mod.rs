@@ -384,7 +384,7 @@ impl<'a, 'p> Application<'a, 'p> {
 
     fn cleared(&mut self, cleared: &Cleared) -> Cleared {
         let mut own = Cleared::default();
-        for &(id, classes) in cleared.entries() {
+        for &(id, classes, _) in cleared.entries().iter().filter(|it| !it.1.is_empty()) {
             if id & 1 == 0 {
                 own.add(id, classes);
                 continue;

@@ -332,9 +332,11 @@ impl<'m, 'p> Export<'m, 'p> {
     /// What a caller can use of some checks: those of inputs, and of sources' data.
     fn cleared(&mut self, cleared: &Cleared) -> Cleared {
         let mut room = self.limits.guards.min(self.limits.fields);
-        cleared.those(|id| {
+        cleared.those(|id, classes| {
             let path = PathId::of_identity(id);
-            let is_kept = room > 0 && (id & 1 == 0 || self.memory.inputs.paths.has(path));
+            let is_kept = room > 0
+                && !classes.is_empty()
+                && (id & 1 == 0 || self.memory.inputs.paths.has(path));
             room -= usize::from(is_kept);
             if is_kept && id & 1 == 1 {
                 self.path(path);

@@ -3,6 +3,7 @@
 use super::{Access, constant_keys};
 use crate::flow::atoms::Atom;
 use crate::flow::cleared::Cleared;
+use crate::flow::compare::is_trusted;
 use crate::flow::memory::Memory;
 use crate::flow::object::{Kind, Obj};
 use crate::flow::symbols::Need;
@@ -50,13 +51,20 @@ impl Memory<'_> {
             }
         }
         // Finding it in a table of the program's own shows that it is one of the table's keys.
-        let is_table = !base.is_untrusted()
-            && key.is_tainted()
+        let is_table = !base.is_untrusted() && key.is_tainted();
+        let is_listed = is_table
             && self
                 .known(&base.untainted(), Need::Class)
                 .surely(Atom::is_object);
+        // Any object has the members of its prototype.
+        let classes = if is_listed {
+            Classes::ALL
+        } else {
+            Classes::ALL - Classes::PROTOTYPE
+        };
+        let is_table = is_listed || (is_table && is_trusted(self, base));
         match is_table {
-            true => value.proving(true, &Cleared::of(key, Classes::ALL, &self.trails)),
+            true => value.proving(true, &Cleared::of(key, classes, &self.trails)),
             false => value,
         }
     }

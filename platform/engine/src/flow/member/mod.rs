@@ -12,6 +12,7 @@ use super::atoms::Atom;
 use super::input::PathId;
 use super::memory::Memory;
 use super::object::{Ctx, Kind, Obj};
+use super::schema::Constraint;
 use super::taint::{Flags, Origin, Taint};
 use super::trail::Move;
 use super::value::Value;
@@ -19,6 +20,7 @@ use crate::checks::mark_of;
 use crate::digest::digest;
 use crate::ir::{Span, Sym};
 use crate::models::Holds;
+use crate::models::{Classes, Effect};
 use crate::resolve::Hierarchy;
 
 pub(crate) const PROTOTYPE: Sym = Sym::of("prototype");
@@ -49,15 +51,24 @@ impl Memory<'_> {
             settled,
         } = self.member(base, name, Access::Read, span);
         let is_size = Some(name) == self.file.traits().size_field;
-        // A request body that was converted to a class holds numbers where the class says so.
-        let is_number =
-            value.has(&Atom::Scalar) && base.objects().any(|it| it.kind.class().is_some());
+        // Data that was converted to a class, or checked by a schema, has the types of its fields.
+        let declared = if base.is_tainted() {
+            self.constraint(base, &value)
+        } else {
+            Constraint::default()
+        };
+        let is_number = declared.is_number;
+        let harmless = self.sanitized_by_field(base, name);
         let mut is_counted = false;
         for &taint in base.taints().iter().filter(|_| !is_replaced && !is_number) {
             match taint.exact_path() {
                 Some(path) if settled.contains(&path) => {}
                 None if is_size && !taint.has(Flags::WHOLE) => is_counted = true,
-                _ => value.add_taint(self.part(taint, name, name.0, span)),
+                _ => value.add_taint(
+                    declared
+                        .applied(self.part(taint, name, name.0, span))
+                        .escaping(harmless),
+                ),
             }
         }
         let value = if is_counted && !value.is_tainted() {
@@ -68,9 +79,21 @@ impl Memory<'_> {
         self.nearly_bounded(value)
     }
 
+    /// What the models say that a field of a library's value is harmless for, as a path's `name` is.
+    fn sanitized_by_field(&self, base: &Value, name: Sym) -> Classes {
+        let models = self.view.models;
+        let clears = |library| match &models.rows(models.member(library, name)?).effect {
+            Some(Effect::Sanitizer(sanitizer)) => Some(sanitizer.clears),
+            _ => None,
+        };
+        base.libraries().find_map(clears).unwrap_or_default()
+    }
+
     /// The data in a field of some data. `how` tells this read from others.
     pub(crate) fn part(&mut self, taint: Taint, name: Sym, how: u64, span: Span) -> Taint {
         let Some(path) = taint.exact_path().filter(|_| !taint.has(Flags::CHOSE)) else {
+            let is_element = matches!(name, Sym::ANY | Sym::ELEMENT) || name == Sym::index(0);
+            let taint = if is_element { taint } else { taint.as_field() };
             return self
                 .trails
                 .derived(taint, Move::Part, span, how)
@@ -121,6 +144,7 @@ impl Memory<'_> {
                     let is_default =
                         name == Sym::DEFAULT && traits.default_exports && !base.is_tainted();
                     let found = self.library_member(library, name, span);
+                    let found = found.map(|it| self.among(base, it));
                     found.or_else(|| is_default.then(|| atom.clone().into()))
                 }
                 Atom::Unmodelled => Some(Atom::Unmodelled.into()),
@@ -133,6 +157,17 @@ impl Memory<'_> {
             }
         }
         member
+    }
+
+    /// A member of one of the library's values that `base` may be. Among many other things, that it
+    /// is the one with a source in it is a guess.
+    pub(crate) fn among(&self, base: &Value, member: Value) -> Value {
+        let is_other =
+            |it: &Atom| it.is_many() || it.object().is_some_and(|it| it.kind.class().is_some());
+        match member.is_tainted() && base.may(is_other) {
+            true => member.touch_taints(|it| it.flags |= Flags::BLURRED),
+            false => member,
+        }
     }
 
     /// A value with the objects that the table kept aside, if they are few.

@@ -74,9 +74,8 @@ impl Memory<'_> {
                     }
                 }
                 Atom::Library(library, _) if self.is_source_member(library, name) => {
-                    member
-                        .value
-                        .join(&self.library_member(library, name, span).unwrap_or_default());
+                    let found = self.library_member(library, name, span).unwrap_or_default();
+                    member.value.join(&self.among(&kinds, found));
                     is_found = true;
                 }
                 _ => is_open = true,

@@ -7,7 +7,9 @@ use crate::flow::member::constant_keys;
 use crate::flow::object::Obj;
 use crate::flow::trail::Move;
 use crate::flow::value::Value;
+use crate::flow::{Flags, Taint};
 use crate::ir::{Shape, Sym};
+use crate::models::Classes;
 use crate::models::How;
 
 impl Modelled<'_, '_> {
@@ -72,7 +74,16 @@ impl Modelled<'_, '_> {
                     memory.trails.move_all(value.clone(), Move::Store, span),
                     self.place(),
                 );
-                assign::set_index(self.run, &subject, place, key, value, span);
+                // A method that sets an entry sets no property, whatever its key.
+                let is_entry = |it: &Taint| self.args.receiver.is_none() || !it.has(Flags::CHOSE);
+                let map = subject
+                    .clone()
+                    .with_taints(subject.taints().iter().copied().filter(is_entry));
+                let key = match self.args.receiver {
+                    Some(_) => &key.clone().map_taints(|it| it.without(Classes::PROTOTYPE)),
+                    None => key,
+                };
+                assign::set_index(self.run, &map, place, key, value, span);
             }
             (How::Push | How::Insert, _) => self.add(how),
             (How::Clear, _) => memory.clear(&subject),

@@ -5,14 +5,17 @@ mod collections;
 
 use super::args::Args;
 use super::atoms::Atom;
+use super::condition::{Certainty, all_hold};
 use super::library::{constants, derive};
 use super::object::Obj;
 use super::pattern::{as_regex, harmless_matches};
+use super::schema;
 use super::taint::Flags;
 use super::trail::Move;
 use super::transfer::Transfer;
 use super::value::Value;
-use super::{columns, guard, text};
+use super::{columns, compare, text};
+use crate::ir::Sym;
 use crate::ir::{Expr, Op, Shape};
 use crate::models::{Argument, Classes, Flow, How};
 
@@ -85,6 +88,26 @@ impl<'a, 'p> Modelled<'a, 'p> {
         let (run, args, subject, span) = (&mut *self.run, self.args, &self.subject, self.args.span);
         let traits = run.memory.file.traits();
         Some(match self.flow.how {
+            How::Text
+                if !self.flow.host.is_empty()
+                    && all_hold(&mut run.memory, &self.flow.host, args, Certainty::Surely) =>
+            {
+                run.memory
+                    .field(&subject.data(), Sym::of("host"), span)
+                    .or_unknown()
+            }
+            How::Strip => {
+                let is_slash = first.surely(|it| it.text().is_some_and(|text| text.contains('/')));
+                let stripped = if is_slash {
+                    Classes::ABSOLUTE
+                } else {
+                    Classes::NONE
+                };
+                text::tidy(run, subject, span).map_taints(|it| it.escaping(stripped))
+            }
+            How::Pattern | How::Schema | How::Validate => {
+                schema::apply(run, self.flow, subject, args)
+            }
             How::Text | How::Split => {
                 derive(run, subject, args, Move::Through).map_taints(|it| it.as_text())
             }
@@ -94,19 +117,11 @@ impl<'a, 'p> Modelled<'a, 'p> {
             }
             How::Normalize => {
                 let path = if self.inputs.len() > 1 {
-                    text::join_path(run, &self.inputs, span)
+                    text::join_path(run, &self.inputs, self.flow.rooted, span)
                 } else {
                     subject.clone()
                 };
-                let is_rooted = |it: &Atom| {
-                    it.text().is_some_and(|it| {
-                        it.strip_prefix('/')
-                            .is_some_and(|it| it.trim_start_matches('/') == "\u{1}")
-                    })
-                };
-                let mut flags = Flags::NORMALIZED;
-                flags.set(Flags::ROOTED, path.surely(is_rooted));
-                text::tidy(run, &path, span).touch_taints(|it| it.flags |= flags)
+                text::normalize(run, &path, span)
             }
             How::Same => subject.clone(),
             How::Capture => {
@@ -124,7 +139,7 @@ impl<'a, 'p> Modelled<'a, 'p> {
                 run.memory.chain(&self.inputs, span)
             }
             How::Concat => text::concat(run, &self.inputs, span),
-            How::Path => text::join_path(run, &self.inputs, span),
+            How::Path => text::join_path(run, &self.inputs, self.flow.rooted, span),
             How::Format => text::format(run, subject, args),
             How::Printf => text::printf(run, subject, self.rest, span),
             How::Join if self.rest.len() > 1 => {
@@ -132,7 +147,7 @@ impl<'a, 'p> Modelled<'a, 'p> {
                 text::join(run, subject, Some(&list), span)
             }
             How::Join => text::join(run, subject, self.rest.first(), span),
-            How::Equals => guard::compare(run, Op::Eq, subject, &first, span),
+            How::Equals => compare::compare(run, Op::Eq, subject, &first, span),
             How::ReplacePattern => {
                 let (pattern, replacement) =
                     match args.select(&mut run.memory, &self.flow.with).pop() {

@@ -140,7 +140,13 @@ impl Go<'_> {
         let mut body = Block::new();
         for &(name, of) in fields {
             // Not declared by name: a field may be named as its own type is.
-            let (local, default) = (self.b.new_local(), Some(self.zero(of)));
+            let (local, default) = match is_closed(of) {
+                true => (
+                    self.b.new_local(),
+                    Some(Expr::constant(span, Const::Number)),
+                ),
+                false => (self.b.new_local(), Some(self.zero(of))),
+            };
             let param = Param {
                 name: name.into(),
                 span: Span::default(),
@@ -324,6 +330,28 @@ fn base_name(node: Node<'_>) -> &str {
     } else {
         text.split('[').next().unwrap_or_default()
     }
+}
+
+/// Whether a field's `binding` tag lets a request give it only what can carry no attack. `declared`
+/// is the field's type.
+fn is_closed(declared: Node<'_>) -> bool {
+    const RULES: [&str; 9] = [
+        "oneof",
+        "eq",
+        "alpha",
+        "alphanum",
+        "numeric",
+        "number",
+        "hexadecimal",
+        "uuid",
+        "uuid4",
+    ];
+    let line = declared.after().lines().next().unwrap_or_default();
+    let tag = line
+        .split_once("binding:\"")
+        .and_then(|it| it.1.split('"').next());
+    let mut rules = tag.into_iter().flat_map(|it| it.split(','));
+    rules.any(|rule| !rule.contains('|') && RULES.contains(&rule.split('=').next().unwrap_or(rule)))
 }
 
 fn is_number(name: &str) -> bool {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::annotations;
 use super::definition::Definition;
 use super::{CONSTRUCTOR, Class, Java, lombok};
 use crate::ir::{Block, Expr, ExprKind, FunctionKind, Op, Span, Stmt, Sym, Var};
@@ -147,6 +148,11 @@ impl Java<'_> {
         for field in class.instance_fields() {
             let declared = self.typed(Expr::opaque(field.span()), field.declared());
             written.push((field.name().to_owned(), declared));
+            // The models say which annotations give a pattern that the field must match.
+            for pattern in annotations(field.declaration).filter(|it| it.text().contains("regexp"))
+            {
+                written.push((field.name().to_owned(), self.expr(pattern)));
+            }
         }
         for (name, value) in written {
             named.entry(name).or_default().push(value);

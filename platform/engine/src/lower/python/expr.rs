@@ -107,6 +107,13 @@ impl Python<'_> {
 
     fn subscript(&mut self, node: Node<'_>) -> Expr {
         let span = node.span();
+        // An alias of a type, which annotations then name.
+        if matches!(
+            node.field_text("value").rsplit('.').next(),
+            Some("Annotated" | "Literal" | "Optional" | "Union")
+        ) {
+            return self.annotation(node);
+        }
         let base = self.part(node, "value");
         match node.fields("subscript").collect::<Vec<_>>()[..] {
             [key] if key.kind() != "slice" => base.index(span, self.expr(key)),

@@ -1,0 +1,164 @@
+//! What a route and a declared type leave of the data that a library gives to a parameter.
+
+use super::params::evaluate;
+use crate::flow::{Args, Atom, Cleared, Flags, Transfer, Value};
+use crate::ir::{Param, Span, Sym};
+use crate::models::{Classes, Effect, Entry, How};
+use crate::resolve::{Cell, Edge, Hierarchy};
+
+/// What a route lets through for one of its parameters.
+#[derive(PartialEq, Eq)]
+pub(super) enum Part {
+    /// A number, a UUID or a slug.
+    Scalar,
+    /// Anything but a slash.
+    Segment,
+}
+
+impl Part {
+    pub(super) fn of(route: &str, name: &str) -> Option<Self> {
+        let has = |forms: &[&str]| {
+            forms
+                .iter()
+                .any(|form| route.contains(&form.replace('#', name)))
+        };
+        match () {
+            () if !route.contains(name) => None,
+            () if has(&[
+                "<int:#>",
+                "<float:#>",
+                "<uuid:#>",
+                "<slug:#>",
+                r"<#>\d+)",
+                "<#>[0-9]+)",
+                "{#:int}",
+                "{#:float}",
+                "{#:uuid}",
+            ]) =>
+            {
+                Some(Self::Scalar)
+            }
+            () if has(&["?P<#>"]) => has(&["<#>[^/]+)"]).then_some(Self::Segment),
+            () => has(&["{#}", "{#:str}", "<#>", "<str:#>", "<string:#>"]).then_some(Self::Segment),
+        }
+    }
+}
+
+/// What a parameter gets where the library converts `value` to its declared type.
+pub(super) fn converted<'p>(
+    run: &mut Transfer<'p>,
+    entry: &Entry,
+    value: Value,
+    param: &'p Param,
+) -> Value {
+    let (models, text, span) = (run.memory.view.models, run.memory.file.text, param.span);
+    let mut types = Value::default();
+    for annotation in &param.annotations {
+        let declared = run.eval(annotation);
+        if names_the_user(annotation.span.text(text), declared.may(Atom::is_function)) {
+            return Value::default();
+        }
+        types.join(&declared);
+    }
+    let declared = evaluate(run, &param.default).or(&types);
+    let memory = &mut run.memory;
+    let instances = memory.declared_values(&types.those(|atom| !atom.is_object()), span);
+    let is_injection = |name| matches!(&models.rows(name).effect, Some(Effect::Flow(flow)) if flow.how == How::Inject);
+    if declared.libraries().any(is_injection) {
+        // An injected value travels in a list, so that its atoms are not taken for types.
+        let injected = memory.any_value(&declared.those(Atom::is_object), span);
+        return injected
+            .or(&instances.those(Atom::is_reference))
+            .or_unknown();
+    }
+    let constraint = memory.of_type(
+        &declared
+            .those(|it| matches!(it, Atom::Regex(..)))
+            .or(&instances),
+    );
+    if constraint.is_number {
+        return Value::scalar();
+    }
+    if instances.may(Atom::is_library) {
+        return instances;
+    }
+    let instances =
+        memory.own_instances(&instances.those(|it| !matches!(it, Atom::Regex(..))), span);
+    if entry.injects && instances.may(Atom::is_object) && !has_attribute(text, span) {
+        return instances;
+    }
+    // Where types are the compiler's, their constraints are checked only on request.
+    let asks = param
+        .annotations
+        .iter()
+        .any(|it| it.span.text(text).contains("Valid"));
+    let is_unchecked = memory.file.traits().enforces_types && !asks;
+    let value = value.map_taints(|it| constraint.applied(it));
+    let value = value
+        .touch_taints(|it| it.flags.set(Flags::UNVALIDATED, is_unchecked))
+        .or(&instances);
+    run_validators(run, &value, span);
+    value
+}
+
+/// Whether a `#[…]` stands before the parameter at `span`, as one that maps the request to it does.
+fn has_attribute(text: &str, span: Span) -> bool {
+    let before = text.get(..span.start as usize).unwrap_or_default();
+    before
+        .trim_end_matches(|c: char| c.is_alphanumeric() || c.is_whitespace() || "_\\?".contains(c))
+        .ends_with(']')
+}
+
+/// Goes on as if the methods that check the fields of an instance's class had passed them.
+fn run_validators(run: &mut Transfer<'_>, data: &Value, span: Span) {
+    let view = run.memory.view;
+    for instance in data.objects() {
+        for method in Hierarchy::methods(&mut run.memory, instance.kind).closures() {
+            let field = |role: &Atom| match role {
+                Atom::Entry(entry, Some(field)) if view.models.handler(*entry).row.validator => {
+                    Some(Sym::of(field))
+                }
+                _ => None,
+            };
+            for name in view
+                .read(Cell::Entry(method.id))
+                .into_iter()
+                .flat_map(Value::atoms)
+                .filter_map(field)
+            {
+                run.ledger.edges.push((method.id, Edge::Mentions));
+                let given = run.memory.field(data, name, span);
+                let args = Args::new(span, [given.clone()]);
+                let passed = run.maybe(|run| run.call_value(&Atom::Func(method).into(), &args));
+                let left = run.memory.data_within(&passed);
+                let left = left
+                    .taints()
+                    .iter()
+                    .fold(Classes::NONE, |all, it| all | it.classes);
+                run.assume(&Cleared::of(
+                    &given,
+                    Classes::ALL - left,
+                    &run.memory.trails,
+                ));
+            }
+        }
+    }
+}
+
+/// Whether an annotation such as `@CurrentUser` has the framework supply who is signed in. One of
+/// the project's classes must be named as a user: an `AuthenticationRequest` is input.
+fn names_the_user(annotation: &str, is_class: bool) -> bool {
+    let name = annotation.trim_start_matches('@');
+    let starts = [
+        "Current",
+        "Authenticat",
+        "AuthUser",
+        "LoggedIn",
+        "SessionAttribute",
+    ];
+    starts.iter().any(|start| name.starts_with(start))
+        && (!is_class
+            || ["User", "Principal", "Account", "Authentication"]
+                .iter()
+                .any(|end| name.ends_with(end)))
+}
