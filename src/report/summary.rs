@@ -73,6 +73,9 @@ pub(super) fn facts(scan: &Scan) -> Vec<String> {
     };
     let analysed = counted(coverage.files_analyzed as usize, "file");
     facts.push(format!("Analysed {analysed} in {} mode", scan.mode));
+    if let Some(found) = coverage.entry_points {
+        facts.push(format!("Found {}", counted(found as usize, "entry point")));
+    }
     if let Some(checked) = &coverage.dependencies
         && let Some(source) = &checked.source
     {

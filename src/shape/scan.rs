@@ -131,6 +131,8 @@ struct Pending<'a> {
 #[derive(Serialize)]
 struct CoverageView<'a> {
     files_analyzed: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    entry_points: Option<u32>,
     kinds: &'a [Kind],
     gaps_total: usize,
     gaps: Vec<Gap<'a>>,
@@ -216,6 +218,7 @@ fn coverage<'a>(coverage: &'a Coverage, cutter: &mut Cutter) -> CoverageView<'a>
     });
     CoverageView {
         files_analyzed: coverage.files_analyzed,
+        entry_points: coverage.entry_points,
         kinds: &coverage.kinds,
         gaps_total: coverage.gaps.len(),
         gaps: gaps.collect(),

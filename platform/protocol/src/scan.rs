@@ -66,6 +66,10 @@ pub struct Summary {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Coverage {
     pub files_analyzed: u32,
+    /// The ways into the code that were found, such as routes and tools. Absent where flaws in code
+    /// were not sought.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entry_points: Option<u32>,
     pub gaps: Vec<Gap>,
     pub excluded: BTreeMap<Exclusion, u32>,
     /// Source files in other languages, by extension with its dot.

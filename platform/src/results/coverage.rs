@@ -24,6 +24,8 @@ pub(super) struct Survey<'a> {
     /// Files, and folders that were left out whole.
     skipped: HashMap<&'a str, &'a SkippedFile>,
     analyzed: HashSet<RelPath>,
+    /// The file of each entry point.
+    entry_points: Vec<RelPath>,
     /// The whole workspace's, by path.
     file_gaps: Vec<Gap>,
     audit: Option<Audit>,
@@ -39,6 +41,7 @@ impl<'a> Survey<'a> {
     pub(super) fn new(
         manifest: &'a Manifest,
         analyzed: Vec<RelPath>,
+        entry_points: Vec<RelPath>,
         gaps: Vec<Gap>,
         audit: Option<Audit>,
     ) -> Self {
@@ -48,6 +51,7 @@ impl<'a> Survey<'a> {
             listed: manifest.files.iter().map(|file| &file.path).collect(),
             skipped: skipped.map(|file| (file.path.as_str(), file)).collect(),
             analyzed: analyzed.into_iter().collect(),
+            entry_points,
             file_gaps: gaps,
             audit,
             merged: Vec::new(),
@@ -106,8 +110,10 @@ impl<'a> Survey<'a> {
             false => dependencies.as_ref().map_or(0, |it| it.files as usize),
         };
         let kinds = Kind::ALL.iter().copied().filter(|kind| self.seeks(*kind));
+        let entry_points = self.entry_points.iter().filter(|path| self.targets(path));
         Coverage {
             files_analyzed: files_analyzed as u32,
+            entry_points: self.seeks(Kind::Code).then(|| entry_points.count() as u32),
             gaps,
             excluded: self.manifest.excluded.clone(),
             unsupported,
@@ -162,7 +168,10 @@ impl<'a> Survey<'a> {
         move |gap| match self.skipped.get(gap.path.as_str()) {
             Some(file) => file.unchanged,
             None if gap.path == WORKSPACE => {
-                has_only_old_languages && self.workspace_reasons().any(|it| it == gap.reason)
+                match self.workspace_reasons().any(|it| it == gap.reason) {
+                    true => has_only_old_languages,
+                    false => base.contains(gap),
+                }
             }
             None => unchanged.contains(gap.path.as_str()) && base.contains(gap),
         }
@@ -237,7 +246,7 @@ impl<'a> Survey<'a> {
     }
 
     fn is_code(&self, path: &RelPath) -> bool {
-        const SETTINGS: [&str; 4] = ["json", "mod", "properties", "toml"];
+        const SETTINGS: &[&str] = &["gemspec", "gradle", "json", "kts", "lock", "mod", "properties", "toml", "txt", "xml", "yaml", "yml"];
         let is_page = || !SETTINGS.contains(&path.extension().unwrap_or_default());
         self.seeks(Kind::Code)
             && match kind_of(self.manifest, path) {

@@ -17,7 +17,7 @@ use super::taint::Flags;
 use super::transfer::Transfer;
 use super::value::Value;
 use super::{library, variant};
-use crate::ir::{Call, ExprKind, FunctionKind, Item, Span, Sym};
+use crate::ir::{Call, ExprKind, FunctionKind, Item, Op, Span, Sym};
 use crate::link::FuncId;
 use crate::models::Name;
 use crate::resolve::{Callee, Cell, Edge, Hierarchy};
@@ -61,7 +61,8 @@ impl<'p> Transfer<'p> {
                 args.receiver = Some(self.eval(base));
                 Callee::method(Callee::of_super(&mut self.memory, *name, span), *name)
             }
-            ExprKind::Field(base, name) => {
+            // A script's variables are fields of the globals, and no methods.
+            ExprKind::Field(base, name) if !matches!(base.kind, ExprKind::Op(Op::Globals, _)) => {
                 let receiver = self.eval(base);
                 let callee =
                     Callee::of_member(&mut self.memory, &receiver, *name, call.fallback, span);

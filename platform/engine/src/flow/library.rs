@@ -73,10 +73,19 @@ pub(super) fn call<'p>(
             )
         }
     };
+    for (row, is) in rows.types.iter().filter(|it| it.0.receiver) {
+        if let Some(place) = args.receiver_place().filter(|it| it.is_plain_place())
+            && all_hold(&mut run.memory, &row.when, args, Certainty::Surely)
+        {
+            let changed = run.memory.source_value(*is, None, args.span, 0);
+            assign::assign(run, place, changed);
+        }
+    }
     let memory = &mut run.memory;
     let conditional = rows
         .types
         .iter()
+        .filter(|(row, _)| !row.receiver)
         .filter(|(row, _)| all_hold(memory, &row.when, args, Certainty::PossiblyForSink));
     let conditional: Vec<_> = conditional.map(|(_, is)| *is).collect();
     for made in models.result(name).into_iter().chain(conditional) {

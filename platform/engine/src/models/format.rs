@@ -143,6 +143,9 @@ pub(crate) struct Type {
     /// With conditions, `match` names a function, and its result has the type where they hold.
     #[serde(default)]
     pub(crate) when: Vec<Condition>,
+    /// Whether it is the call's receiver that has the type from then on, where they surely hold.
+    #[serde(default)]
+    pub(crate) receiver: bool,
 }
 
 /// The matched values are untrusted.
