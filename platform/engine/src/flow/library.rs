@@ -42,7 +42,11 @@ pub(super) fn call<'p>(
         Some(Atom::Str(text)) => Some(text),
         _ => None,
     };
-    let register = |&entry| routes::register(run, entry, route.or(first), args);
+    let register = |&entry| {
+        let conditions = &models.handler(entry).row.when;
+        all_hold(&mut run.memory, conditions, args, Certainty::Surely)
+            && routes::register(run, entry, route.or(first), args)
+    };
     let is_registration = rows
         .entries
         .iter()

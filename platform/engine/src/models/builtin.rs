@@ -102,12 +102,9 @@ fn needed(language: Language, files: &[&SourceFile]) -> Vec<usize> {
 /// Read without parsing the file, which is the cost to be saved.
 fn words_of<'m>(model: &'m str, key: &str) -> impl Iterator<Item = &'m str> + use<'m> {
     let mut head = model.lines().take_while(|line| !line.ends_with('['));
-    let words = head.find_map(|line| {
-        line.strip_prefix(key)?
-            .strip_prefix(" = \"")?
-            .strip_suffix('"')
-    });
-    words.unwrap_or_default().split_whitespace()
+    let quoted = head.find_map(|line| line.strip_prefix(key)?.strip_prefix(" = "));
+    let words = quoted.unwrap_or_default().trim_matches(['"', '\'']);
+    words.split_whitespace()
 }
 
 pub(super) fn folder(language: Language) -> &'static str {

@@ -85,6 +85,7 @@ impl File {
             .types
             .iter()
             .flat_map(|row| &row.when)
+            .chain(self.entry.iter().flat_map(|row| &row.when))
             .chain(self.guard.iter().flat_map(|row| &row.when));
         sinks.chain(checks).chain(others)
     }
@@ -268,6 +269,9 @@ pub(crate) struct Entry {
     /// Whether it is only called back within the program, and so is no entry point.
     #[serde(default)]
     pub(crate) callback: bool,
+    /// What must hold of the call that registers it.
+    #[serde(default)]
+    pub(crate) when: Vec<Condition>,
     /// The most parameters that the function can have; the library calls a longer one otherwise.
     pub(crate) arity: Option<usize>,
     /// What each parameter receives, as a name; `_` for nothing known.

@@ -77,6 +77,7 @@ impl TryFrom<String> for Selector {
             let step = |step: &str| match step {
                 "*" => Ok(Step::Element),
                 "**" => Ok(Step::Within),
+                "<keys>" => Ok(Step::Key(Sym::KEYS)),
                 _ if step.parse::<usize>().is_ok() => Ok(Step::Position(Sym::of(step))),
                 _ if is_name(step) => Ok(Step::Key(Sym::of(step))),
                 _ => Err(invalid()),
