@@ -168,7 +168,10 @@ pub(super) fn review(
                     .iter()
                     .any(|route| IS_PUBLIC.is_match(&program.function(route.handler).name));
             // The call that registers a route may itself be named `delete`.
-            let writes = texts[1..].iter().any(|text| WRITES.is_match(text));
+            let lines = texts[1..].iter().flat_map(|text| text.lines());
+            let writes = lines
+                .filter(|it| !it.trim_start().starts_with('@'))
+                .any(|it| WRITES.is_match(it));
             let is_sensitive =
                 (CHANGES.is_match(&texts[0]) && writes) || registration.contains("/admin");
             // Spring's rules are usually in one place, far from its routes.

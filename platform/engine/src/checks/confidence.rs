@@ -7,7 +7,7 @@ use regex::Regex;
 
 use crate::flow::{Flags, Move, Taint};
 use crate::link::Program;
-use crate::models::{Classes, Sink, Source};
+use crate::models::{Classes, Holds, Sink, Source};
 use crate::solve::Trail;
 use crate::syntax::compiled;
 
@@ -31,6 +31,7 @@ pub(super) fn for_its_way(
     let is_markup = sink.class() == Classes::XSS;
     let is_encoded =
         is_markup && source.is_some_and(|it| it.encoded) && !is_decoded(program, trail);
+    let is_stored = source.is_some_and(|it| it.holds == Holds::Stored);
     let functions = trail.functions().len();
     let is_far = match sure {
         Confidence::High if !is_encoded => functions > 2 * FUNCTIONS,
@@ -42,6 +43,7 @@ pub(super) fn for_its_way(
     let is_doubtful = taint.has(Flags::REASSURED | Flags::BLURRED)
         || (sink.whole && taint.has(Flags::WIDENED))
         || (is_markup && taint.flags.contains(Flags::UNSURE | Flags::GUESSED))
+        || (is_markup && is_stored && taint.has(Flags::GUESSED))
         || (is_markup && is_own_address(program, source, trail));
     match () {
         () if is_far || is_doubtful => Confidence::Low,

@@ -66,6 +66,8 @@ impl<'a> Defences<'a> {
         if remedies.peek().is_none() {
             return false;
         }
+        let around = std::iter::successors(Some(hit.function), |&it| program.parent(it));
+        let around = around.filter(|&it| it == hit.function || program.parent(it).is_some());
         let is_method = program.function(hit.function).this.is_some();
         let applies = |id| {
             [Some(id), program.owner(id)]
@@ -74,7 +76,7 @@ impl<'a> Defences<'a> {
                 .any(|it| self.remedies.contains(&(hit.rule, it)))
         };
         (is_method && remedies.any(|it| program.home(it.1) == hit.site.file))
-            || self.near([hit.function], CALLS).into_iter().any(applies)
+            || self.near(around, CALLS).into_iter().any(applies)
     }
 
     /// A check on the flow's way that was meant for its harm.

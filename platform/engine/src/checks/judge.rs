@@ -188,7 +188,7 @@ fn hit(program: &Program<'_>, solved: &Solved<'_>, mode: Mode, flow: Flow<'_>) -
     if source.is_some_and(|it| it.tables)
         && first.is_some_and(|it| tables::reads_only_trusted(program, solved, it))
     {
-        confidence = Confidence::Low;
+        confidence = (mode == Mode::Deep).then_some(Confidence::Low)?;
     }
     let hit = Hit {
         rule: sink.rule,

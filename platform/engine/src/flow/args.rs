@@ -369,13 +369,17 @@ fn step_into(
     match step {
         // Text that was built here has no fields for its sender to choose.
         Step::Key(name) => {
+            let traits = memory.file.traits();
             let maps = memory.as_map(&value.keeping(|it| it.path().is_some()));
             let mut part = if maps.is_empty() {
                 maps
             } else {
                 memory.field(&maps, name, span)
             };
-            for object in value.objects() {
+            for object in value
+                .objects()
+                .filter(|it| !it.is_list() || traits.copies_arrays)
+            {
                 let found = memory
                     .lookup(object, name, Access::Read, span)
                     .filter(|it| *it != Value::unknown() && !it.is_empty());

@@ -31,7 +31,8 @@ impl<'p> Transfer<'p> {
             callee: Some(&call.callee),
             items: &call.args,
             constructs: call.constructs,
-            is_implied: call.fallback.is_some(),
+            is_implied: call.fallback.is_some()
+                && matches!(&call.callee.kind, ExprKind::Field(base, _) if !matches!(base.kind, ExprKind::Field(..) | ExprKind::Call(_))),
             ..Args::new(span, [])
         };
         let callee = self.callee(call, &mut args);

@@ -24,7 +24,11 @@ pub(super) fn save(run: &mut Transfer<'_>, statement: &Value, args: &Args<'_>) {
         .atoms()
         .iter()
         .filter_map(Atom::text)
-        .flat_map(|text| columns(text).map(Sym::of).chain(table_of(text)))
+        .flat_map(|text| {
+            let table = table_of(text);
+            let both = move |it| [Sym::of(it), column_field(table, Sym::of(it))];
+            columns(text).flat_map(both).chain(table)
+        })
         .collect();
     if columns.is_empty() {
         return;
@@ -44,27 +48,38 @@ pub(super) fn save(run: &mut Transfer<'_>, statement: &Value, args: &Args<'_>) {
 
 /// A row of a statement's result. One that lists its columns has them by position too.
 pub(super) fn row(run: &mut Transfer<'_>, statement: &Value, span: Span) -> Value {
-    static SELECT: LazyLock<Regex> =
-        LazyLock::new(|| compiled(r"(?i)^\s*select\s([\w\s,]+?)\sfrom\s"));
-    let Some(listed) = statement
+    static SELECT: LazyLock<Regex> = LazyLock::new(|| {
+        compiled(
+            r"(?i)^\s*select\s([\w\s,]+?)\sfrom\s+(?:(\w+)\s*(?:$|;|\s(?:where|order|group|limit)\s))?",
+        )
+    });
+    let Some(select) = statement
         .atoms()
         .iter()
-        .find_map(|atom| SELECT.captures(atom.text()?)?.get(1))
+        .find_map(|atom| SELECT.captures(atom.text()?))
     else {
         return Value::unknown().or(&any_row().into());
     };
     let memory = &mut run.memory;
     let row = memory.literal(span, Shape::Map);
-    for (name, position) in listed
-        .as_str()
+    let table = select
+        .get(2)
+        .filter(|_| statement.atoms().len() == 1)
+        .map(|it| table_field(it.as_str()));
+    for (name, position) in select[1]
         .split(',')
         .map(|name| Sym::of(name.trim()))
         .zip(0..)
     {
-        let saved = memory
-            .load(any_row(), name)
-            .unwrap_or_default()
-            .or_unknown();
+        let fields = table.map_or([name; 2], |_| {
+            [table, None].map(|it| column_field(it, name))
+        });
+        let saved = Value::from_iter(
+            fields
+                .into_iter()
+                .filter_map(|it| memory.load(any_row(), it)),
+        )
+        .or_unknown();
         memory.store(row, name, saved.clone(), true);
         memory.store(row, Sym::index(position), saved, true);
     }
@@ -74,6 +89,11 @@ pub(super) fn row(run: &mut Transfer<'_>, statement: &Value, span: Span) -> Valu
 /// The field of [`Kind::Row`] that has all that is saved in a table.
 pub(crate) fn table_field(name: &str) -> Sym {
     Sym::of(&name.to_ascii_lowercase()).and(Sym::of("<table>").0)
+}
+
+/// The field that has what is saved in a column of this table, or of one whose name is not known.
+fn column_field(table: Option<Sym>, column: Sym) -> Sym {
+    column.and(table.unwrap_or(Sym::ANY).0)
 }
 
 fn table_of(statement: &str) -> Option<Sym> {

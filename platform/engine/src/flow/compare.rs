@@ -87,7 +87,7 @@ pub(super) fn compare(
         }
         if op == Op::Eq && subject.is_tainted() {
             result = result.proving_like(&equality(run, subject, other, span));
-        } else if other.may(|it| matches!(it, Atom::Func(_))) {
+        } else if op != Op::Eq && !other.is_tainted() && !other.may(Atom::is_scalar) {
             // `kind < Report` asks whether the class that a name gave is one of a family.
             run.excuse_early(subject, Classes::CODE);
         }

@@ -149,9 +149,10 @@ impl Ledger {
     }
 
     /// Drops what early sinks have seen of data that has now been checked.
-    pub(super) fn excuse(&mut self, checked: &[u64]) {
+    pub(super) fn excuse(&mut self, checked: &[u64], classes: Classes) {
         self.reaches.retain(|reach| {
-            !(matches!(reach.goal, Goal::EarlySink(_)) && checked.contains(&reach.id))
+            !(matches!(reach.goal, Goal::EarlySink(class) if class.meets(classes))
+                && checked.contains(&reach.id))
         });
     }
 }

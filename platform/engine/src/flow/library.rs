@@ -213,7 +213,7 @@ fn guess<'p>(run: &mut Transfer<'p>, given: &Value, args: &Args<'p>) -> Value {
         Flags::REASSURED,
         guessed.is_tainted() && is_reassuring(args.callee_name(run.memory.file.text)),
     );
-    guessed.map_taints(|taint| taint.with(doubts).escaping(Classes::KEYED))
+    guessed.map_taints(|taint| taint.as_field().with(doubts).escaping(Classes::KEYED))
 }
 
 /// Calls the functions among a call's arguments, as the callee may.

@@ -21,7 +21,7 @@ pub(super) fn as_regex(value: &Value, traits: &Traits) -> Value {
             ))
         }
         Atom::Str(text) | Atom::Regex(text, _) => Some(Atom::Regex(text.clone(), true)),
-        Atom::Library(..) => None,
+        Atom::Library(..) | Atom::Null => None,
         _ => Some(Atom::Unknown),
     };
     value.atoms().iter().filter_map(regex).collect()

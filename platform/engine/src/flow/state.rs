@@ -103,13 +103,27 @@ impl State {
         (other.height..self.height).for_each(|_| other.heighten());
         let cleared = self.cleared.common(&other.cleared);
         let mut grew = cleared != self.cleared;
+        let is_split = self.cleared != other.cleared;
         let mut join = |slot, own: &mut Option<Value>, others: Option<&Value>| {
             // Each side's checks still hold for its own value, though not for the result.
             let side = |cleared: &Cleared, value: Option<Value>| {
                 cleared.apply(value.unwrap_or_else(|| unset(slot)), trails)
             };
             let mut value = side(&self.cleared, own.take());
-            let others = side(&other.cleared, others.cloned());
+            let mut others = side(&other.cleared, others.cloned());
+            // A flag that only one side can have set, or unset, stands for that side's checks.
+            for truth in [true, false].into_iter().filter(|_| is_split) {
+                let stands = |other: &Value| {
+                    !other.is_empty() && (!other.may_be(truth) || !other.proves(truth).is_empty())
+                };
+                let (own_stands, others_stand) = (stands(&others), stands(&value));
+                if own_stands && value.may_be(truth) {
+                    value = value.proving(truth, &self.cleared);
+                }
+                if others_stand && others.may_be(truth) {
+                    others = others.proving(truth, &other.cleared);
+                }
+            }
             let grows = widen && !value.covers(&others);
             let was_set = !value.is_empty();
             value.join(&others);

@@ -174,7 +174,9 @@ impl Trails {
     /// Whether it is an element at a position that is not known. Only such a part is told from
     /// others by the place of its read, which is a smaller number than a name is.
     pub(crate) fn is_element(&self, taint: &Taint) -> bool {
-        self.is_part(taint) && u32::try_from(self.get(taint.trail).derivation).is_ok()
+        let derivation = self.get(taint.trail).derivation;
+        // A loop's first turn reads position 0.
+        self.is_part(taint) && (u32::try_from(derivation).is_ok() || derivation == Sym::index(0).0)
     }
 
     /// The field or method by which data was last derived.

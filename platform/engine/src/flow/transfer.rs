@@ -354,11 +354,18 @@ impl<'p> Transfer<'p> {
         if classes.meets(Classes::PATH | Classes::UNCONFINED | Classes::CODE)
             && checked.is_tainted()
         {
-            let identities = checked
-                .taints()
-                .iter()
-                .flat_map(|it| self.memory.trails.identities(it));
-            self.ledger.excuse(&Vec::from_iter(identities));
+            let folder = if classes.meets(Classes::UNCONFINED) {
+                Classes::PATH
+            } else {
+                Classes::NONE
+            };
+            for taint in checked.taints() {
+                // A class is checked once it has been looked up, so not as the name itself.
+                let made_from = Vec::from_iter(self.memory.trails.identities(taint).skip(1));
+                self.ledger.excuse(&made_from, classes | folder);
+                self.ledger
+                    .excuse(&[taint.id], (classes | folder) - Classes::CODE);
+            }
         }
     }
 }

@@ -349,11 +349,14 @@ impl Memory<'_> {
     }
 }
 
-/// How well an overload suits these arguments: by their number, then by their types.
-fn fit(memory: &mut Memory<'_>, id: FuncId, args: &Args<'_>) -> (bool, bool) {
+/// How well an overload suits these arguments: by their number, then by their types, then by how
+/// many of a library's objects it takes as such.
+fn fit(memory: &mut Memory<'_>, id: FuncId, args: &Args<'_>) -> (bool, bool, usize) {
     let (view, params) = (memory.view, &memory.view.function(id).params);
-    let suits = |(position, given): (usize, &Value)| {
-        let (is_data, given) = (given.is_untrusted(), memory.shareable(given));
+    let given = args.positional.iter().take(params.len());
+    let given = Vec::from_iter(given.map(|it| memory.shareable(it)).enumerate());
+    let suits = |&(position, ref given): &(usize, Value)| {
+        let is_data = args.positional[position].is_untrusted();
         let is_made = given.may(|atom| match atom {
             Atom::Library(name, _) => view.models.rows(*name).source.is_none(),
             atom => atom.is_reference(),
@@ -366,15 +369,19 @@ fn fit(memory: &mut Memory<'_>, id: FuncId, args: &Args<'_>) -> (bool, bool) {
             _ => is_made || !(is_data || given.may(|it| it.text().is_some())),
         }
     };
+    let is_typed = |(position, given): &(usize, Value)| {
+        let has_members = |it: &Atom| matches!(*it, Atom::Library(name, _) if !view.models.is_leaf(name) && view.models.rows(name).source.is_none());
+        !matches!(
+            view.declared_type(id, *position),
+            "String" | "CharSequence" | "Object" | ""
+        ) && given.may(has_members)
+    };
     let is_open = params
         .last()
         .is_some_and(|last| last.kind == ParamKind::Rest);
     (
         is_open || params.len() == args.positional.len(),
-        args.positional
-            .iter()
-            .take(params.len())
-            .enumerate()
-            .all(suits),
+        given.iter().all(suits),
+        given.iter().filter(|it| is_typed(it)).count(),
     )
 }

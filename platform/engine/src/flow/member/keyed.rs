@@ -37,7 +37,9 @@ impl Memory<'_> {
             false => self.doubting_keys(base, value),
         }
         .computed_from([key]);
-        if self.file.traits().has_prototypes && !base.is_untrusted() {
+        if self.file.traits().has_prototypes
+            && (!base.is_untrusted() || base.objects().next().is_some())
+        {
             // The member that such a key picks may be a prototype.
             let is_free = |it: &&Taint| {
                 it.classes.meets(Classes::PROTOTYPE) && !it.has(Flags::BUILT | Flags::CHOSE)

@@ -61,6 +61,10 @@ impl Go<'_> {
             ),
             "map_type" | "struct_type" => empty(Shape::Map),
             "channel_type" => empty(Shape::Queue),
+            // No decoder fills in a pattern, so it is what the program assigns and nothing else.
+            "pointer_type" if declared.text() == "*regexp.Regexp" => {
+                Expr::constant(span, Const::Null).cast(self.type_of(declared))
+            }
             "pointer_type" => Expr::opaque(span).cast(self.type_of(declared)),
             _ if is_number(declared.text()) => Expr::constant(span, Const::Number),
             "type_identifier" | "qualified_type" | "generic_type"

@@ -56,7 +56,10 @@ impl Java<'_> {
                 .and_then(Node::first)
                 .into_iter()
                 .chain(interfaces);
-            let bases = bases.map(|base| self.type_of(base)).collect();
+            let mut bases: Vec<_> = bases.map(|base| self.type_of(base)).collect();
+            if node.kind() == "enum_declaration" {
+                bases.push(self.qualified(node.span(), ["java", "lang", "Enum"].into_iter()));
+            }
             self.deeper(|this| this.class(node, node.field("body"), class, bases, out));
         }
         let (methods, others): (Vec<_>, Vec<_>) = others
