@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use goosy_protocol::{
-    ApiError, Confidence, ErrorCode, FailOn, FindingsQuery, GateResult, Kind, Mode,
+    ApiError, Confidence, ErrorCode, FailOn, FindingsQuery, GateResult, Kind, Mode, Target,
 };
 
 use super::output::{self, ReportFile};
@@ -14,7 +14,7 @@ use super::{Exit, named, signal, with_api};
 use crate::api::Api;
 use crate::bundle::{Against, Diff, ImportFile, SavedReport, Workspace};
 use crate::gate::Gate;
-use crate::report::{self, Code, Format, Report, counted};
+use crate::report::{self, Code, Extent, Format, Report, counted};
 use crate::scan::{self, DEFAULT_KINDS, Scanner, Subject};
 use crate::settings::Settings;
 use crate::triage;
@@ -160,7 +160,7 @@ fn present(
         }
         (None, Format::Text) => output::print(&(rendered + &closing)),
         (None, Format::Markdown) => output::print(&rendered),
-        (None, Format::Json | Format::Sarif) => output::print_exactly(&rendered),
+        (None, Format::Json | Format::Sarif | Format::Gitlab) => output::print_exactly(&rendered),
     }?;
     Ok(match verdict {
         GateResult { fails: false, .. } => Exit::Success,
@@ -177,6 +177,12 @@ async fn scan(
 ) -> Result<(Report, Option<FailOn>), ApiError> {
     let (workspace, target) = Workspace::for_command(args.path.as_deref(), args.root.as_deref())?;
     let root = workspace.root().display().to_string();
+    // Without --root, a workspace is the whole checkout, or in none.
+    let in_checkout = (args.root.as_ref()).and_then(|root| Workspace::around(root).ok());
+    let extent = Extent {
+        root: in_checkout.and_then(|(_, root)| path_of(&root)),
+        target: path_of(&target),
+    };
     let kinds = BTreeSet::from_iter(args.kinds.as_deref().unwrap_or(DEFAULT_KINDS));
     let subject = Subject::Files {
         workspace,
@@ -264,6 +270,7 @@ async fn scan(
     let report = Report {
         scan,
         root,
+        extent,
         configuration: bundle.configuration().clone(),
         findings,
         rules,
@@ -272,6 +279,13 @@ async fn scan(
         triage: run,
     };
     Ok((report, bundle.repo_config().fail_on))
+}
+
+fn path_of(target: &Target) -> Option<String> {
+    match target {
+        Target::Path(path) => Some(path.to_string()),
+        Target::Workspace | Target::Snippet => None,
+    }
 }
 
 /// Why the exit code is what it is. A gate that the workspace set for itself is always named.

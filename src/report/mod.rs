@@ -3,6 +3,8 @@
 mod advisory;
 mod code;
 mod disclosure;
+mod extent;
+mod gitlab;
 pub(crate) mod history;
 mod json;
 mod markdown;
@@ -14,11 +16,12 @@ pub(crate) mod triage;
 use std::collections::BTreeMap;
 
 use clap::ValueEnum;
-use goosy_protocol::{ApiError, Estimate, Finding, RelPath, Rule, Scan, TriageRun};
+use goosy_protocol::{ApiError, Estimate, Finding, Gap, RelPath, Rule, Scan, TriageRun};
 
 pub(crate) use advisory::advisory;
 pub(crate) use code::Code;
 pub(crate) use disclosure::{Disclosure, Draft};
+pub(crate) use extent::Extent;
 pub(crate) use json::{JSON_VERSION, failure, to_json};
 
 use crate::bundle::Configuration;
@@ -27,6 +30,7 @@ use crate::bundle::Configuration;
 pub(crate) struct Report {
     pub(crate) scan: Scan,
     pub(crate) root: String,
+    pub(crate) extent: Extent,
     pub(crate) configuration: Configuration,
     pub(crate) findings: Vec<Finding>,
     pub(crate) rules: Vec<Rule>,
@@ -45,6 +49,7 @@ pub(crate) enum Format {
     Json,
     Sarif,
     Markdown,
+    Gitlab,
 }
 
 impl Format {
@@ -60,7 +65,8 @@ impl Report {
             Format::Text => Ok(text::report(self)),
             Format::Markdown => Ok(markdown::report(self)),
             Format::Json => json::report(self),
-            Format::Sarif => to_json(&sarif::log(self)),
+            Format::Sarif => sarif::report(self),
+            Format::Gitlab => gitlab::report(self),
         }
     }
 
@@ -78,8 +84,32 @@ impl Report {
         [summary::facts(&self.scan), spending].concat()
     }
 
+    /// The findings that nobody has dismissed.
+    fn open_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|it| !it.status.is_dismissed())
+    }
+
+    fn gaps(&self) -> impl Iterator<Item = &Gap> {
+        self.scan.coverage.iter().flat_map(|it| &it.gaps)
+    }
+
     fn rule(&self, finding: &Finding) -> Option<&Rule> {
         self.rules.iter().find(|rule| rule.id == finding.rule_id)
+    }
+}
+
+/// What a CI service groups and rates a finding by: its advisory, or else its rule.
+fn check_name(finding: &Finding) -> &str {
+    let dependency = finding.dependency.as_ref();
+    dependency.map_or(&finding.rule_id, |it| &it.advisory_id)
+}
+
+/// The most particular thing that is said of a finding.
+fn sentence(finding: &Finding) -> &str {
+    if finding.message.is_empty() {
+        &finding.title
+    } else {
+        &finding.message
     }
 }
 
