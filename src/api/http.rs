@@ -17,6 +17,9 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(400);
 /// A longer `Retry-After` is passed on to the caller, since a tool call cannot wait it out.
 const LONGEST_WAIT: Duration = Duration::from_secs(15);
 
+/// Makes a request anew for each attempt. Not generic, so that the retries are compiled only once.
+pub(crate) type Prepare<'a> = &'a (dyn Fn() -> Result<Request<Body>, ApiError> + Sync);
+
 pub(crate) struct Http {
     base: ApiBase,
     client: Client,
@@ -87,7 +90,7 @@ impl Http {
     pub(crate) async fn send(
         &self,
         timeout: Duration,
-        request: impl Fn() -> Result<Request<Body>, ApiError>,
+        request: Prepare<'_>,
     ) -> Result<Response<Bytes>, ApiError> {
         let mut attempt = 1;
         loop {

@@ -26,7 +26,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::failure::from_response as failure;
-pub(crate) use self::http::Http;
+pub(crate) use self::http::{Http, Prepare};
 use self::upload::Upload;
 use crate::auth::{Session, WithoutLogin};
 use crate::bundle::Bundle;
@@ -320,17 +320,27 @@ impl Api {
     async fn send<T: DeserializeOwned>(
         &self,
         timeout: Duration,
-        request: impl Fn() -> ::http::Result<Request<Body>>,
+        request: impl Fn() -> ::http::Result<Request<Body>> + Sync,
     ) -> Result<T, ApiError> {
-        let request = || request().map_err(unsendable);
-        let response = match self {
+        decode(
+            &self
+                .exchange(timeout, &|| request().map_err(unsendable))
+                .await?,
+        )
+    }
+
+    async fn exchange(
+        &self,
+        timeout: Duration,
+        request: Prepare<'_>,
+    ) -> Result<Response<Bytes>, ApiError> {
+        match self {
             #[cfg(feature = "embedded")]
             Self::Embedded(embedded) => tokio::time::timeout(timeout, embedded.send(request()?))
                 .await
-                .map_err(|_| failure::timed_out("The embedded platform", timeout))??,
-            Self::Remote(session) => session.send(timeout, request).await?,
-        };
-        decode(&response)
+                .map_err(|_| failure::timed_out("The embedded platform", timeout))?,
+            Self::Remote(session) => session.send(timeout, request).await,
+        }
     }
 }
 

@@ -8,8 +8,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use goosy_protocol::{ApiError, ErrorCode, Scope};
-use http::{Request, Response, StatusCode};
-use reqwest::Body;
+use http::{Response, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
@@ -20,7 +19,7 @@ pub(crate) use oauth::Grant;
 use store::Login;
 pub(crate) use store::{Store, StoredLogin, now};
 
-use crate::api::{Http, authorize};
+use crate::api::{Http, Prepare, authorize};
 use crate::settings::{ApiBase, Settings};
 
 /// What to do on finding that there is no login.
@@ -73,12 +72,12 @@ impl Session {
     pub(crate) async fn send(
         self: &Arc<Self>,
         timeout: Duration,
-        request: impl Fn() -> Result<Request<Body>, ApiError>,
+        request: Prepare<'_>,
     ) -> Result<Response<Bytes>, ApiError> {
         let token = self.token().await?;
         let response = self
             .http
-            .send(timeout, || authorize(request()?, &token))
+            .send(timeout, &|| authorize(request()?, &token))
             .await?;
         if response.status() != StatusCode::UNAUTHORIZED {
             return Ok(response);
@@ -93,7 +92,7 @@ impl Session {
         }
         let token = self.token_other_than(Some(token)).await?;
         self.http
-            .send(timeout, || authorize(request()?, &token))
+            .send(timeout, &|| authorize(request()?, &token))
             .await
     }
 

@@ -141,7 +141,7 @@ pub(super) async fn revoke(http: &Http, login: &Login) -> Result<(), ApiError> {
         .body(form)
         .map_err(|error| ApiError::new(ErrorCode::Internal, error.to_string()))?;
     let response = http
-        .send(http.timeouts.login, || Ok(request.clone().map(Into::into)))
+        .send(http.timeouts.login, &|| Ok(request.clone().map(Into::into)))
         .await?;
     match response.status().is_success() {
         true => Ok(()),
@@ -201,7 +201,7 @@ impl<'c> AsyncHttpClient<'c> for Adapter<'_> {
             let request = || request.clone().map(Into::into);
             let timeout = self.http.timeouts.login;
             let response = match self.retry {
-                true => self.http.send(timeout, || Ok(request())).await?,
+                true => self.http.send(timeout, &|| Ok(request())).await?,
                 false => self.http.send_once(timeout, request()).await?,
             };
             // OAuth answers with these. The crate would end its polling at any other status, but
