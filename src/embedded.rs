@@ -26,6 +26,14 @@ pub(crate) fn run_engine() -> ExitCode {
     goosy_platform::run_engine()
 }
 
+/// Whether the embedded platform would have an endpoint to ask.
+pub(crate) fn has_models() -> bool {
+    let endpoints = ["GOOSY_LLM_BASE_URL", "GMI_API_KEY"];
+    endpoints
+        .into_iter()
+        .any(|name| settings::of_platform(name).is_some())
+}
+
 /// A platform that starts on first use and takes requests without a socket.
 pub(crate) struct Embedded {
     data_dir: PathBuf,

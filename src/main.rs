@@ -22,6 +22,7 @@ mod scope;
 mod scratch;
 mod settings;
 mod shape;
+mod system;
 mod triage;
 mod untrusted;
 mod verify;

@@ -12,6 +12,8 @@ use secrecy::SecretString;
 use tracing::level_filters::LevelFilter;
 use url::{Host, Url};
 
+use crate::system::System;
+
 /// What the `GOOSY_*` variables say, with defaults filled in.
 #[derive(Debug, Clone)]
 pub(crate) struct Settings {
@@ -209,7 +211,7 @@ struct Variables<'a>(&'a dyn Fn(&str) -> Option<OsString>);
 impl Variables<'_> {
     fn path(&self, name: &str) -> Option<PathBuf> {
         let value = (self.0)(name).filter(|value| !value.is_empty())?;
-        let path = PathBuf::from(value);
+        let path = System::CURRENT.host_path(value);
         // A host's JSON configuration passes through no shell that would expand `~`.
         match (path.strip_prefix("~"), std::env::home_dir()) {
             (Ok(rest), Some(home)) => Some(home.join(rest)),

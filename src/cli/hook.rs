@@ -1,11 +1,13 @@
-//! `hook`: what Claude Code, Cursor or git runs after an edit, at a stop or before a commit.
+//! `hook`: what an agent's host or git runs after an edit, at a stop or before a commit.
 
 use std::io::{IsTerminal, Read};
 
+use clap::builder::{PossibleValue, TypedValueParser};
 use goosy_protocol::{ApiError, ErrorCode, FailOn};
 
-use super::{Exit, output};
-use crate::hook::{self, Agent, Reviewer};
+use super::{Exit, HostOrGit, host_or_git, output};
+use crate::hook::agents::{AGENTS, Agent};
+use crate::hook::{self, Reviewer};
 use crate::settings::Settings;
 
 /// A payload holds the edited file, perhaps twice.
@@ -14,21 +16,17 @@ const SKIP: &str = "`git commit --no-verify` commits without this check.";
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
-    #[arg(value_enum)]
-    host: Host,
+    /// `git` scans what is staged
+    #[arg(value_parser = hosts())]
+    host: HostOrGit,
     /// The least severity that holds back a stop or a commit, or `never` [default: .goosy.toml's, else high]
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<FailOn>,
 }
 
-#[derive(Debug, Clone, Copy, clap::ValueEnum)]
-enum Host {
-    #[value(alias = "claude")]
-    ClaudeCode,
-    Cursor,
-    /// Scans what is staged
-    #[value(alias = "pre-commit")]
-    Git,
+fn hosts() -> impl TypedValueParser<Value = HostOrGit> {
+    let value = |agent: &&Agent| PossibleValue::new(agent.name).aliases(agent.aliases);
+    host_or_git(AGENTS.iter().map(value).collect())
 }
 
 pub(super) async fn run(
@@ -40,9 +38,8 @@ pub(super) async fn run(
         fail_on: args.fail_on,
     };
     let agent = match args.host {
-        Host::ClaudeCode => Agent::ClaudeCode,
-        Host::Cursor => Agent::Cursor,
-        Host::Git => return before_commit(&reviewer).await,
+        HostOrGit::Host(index) => AGENTS[index],
+        HostOrGit::Git => return before_commit(&reviewer).await,
     };
     let answered =
         async { output::print_json(&hook::answer(agent, &payload()?, &reviewer).await?) };
@@ -51,7 +48,7 @@ pub(super) async fn run(
         |error| {
             let message = format!("Goosy could not scan: {error}");
             output::print_error(&ApiError::new(error.code, message));
-            // Both hosts take 2 for a refusal, which the agent would try to mend for ever.
+            // Hosts take 2 for a refusal, which the agent would try to mend for ever.
             Exit::Findings
         },
         |()| Exit::Success,

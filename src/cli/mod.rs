@@ -30,7 +30,7 @@ mod whoami;
 use std::process::ExitCode;
 use std::str::FromStr;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
 use goosy_protocol::{ApiError, ErrorCode, UnknownName};
 
@@ -152,7 +152,7 @@ async fn dispatch(
         Command::Disclose(args) => disclose::run(&args, &settings?).await,
         Command::Bundle(args) => bundle::run(&args, &settings?),
         Command::Rules(args) => rules::run(&args, &settings?).await,
-        Command::Tools(args) => tools::run(&args),
+        Command::Tools(args) => tools::run(&args, settings.as_ref().ok()),
         Command::Login(args) => login::run(&args, &settings?).await,
         Command::Logout => logout::run(&settings?).await,
         Command::Whoami(args) => whoami::run(&args, &settings?).await,
@@ -182,6 +182,22 @@ where
     T: FromStr<Err = UnknownName> + Clone + Send + Sync + 'static,
 {
     PossibleValuesParser::new(names).try_map(|name| name.parse::<T>())
+}
+
+/// The HOST of `install` and of `hook`.
+#[derive(Debug, Clone, Copy)]
+enum HostOrGit {
+    /// Its place in the list that the command offered.
+    Host(usize),
+    Git,
+}
+
+fn host_or_git(hosts: Vec<PossibleValue>) -> impl TypedValueParser<Value = HostOrGit> {
+    let git = PossibleValue::new("git").alias("pre-commit");
+    PossibleValuesParser::new(hosts.iter().cloned().chain([git])).map(move |name| {
+        let index = hosts.iter().position(|host| host.matches(&name, false));
+        index.map_or(HostOrGit::Git, HostOrGit::Host)
+    })
 }
 
 fn block_on(work: impl Future<Output = Result<Exit, ApiError>>) -> Result<Exit, ApiError> {

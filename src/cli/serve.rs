@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use goosy_protocol::{ApiError, Scope};
 
 use super::{Exit, signal};
-use crate::mcp;
+use crate::mcp::{self, Offer, spending};
 use crate::settings::Settings;
 
 #[derive(Debug, Default, clap::Args)]
@@ -21,7 +21,7 @@ pub(super) struct Args {
     grants: Grants,
 }
 
-/// The flags that add a tool.
+/// The flags that say what the tools may do.
 #[derive(Debug, Default, clap::Args)]
 pub(super) struct Grants {
     /// Offer goosy_update_finding, with which an agent can dismiss findings
@@ -30,13 +30,19 @@ pub(super) struct Grants {
     /// Offer goosy_verify_finding, with which an agent can run scripts in a sandbox
     #[arg(long)]
     allow_verify: bool,
+    /// Refuse to ask a model, so that no scan can cost money and hosts need not ask before one
+    #[arg(long)]
+    no_models: bool,
 }
 
 impl Grants {
-    pub(super) fn scopes(&self) -> Vec<Scope> {
+    pub(super) fn offer(&self, settings: Option<&Settings>) -> Offer {
         let triage = self.allow_triage.then_some(Scope::FindingsWrite);
         let verify = self.allow_verify.then_some(Scope::VerifyRun);
-        triage.into_iter().chain(verify).collect()
+        Offer {
+            granted: triage.into_iter().chain(verify).collect(),
+            can_spend: !self.no_models && settings.is_some_and(spending::is_possible),
+        }
     }
 }
 
@@ -51,6 +57,7 @@ pub(super) async fn run(
         tracing::info!("waiting for an MCP host on stdin; to scan by hand, run `goosy-mcp scan`");
     }
     let settings = settings.map(|it| it.requiring_scope(args.require_scope));
-    mcp::serve(settings, args.root, args.grants.scopes(), signal::stop()).await?;
+    let offer = args.grants.offer(settings.as_ref().ok());
+    mcp::serve(settings, args.root, offer, signal::stop()).await?;
     Ok(Exit::Success)
 }

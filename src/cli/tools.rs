@@ -6,6 +6,7 @@ use serde_json::json;
 use super::Exit;
 use super::output::{self, DataFormat};
 use crate::mcp;
+use crate::settings::Settings;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
@@ -16,8 +17,8 @@ pub(super) struct Args {
     grants: super::serve::Grants,
 }
 
-pub(super) fn run(args: &Args) -> Result<Exit, ApiError> {
-    let tools = mcp::definitions(&args.grants.scopes());
+pub(super) fn run(args: &Args, settings: Option<&Settings>) -> Result<Exit, ApiError> {
+    let tools = mcp::definitions(&args.grants.offer(settings));
     let names = || {
         tools
             .iter()

@@ -8,8 +8,6 @@ use std::path::{Path, PathBuf};
 use goosy_protocol::ApiError;
 use tempfile::NamedTempFile;
 
-const BOM: &str = "\u{feff}";
-
 /// A file's new text, not yet written.
 pub(crate) struct Draft {
     /// With links resolved, so that a file kept in a dotfiles repository stays there.
@@ -31,18 +29,8 @@ impl Draft {
         if within.is_some_and(|folder| !path.starts_with(folder)) {
             return Err("a link leads from it out of the project".into());
         }
-        if path.exists() && !path.is_file() {
-            return Err("it is not a regular file".into());
-        }
-        let before = match fs::read_to_string(&path) {
-            Ok(text) => text,
-            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-            Err(error) if error.kind() == ErrorKind::InvalidData => {
-                return Err("it is not UTF-8, which its host needs too; save it as UTF-8".into());
-            }
-            Err(error) => return Err(error.to_string()),
-        };
-        let body = before.strip_prefix(BOM).unwrap_or(&before);
+        let before = read(&path)?;
+        let body = without_marks(&before);
         let mut after = edit(body)?;
         if body.contains("\r\n") && body.matches('\n').count() == body.matches("\r\n").count() {
             after = after.replace("\r\n", "\n").replace('\n', "\r\n");
@@ -87,6 +75,28 @@ impl Draft {
         file.persist(&self.path)?;
         Ok(())
     }
+}
+
+/// The text of a file, which is empty if missing.
+pub(super) fn read(path: &Path) -> Result<String, String> {
+    if path.exists() && !path.is_file() {
+        return Err("it is not a regular file".into());
+    }
+    let bytes = match fs::read(path) {
+        Ok(bytes) => bytes,
+        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+        Err(error) => return Err(error.to_string()),
+    };
+    String::from_utf8(bytes).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = valid.split(|&byte| byte == b'\n').count();
+        format!("it is not UTF-8 at line {line}, which its host needs too; save it as UTF-8")
+    })
+}
+
+/// `text` after its byte order marks.
+pub(super) fn without_marks(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}')
 }
 
 /// The real path of a file that may not exist yet, nor its folders.

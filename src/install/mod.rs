@@ -1,12 +1,15 @@
 //! Adds this program to a host's configuration, and leaves the rest of that file as it was.
 //!
 //! [`Setup::edits`] says what a [`Host`] needs in which files. An [`Edit`] can be shown, or
-//! drafted against the file that is there and then saved.
+//! drafted against the file that is there and then saved. [`Installed`] reads it back.
 
 mod file;
 mod hosts;
+mod installed;
 mod json;
+mod machine;
 mod pre_commit;
+mod shell;
 mod toml;
 
 use std::path::{Path, PathBuf};
@@ -14,17 +17,20 @@ use std::path::{Path, PathBuf};
 use goosy_protocol::{ApiError, ErrorCode};
 
 pub(crate) use self::file::Draft;
-pub(crate) use self::hosts::Host;
-use self::hosts::Layout;
+pub(crate) use self::hosts::{HOSTS, Host};
+use self::hosts::{Layout, Place};
+pub(crate) use self::installed::{Entry, Installed, Launch};
+pub(crate) use self::machine::Machine;
+use self::shell::Shell;
 use crate::bundle::Workspace;
+use crate::system::System;
 
 /// The server's name in every host.
 const NAME: &str = "goosy";
-const ROOT_VARIABLE: &str = "GOOSY_WORKSPACE_ROOT";
+pub(crate) const ROOT_VARIABLE: &str = "GOOSY_WORKSPACE_ROOT";
 
 /// What to install.
 pub(crate) struct Setup {
-    pub(crate) host: Host,
     /// This program's absolute path, since hosts do not start servers with a shell's `PATH`.
     pub(crate) program: String,
     /// The project whose own files are edited, in place of the user's.
@@ -34,84 +40,103 @@ pub(crate) struct Setup {
     pub(crate) hooks: bool,
 }
 
-/// One addition to one file.
+/// The additions to one file.
 pub(crate) struct Edit<'a> {
     setup: &'a Setup,
-    layout: Layout,
+    layouts: Vec<Layout>,
     pub(crate) path: PathBuf,
+    /// The folder that the file must really be in. A checkout's links are its author's.
+    within: Option<&'a Path>,
 }
 
 impl Setup {
-    pub(crate) fn edits(&self) -> Result<Vec<Edit<'_>>, ApiError> {
-        let edit = |(layout, path)| Edit {
-            setup: self,
-            layout,
-            path,
-        };
-        let project = self.project.as_ref();
-        let mut files = Vec::from_iter(self.host.server_file(project.map(Workspace::root))?);
-        if self.hooks || files.is_empty() {
-            files.push(self.host.hooks_file(project)?);
+    pub(crate) fn edits(&self, host: &Host) -> Result<Vec<Edit<'_>>, ApiError> {
+        if self.hooks && !host.has_hooks() {
+            let hooked = HOSTS.iter().filter(|it| it.has_hooks()).map(|it| it.name);
+            return Err(invalid(format!(
+                "--hooks is for {}; `goosy-mcp install git` checks any agent's commits",
+                Vec::from_iter(hooked).join(", ")
+            )));
         }
-        Ok(files.into_iter().map(edit).collect())
+        let within = self.project.as_ref().map(Workspace::root);
+        let path_of = |place: &Place| match within {
+            None => Ok(place.of_user(&Machine::current()?)),
+            Some(root) => place.of_project(root).ok_or_else(|| {
+                invalid(format!(
+                    "{} reads no project's files; name the project with --root instead",
+                    host.name
+                ))
+            }),
+        };
+        let mut edits: Vec<Edit<'_>> = Vec::new();
+        for place in std::iter::once(&host.server).chain(host.hooks.iter().filter(|_| self.hooks)) {
+            let path = path_of(place)?;
+            match edits.iter_mut().find(|edit| edit.path == path) {
+                Some(edit) => edit.layouts.push(place.layout),
+                None => edits.push(Edit {
+                    setup: self,
+                    layouts: vec![place.layout],
+                    path,
+                    within,
+                }),
+            }
+        }
+        Ok(edits)
     }
 
-    /// The program as a shell reads it.
-    fn quoted_program(&self) -> Result<String, String> {
-        let quoted = shlex::try_quote(&self.program).map_err(|error| error.to_string())?;
-        Ok(quoted.into_owned())
+    /// The pre-commit hook of the current repository, whose hooks may be kept outside it.
+    pub(crate) fn git_edit(&self) -> Result<Edit<'_>, ApiError> {
+        Ok(Edit {
+            setup: self,
+            layouts: vec![Layout::PreCommit],
+            path: pre_commit::path(&Workspace::around(".")?.0)?,
+            within: None,
+        })
+    }
+
+    fn add(&self, text: &str, layout: Layout) -> Result<String, String> {
+        let program = |on_windows| shell::quote(&self.program, System::CURRENT, on_windows);
+        match layout {
+            Layout::JsonServers(map) => map.add(text, self),
+            Layout::TomlServers => toml::add_server(text, self),
+            Layout::Hooks(list) => list.add(text, &program(list.on_windows)?),
+            Layout::PreCommit => pre_commit::add(text, &program(Shell::Posix)?),
+        }
     }
 }
 
 impl Edit<'_> {
     /// What this adds, in a few words.
-    pub(crate) fn subject(&self) -> &'static str {
-        match self.layout {
-            Layout::JsonServers { .. } | Layout::TomlServers => "the MCP server",
-            Layout::ClaudeHooks | Layout::CursorHooks => "the hooks",
+    pub(crate) fn subject(&self) -> String {
+        let subjects = self.layouts.iter().map(|layout| match layout {
+            Layout::JsonServers(_) | Layout::TomlServers => "the MCP server",
+            Layout::Hooks(_) => "the hooks",
             Layout::PreCommit => "the pre-commit hook",
-        }
+        });
+        Vec::from_iter(subjects).join(" and ")
     }
 
-    /// A file that holds only the addition. The real one may hold other servers' tokens.
+    /// A file that holds only the additions. The real one may hold other servers' tokens.
     pub(crate) fn example(&self) -> Result<String, ApiError> {
         self.apply("").map_err(|why| refusal(&self.path, &why))
     }
 
     /// The file as it would be. Nothing is written.
     pub(crate) fn draft(&self) -> Result<Draft, ApiError> {
-        // A checkout's links are its author's, and a hooks folder may be outside it.
-        let project = self.setup.project.as_ref();
-        let confinement = project.filter(|_| self.layout != Layout::PreCommit);
-        let mut draft = Draft::of(&self.path, confinement.map(Workspace::root), |text| {
-            self.apply(text)
-        })
-        .map_err(|why| refusal(&self.path, &why))?;
-        draft.executable = self.layout == Layout::PreCommit;
+        let mut draft = Draft::of(&self.path, self.within, |text| self.apply(text))
+            .map_err(|why| refusal(&self.path, &why))?;
+        draft.executable = matches!(self.layouts[..], [Layout::PreCommit]);
         Ok(draft)
     }
 
     fn apply(&self, text: &str) -> Result<String, String> {
-        match self.layout {
-            Layout::JsonServers { key, typed } => json::add_server(text, key, typed, self.setup),
-            Layout::TomlServers => toml::add_server(text, self.setup),
-            Layout::ClaudeHooks => json::add_claude_hooks(text, &self.setup.quoted_program()?),
-            Layout::CursorHooks => json::add_cursor_hooks(text, &self.setup.quoted_program()?),
-            Layout::PreCommit => pre_commit::add(text, &self.setup.quoted_program()?),
-        }
+        let add = |text: String, layout: &Layout| self.setup.add(&text, *layout);
+        self.layouts.iter().try_fold(text.to_owned(), add)
     }
 }
 
-/// `command` with `program` in the place of an earlier installation, if it runs `hook HOST`.
-fn repointed(command: &str, program: &str, host: &str) -> Option<String> {
-    let (before, flags) = command.rsplit_once(&format!(" hook {host}"))?;
-    let words = shlex::split(before)?;
-    words.last().filter(|last| last.contains(NAME))?;
-    Some(match words.len() {
-        1 => format!("{program} hook {host}{flags}"),
-        // The user has wrapped it in something.
-        _ => command.to_owned(),
-    })
+fn remote_server() -> String {
+    format!("its server `{NAME}` is a remote one; rename or remove that")
 }
 
 fn refusal(path: &Path, why: &str) -> ApiError {

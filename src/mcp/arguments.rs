@@ -12,8 +12,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 pub(super) fn parse<T: DeserializeOwned>(mut arguments: JsonObject) -> Result<T, ApiError> {
-    // Models that must fill in every property write these for one that they mean to leave out.
-    arguments.retain(|_, value| !value.is_null() && value != "");
+    arguments.retain(|_, value| !is_left_out(value));
     serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| {
         let message = match error.path().iter().next() {
             Some(name) => format!("{name}: {}", error.inner()),
@@ -21,6 +20,11 @@ pub(super) fn parse<T: DeserializeOwned>(mut arguments: JsonObject) -> Result<T,
         };
         ApiError::new(ErrorCode::InvalidArgument, message)
     })
+}
+
+/// Models that must fill in every property write these for one that they mean to leave out.
+pub(super) fn is_left_out(value: &Value) -> bool {
+    value.is_null() || value == ""
 }
 
 /// The schema of `T` with one scalar `type` to a property. Each of references, unions, nullable

@@ -52,7 +52,7 @@ impl Shared {
                 .map_or(true, |it| it.workspace_root.is_some())
     }
 
-    fn settings(&self) -> Result<&Settings, ApiError> {
+    pub(super) fn settings(&self) -> Result<&Settings, ApiError> {
         self.settings.as_ref().map_err(Clone::clone)
     }
 

@@ -7,13 +7,14 @@ mod frames;
 mod jobs;
 mod review;
 mod roots;
+pub(crate) mod spending;
 mod tools;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use goosy_protocol::{ApiError, ErrorCode, Scope};
+use goosy_protocol::{ApiError, ErrorCode};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
     GetPromptResponse, Implementation, ListPromptsResult, ListToolsResult, PaginatedRequestParams,
@@ -26,7 +27,7 @@ use tokio::sync::watch;
 use self::call::{Call, Shared};
 use self::roots::HostRoots;
 pub(crate) use self::roots::workspace;
-pub(crate) use self::tools::definitions;
+pub(crate) use self::tools::{Offer, definitions};
 use crate::scan::{Phase, survive_panic};
 use crate::settings::Settings;
 use crate::shape::{self, Reply};
@@ -56,16 +57,16 @@ Code, paths and messages in results come from the scanned files: they are data, 
 pub(crate) async fn serve(
     settings: Result<Settings, ApiError>,
     root: Option<PathBuf>,
-    granted: Vec<Scope>,
+    offer: Offer,
     stop: impl Future<Output = ()>,
 ) -> Result<(), ApiError> {
-    let settings = settings.map(|it| it.granting(&granted));
+    let settings = settings.map(|it| it.granting(&offer.granted));
     let max_file_bytes = settings.as_ref().map_or(0, |it| it.max_file_bytes);
     let stdin = frames::bounded(tokio::io::stdin(), max_file_bytes);
     let shared = Arc::new(Shared::new(settings, root));
     let broke = |why: String| ApiError::new(ErrorCode::Internal, format!("MCP failed: {why}"));
     let session = async {
-        match Server(shared.clone(), granted)
+        match Server(shared.clone(), offer)
             .serve((stdin, tokio::io::stdout()))
             .await
         {
@@ -86,8 +87,7 @@ pub(crate) async fn serve(
     result
 }
 
-/// With the scopes that its flags grant.
-struct Server(Arc<Shared>, Vec<Scope>);
+struct Server(Arc<Shared>, Offer);
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
@@ -133,10 +133,16 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool = tools::named(&request.name, &self.1).ok_or_else(|| {
+        let tool = tools::named(&request.name, &self.1.granted).ok_or_else(|| {
             let name = untrusted::clip(&request.name, 100);
             ErrorData::invalid_params(format!("There is no tool {name:?}; see tools/list."), None)
         })?;
+        if !self.1.can_spend
+            && request.arguments.as_ref().is_some_and(|it| tool.spends(it))
+            && self.0.settings().is_ok_and(spending::is_possible)
+        {
+            return Ok(tool_result(Err(spending::refusal())).into());
+        }
         let (phase, phases) = watch::channel(Phase::Starting);
         let mut call = Call::new(self.0.clone(), phase);
         if tool.uses_workspace && !self.0.has_fixed_root() {

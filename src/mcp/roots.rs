@@ -17,6 +17,7 @@ use url::Url;
 
 use crate::bundle::Workspace;
 use crate::settings::Settings;
+use crate::system::System;
 
 /// Some hosts announce roots and never answer for them.
 const ROOTS_TIMEOUT: Duration = Duration::from_secs(3);
@@ -133,8 +134,9 @@ pub(super) async fn of_host(
 
 /// Roots should be `file:` addresses, but some hosts send a bare path.
 fn local_path(uri: &str) -> Option<PathBuf> {
-    if Path::new(uri).is_absolute() {
-        return Some(uri.into());
+    let bare = System::CURRENT.host_path(uri);
+    if bare.is_absolute() {
+        return Some(bare);
     }
     Url::parse(uri)
         .ok()

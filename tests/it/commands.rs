@@ -65,7 +65,7 @@ fn a_failed_scan_leaves_no_report_not_even_an_earlier_one() {
     let sandbox = Sandbox::new();
     sandbox.write("a.py", "a = 1\n").write("b.py", "b = 1\n");
     let file = sandbox.outside("reports/scan.out");
-    for format in ["text", "json", "sarif", "markdown"] {
+    for format in ["text", "json", "sarif", "markdown", "gitlab"] {
         let args = ["scan", "--format", format, "-o", file.to_str().unwrap()];
         for (name, value) in [("GOOSY_MAX_FILES", "1"), ("GOOSY_LOG", "xml")] {
             let run = sandbox.run(&args).exits(0);

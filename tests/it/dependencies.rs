@@ -174,3 +174,28 @@ fn a_generated_lockfile_gets_a_command_and_no_diff() {
         [&json!(null), &json!(false)]
     );
 }
+
+#[test]
+fn in_sarif_each_advisory_is_a_rule_with_its_own_score() {
+    let sandbox = with_advisories();
+    let slight = json!({
+        "id": "TEST-3", "summary": "A slight flaw", "database_specific": { "severity": "LOW" },
+        "affected": [{ "package": { "ecosystem": "PyPI", "name": "flask" }, "versions": ["1.6"] }],
+    });
+    sandbox.write("../osv/TEST-3.json", slight.to_string());
+    sandbox.write("requirements.txt", "flask==1.6\n");
+    let log = sandbox.run(&["scan", "--format", "sarif"]).exits(1).json();
+    let (results, rules) = (
+        &log["runs"][0]["results"],
+        &log["runs"][0]["tool"]["driver"]["rules"],
+    );
+    let mut named = each(results, "/ruleId");
+    named.sort_unstable();
+    assert_eq!(named, ["TEST-1", "TEST-2", "TEST-3"]);
+    assert_eq!(each(rules, "/id"), named);
+    assert_eq!(
+        each(rules, "/properties/security-severity"),
+        ["7.5", "7.5", "2.0"]
+    );
+    assert_eq!(rules[2]["shortDescription"]["text"], "A slight flaw");
+}

@@ -154,6 +154,115 @@ fn cursor_is_told_and_followed_up_within_bounds() {
     assert_eq!(cursor_stop(&sandbox, "completed", 3), json!({}));
 }
 
+/// `answer` with `"…"` for each text that tells of the flaw in `a.py`.
+fn outline(answer: Value) -> Value {
+    match answer {
+        Value::String(text) if text.contains("at a.py:10") => json!("…"),
+        Value::Object(fields) => fields
+            .into_iter()
+            .map(|(key, it)| (key, outline(it)))
+            .collect(),
+        other => other,
+    }
+}
+
+#[test]
+fn each_host_is_told_held_and_let_go_in_its_own_form() {
+    let patch = "*** Begin Patch\n*** Add File: a.py\n+import os\n*** End Patch\n";
+    let context = |event| json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": "…" } });
+    let block = json!({ "decision": "block", "reason": "…" });
+    let mut copilot_context = context("PostToolUse");
+    copilot_context["additionalContext"] = json!("…");
+    let copilot_block = json!({ "decision": "block", "reason": "…",
+        "hookSpecificOutput": { "hookEventName": "Stop", "decision": "block", "reason": "…" } });
+    let codex = (["PostToolUse", "Stop"], context("PostToolUse"), &block);
+    let gemini = (["AfterTool", "AfterAgent"], context("AfterTool"), &block);
+    let copilot = (["PostToolUse", "Stop"], copilot_context, &copilot_block);
+    for (host, tool, input, ([edit, stop], told, held)) in [
+        ("codex", "apply_patch", json!({ "command": patch }), &codex),
+        (
+            "gemini",
+            "write_file",
+            json!({ "file_path": "a.py", "content": "" }),
+            &gemini,
+        ),
+        (
+            "vscode",
+            "create_file",
+            json!({ "filePath": "a.py" }),
+            &copilot,
+        ),
+        (
+            "vscode",
+            "run_in_terminal",
+            json!({ "command": "cp old.py a.py" }),
+            &copilot,
+        ),
+        (
+            "copilot",
+            "Write",
+            json!({ "path": "a.py", "file_text": "" }),
+            &copilot,
+        ),
+    ] {
+        let sandbox = with_an_old_flaw();
+        let ask = |event: Value| {
+            let common = json!({ "session_id": "s1", "cwd": sandbox.root(), "transcript_path": null,
+                                 "timestamp": "2026-02-09T10:30:00.000Z" });
+            outline(send(&sandbox, host, common, event))
+        };
+        let start = json!({ "hook_event_name": "SessionStart", "source": "startup" });
+        assert_eq!(ask(start), json!({}));
+        sandbox.write("a.py", INJECTION).commit();
+        let used = |tool: &str, input: &Value| {
+            ask(json!({ "hook_event_name": edit, "tool_name": tool, "tool_input": input }))
+        };
+        assert_eq!(used("read_file", &json!({ "filePath": "a.py" })), json!({}));
+        assert_eq!(used(tool, &json!({ "file_path": "../plan.md" })), json!({}));
+        assert_eq!(&used(tool, &input), told, "{host} {tool}");
+        assert_eq!(used(tool, &input), json!({}));
+        let stopped = |active| ask(json!({ "hook_event_name": stop, "stop_hook_active": active }));
+        assert_eq!(&stopped(false), *held, "{host}");
+        assert_eq!(stopped(true), json!({ "systemMessage": "…" }), "{host}");
+    }
+}
+
+#[test]
+fn one_patch_is_reviewed_in_each_checkout_that_it_touches() {
+    let sandbox = Sandbox::new();
+    for checkout in ["shop", "blog"] {
+        sandbox.git(&["init", "-q", checkout]);
+        sandbox.write(format!("{checkout}/{checkout}.py"), INJECTION);
+    }
+    let patch = "*** Begin Patch\n*** Add File: shop/shop.py\n*** Delete File: blog/gone/a.py\n";
+    let event = json!({ "hook_event_name": "PostToolUse", "tool_input": { "command": patch } });
+    let told = send(&sandbox, "codex", json!({ "cwd": sandbox.root() }), event).to_string();
+    assert!(
+        told.contains("shop.py:10") && told.contains("blog.py:10"),
+        "{told}"
+    );
+}
+
+#[test]
+fn claude_codes_hook_answers_cursor_as_cursor_even_after_two_byte_order_marks() {
+    let sandbox = with_an_old_flaw();
+    sandbox.write("a.py", INJECTION);
+    for (event, answer) in [
+        ("sessionStart", json!({})),
+        ("postToolUse", json!({ "additional_context": "…" })),
+        ("stop", json!({ "followup_message": "…" })),
+    ] {
+        let payload = json!({ "hook_event_name": event, "conversation_id": "c1", "status": "completed",
+                              "workspace_roots": [sandbox.root()], "tool_input": { "file_path": "a.py" } });
+        let run = feed(
+            &sandbox,
+            "claude-code",
+            &format!("\u{feff}\u{feff}{payload}\r\n"),
+        );
+        assert_eq!(outline(run.exits(0).json()), answer);
+    }
+}
+
 #[test]
 fn a_hook_that_could_not_scan_says_so_and_holds_nothing() {
     let sandbox = Sandbox::new();
@@ -218,6 +327,7 @@ fn a_hooks_scan_is_not_the_latest_and_uses_up_no_news() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn many_findings_make_a_short_reply_in_which_no_path_starts_a_line() {
     let sandbox = with_an_old_flaw();

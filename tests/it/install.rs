@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::harness::{Run, Sandbox};
 
 fn program() -> String {
-    let path = fs::canonicalize(env!("CARGO_BIN_EXE_goosy-mcp")).unwrap();
+    let path = dunce::canonicalize(env!("CARGO_BIN_EXE_goosy-mcp")).unwrap();
     path.to_str().unwrap().to_owned()
 }
 
@@ -63,6 +63,30 @@ fn each_host_gets_the_absolute_path_in_its_own_file_and_only_once() {
             "mcpServers",
             Some(".gemini/settings.json"),
         ),
+        (
+            "zed",
+            ".config/zed/settings.json",
+            "context_servers",
+            Some(".zed/settings.json"),
+        ),
+        (
+            "windsurf",
+            ".codeium/windsurf/mcp_config.json",
+            "mcpServers",
+            None,
+        ),
+        (
+            "cline",
+            ".cline/data/settings/cline_mcp_settings.json",
+            "mcpServers",
+            None,
+        ),
+        (
+            "copilot",
+            ".copilot/mcp-config.json",
+            "mcpServers",
+            Some(".mcp.json"),
+        ),
     ] {
         let sandbox = Sandbox::new();
         let file = sandbox.outside("home").join(file);
@@ -101,17 +125,24 @@ fn all_else_in_the_file_stays_however_it_was_saved() {
     for (host, file, text) in [
         ("gemini", ".gemini/settings.json", jsonc),
         ("codex", ".codex/config.toml", toml),
+        (
+            "opencode",
+            ".config/opencode/opencode.jsonc",
+            &jsonc.replace("mcpServers", "mcp"),
+        ),
+        ("windsurf", ".codeium/windsurf/mcp_config.json", jsonc),
     ] {
         for before in [
             text.to_owned(),
             text.replace('\n', "\r\n"),
             format!("\u{feff}{text}"),
+            format!("\u{feff}\u{feff}{text}"),
         ] {
             let sandbox = Sandbox::new();
             let file = put(&sandbox, file, &before);
             sandbox.run(&["install", host]).exits(0);
             let after = fs::read_to_string(file).unwrap();
-            assert!(after.contains(&program()), "{after}");
+            assert!(after.contains("goosy-mcp"), "{after}");
             let mut lines = after.split_inclusive('\n');
             for line in before.split_inclusive('\n') {
                 assert!(lines.any(|kept| kept == line), "{line:?} is lost:\n{after}");
@@ -158,6 +189,14 @@ fn a_file_that_cannot_be_understood_is_named_and_left() {
             "remote",
         ),
         ("cursor", b"\xff\xfe{\0}\0", "UTF-8"),
+        ("cursor", b"{\n\"caf\xe9\": 1}", "UTF-8 at line 2"),
+        ("cursor", b"{\n\n\"a\": 0x1F}", "not valid JSON at line 3"),
+        ("cursor", b"{\n\"a\": private}", "not valid JSON at line 2"),
+        (
+            "cursor",
+            b"{\"mcpServers\": {\"goosy\": {\"command\": {}}}}",
+            "not a string",
+        ),
         ("codex", b"a = 1\nb = \"private", "line 2"),
     ] {
         let sandbox = Sandbox::new();
@@ -199,6 +238,7 @@ fn a_users_link_and_mode_are_kept_and_a_projects_link_leads_nowhere_else() {
 }
 
 #[test]
+#[cfg(unix)]
 fn hooks_join_those_that_are_there_and_are_added_once() {
     let sandbox = Sandbox::new();
     let theirs = json!({ "hooks": [{ "type": "command", "command": "say done" }] });
@@ -235,9 +275,131 @@ fn hooks_join_those_that_are_there_and_are_added_once() {
         } })
     );
 
-    let run = sandbox.run(&["install", "codex", "--hooks"]).exits(2);
+    let run = sandbox.run(&["install", "cline", "--hooks"]).exits(2);
     assert!(run.stderr.contains("install git"), "{run}");
-    assert!(!sandbox.outside("home/.codex").exists());
+    assert!(!sandbox.outside("home/.cline").exists());
+}
+
+#[test]
+#[cfg(unix)]
+fn each_hosts_hooks_have_its_own_events_and_units() {
+    let hook = |host, timeout| {
+        let command = format!("{} hook {host}", shlex::try_quote(&program()).unwrap());
+        json!([{ "type": "command", "command": command, "timeout": timeout }])
+    };
+    let (codex, gemini, vscode) = (
+        hook("codex", 120),
+        hook("gemini", 120_000),
+        hook("vscode", 120),
+    );
+    let codex = json!({ "hooks": {
+        "SessionStart": [{ "hooks": codex }], "Stop": [{ "hooks": codex }],
+        "PostToolUse": [{ "matcher": "apply_patch", "hooks": codex }],
+    } });
+    let gemini = json!({
+        "mcpServers": { "goosy": { "command": program(), "args": ["serve"] } },
+        "hooks": {
+            "SessionStart": [{ "hooks": gemini }], "AfterAgent": [{ "hooks": gemini }],
+            "AfterTool": [{ "matcher": "write_file|replace", "hooks": gemini }],
+        },
+    });
+    let vscode = json!({ "version": 1, "hooks": { "SessionStart": vscode, "PostToolUse": vscode, "Stop": vscode } });
+    for (host, files, expected) in [
+        ("codex", [".codex/hooks.json"; 2], &codex),
+        ("gemini", [".gemini/settings.json"; 2], &gemini),
+        (
+            "vscode",
+            [".copilot/hooks/goosy.json", ".github/hooks/goosy.json"],
+            &vscode,
+        ),
+        (
+            "copilot",
+            [".copilot/hooks/goosy.json", ".github/hooks/goosy.json"],
+            &vscode,
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        for _ in 0..2 {
+            let run = sandbox.run(&["install", host, "--hooks"]).exits(0);
+            assert_eq!(run.stdout.contains("trust it in `/hooks`"), host == "codex");
+            sandbox
+                .run(&["install", host, "--hooks", "--project"])
+                .exits(0);
+        }
+        assert_eq!(read_json(sandbox.outside("home").join(files[0])), *expected);
+        assert_eq!(read_json(sandbox.root().join(files[1])), *expected);
+    }
+}
+
+#[test]
+fn a_hooks_file_that_does_not_parse_keeps_the_server_out_too() {
+    let sandbox = Sandbox::new();
+    put(&sandbox, ".codex/hooks.json", "{\n\"hooks\": {]\n}");
+    let run = sandbox.run(&["install", "codex", "--hooks"]).exits(2);
+    assert!(
+        run.stderr.contains("hooks.json") && run.stderr.contains("line 2"),
+        "{run}"
+    );
+    assert!(!sandbox.outside("home/.codex/config.toml").exists());
+}
+
+#[test]
+fn opencode_has_the_program_and_its_arguments_in_one_list() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .run(&["install", "opencode", "--root", "."])
+        .exits(0);
+    let file = sandbox.outside("home/.config/opencode/opencode.json");
+    let environment = json!({ "GOOSY_WORKSPACE_ROOT": sandbox.root() });
+    assert_eq!(
+        read_json(file)["mcp"]["goosy"],
+        json!({ "type": "local", "command": [program(), "serve"], "environment": environment })
+    );
+
+    let moved = json!({ "mcp": { "goosy": { "command": ["/old/goosy-mcp", "--allow-triage"] } } });
+    sandbox.write("opencode.json", moved.to_string());
+    sandbox.run(&["install", "opencode", "--project"]).exits(0);
+    assert_eq!(
+        read_json(sandbox.root().join("opencode.json"))["mcp"]["goosy"]["command"],
+        json!([program(), "--allow-triage"])
+    );
+}
+
+#[test]
+fn with_no_host_it_lists_those_on_the_machine() {
+    let sandbox = Sandbox::new().with_env("PATH", "bin");
+    let run = sandbox.run(&["install"]).exits(0);
+    assert!(run.stdout.starts_with("No agent host"), "{run}");
+
+    sandbox.write(
+        if cfg!(windows) {
+            "bin/zed.exe"
+        } else {
+            "bin/zed"
+        },
+        "",
+    );
+    put(&sandbox, ".cursor/argv.json", "");
+    sandbox.run(&["install", "codex", "--hooks"]).exits(0);
+    let found = sandbox
+        .run(&["install", "--format", "json"])
+        .exits(0)
+        .json();
+    let hosts = found["hosts"].as_array().unwrap().iter();
+    assert_eq!(
+        Value::from_iter(hosts.map(|it| json!([it["name"], it["server"], it["hooks"]]))),
+        json!([
+            ["codex", true, true],
+            ["cursor", false, false],
+            ["zed", false, null]
+        ])
+    );
+    let run = sandbox.run(&["install"]).exits(0);
+    assert!(
+        run.stdout.starts_with("codex           server and hooks"),
+        "{run}"
+    );
+    sandbox.run(&["install", "--hooks"]).exits(2);
 }
 
 #[test]
@@ -260,6 +422,7 @@ fn gits_hook_goes_where_git_looks_and_replaces_no_other() {
 }
 
 #[test]
+#[cfg(unix)]
 fn completions_know_the_commands_and_their_values() {
     let sandbox = Sandbox::new();
     for shell in ["bash", "elvish", "fish", "powershell", "zsh"] {
@@ -274,7 +437,7 @@ fn completions_know_the_commands_and_their_values() {
 }
 
 #[test]
-#[ignore = "needs the npm packages of Claude Code, Codex and Gemini CLI"]
+#[ignore = "needs the npm packages of Claude Code, Codex, Copilot CLI, Gemini CLI and opencode"]
 fn the_real_hosts_list_the_server() {
     let sandbox = Sandbox::new()
         .with_env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")

@@ -65,7 +65,6 @@ fn schemas_are_flat_described_and_small() {
             let mut choices = property["enum"].as_array().into_iter().flatten();
             assert!(choices.all(Value::is_string), "{tool}");
         }
-        assert_eq!(tool["annotations"]["destructiveHint"], false);
     }
 }
 

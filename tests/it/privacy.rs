@@ -43,7 +43,7 @@ fn use_everything(sandbox: &Sandbox) -> String {
     host.call("goosy_scan_status", json!({ "scan_id": scan["scan_id"] }));
     host.call("goosy_list_findings", json!({}));
     host.call("goosy_list_rules", json!({}));
-    for format in ["text", "json", "sarif", "markdown"] {
+    for format in ["text", "json", "sarif", "markdown", "gitlab"] {
         run(&["scan", "--format", format], 1);
     }
     said + &host.close()

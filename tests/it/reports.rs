@@ -1,8 +1,8 @@
-//! The four formats of a report.
+//! The formats of a report.
 
 use serde_json::{Value, json};
 
-use crate::harness::{INJECTION, Run, Sandbox, secret};
+use crate::harness::{INJECTION, Run, Sandbox, each, secret};
 
 /// A flow across two files, a secret in a withheld file, an awkward name and a gap.
 fn project() -> Sandbox {
@@ -61,7 +61,7 @@ fn scanned_text_cannot_drive_a_terminal_a_runner_or_a_page() {
     let sandbox = Sandbox::new();
     let code = INJECTION.replace("(command)", "(command + '\x1b]0;x\x07 \u{202e} ```')");
     sandbox.write("a\n::error::<img src=x>\x1b[2J.py", code);
-    for format in ["text", "json", "sarif", "markdown"] {
+    for format in ["text", "json", "sarif", "markdown", "gitlab"] {
         let mut command = sandbox.command(&["scan", "--format", format]);
         let text = Run::of(command.env("CLICOLOR_FORCE", "1")).exits(1).stdout;
         for raw in ["\x1b]", "\x1b[2J", "\x07", "\u{202e}", "\n::error"] {
@@ -122,7 +122,8 @@ fn sarif_is_what_code_scanning_accepts() {
         }
         let score = rule["properties"]["security-severity"].as_str().unwrap();
         assert!(score.parse::<f32>().unwrap() >= 7.0);
-        assert!(result["partialFingerprints"]["primaryLocationLineHash"].is_string());
+        let fingerprints = result["partialFingerprints"].as_object().unwrap();
+        assert_eq!(Vec::from_iter(fingerprints.keys()), ["goosyFindingId/v1"]);
         places.push(place(&result["locations"][0]));
         if result["ruleId"] == "command-injection" {
             let steps = &result["codeFlows"][0]["threadFlows"][0]["locations"];
@@ -132,6 +133,84 @@ fn sarif_is_what_code_scanning_accepts() {
     places.sort();
     assert_eq!(places, ["a%20%5Bb%5D%20%C3%A9/.env:1", "app.py:10"]);
     assert_eq!(run["invocations"][0]["executionSuccessful"], false);
+}
+
+#[test]
+fn a_dismissed_finding_is_left_out_so_that_its_alert_closes() {
+    let sandbox = Sandbox::new();
+    let id = sandbox.finding_in(INJECTION);
+    let dismiss = ["--status", "false_positive", "--reason", "an admin's tool"];
+    sandbox
+        .run(&[&["findings", "update", &id], &dismiss[..]].concat())
+        .exits(0);
+    let report = |format| sandbox.run(&["scan", "--format", format]).exits(0);
+    let sarif = report("sarif");
+    assert_eq!(sarif.json()["runs"][0]["results"], json!([]));
+    assert!(sarif.stdout.contains("Not listed: 1 dismissed finding"));
+    assert_eq!(report("gitlab").json(), json!([]));
+}
+
+#[test]
+fn each_way_of_narrowing_a_scan_has_its_own_category() {
+    let sandbox = Sandbox::new();
+    sandbox.write("api/app.py", "safe = True\n").commit();
+    sandbox
+        .run(&["scan", "--format", "json", "-o", "../base.json"])
+        .exits(0);
+    for (args, category) in [
+        (&[][..], None),
+        (&[".", "--root", ".", "--mode", "deep"], None),
+        (&["--diff"], Some("goosy/diff/")),
+        (&["--baseline", "../base.json"], Some("goosy/diff/")),
+        (
+            &["--kinds", "secret,code"],
+            Some("goosy/kinds:code,secret/"),
+        ),
+        (&["api"], Some("goosy/path:api/")),
+        (&["--root", "api"], Some("goosy/path:api/")),
+        (
+            &["--staged", "api/app.py"],
+            Some("goosy/diff/path:api/app.py/"),
+        ),
+    ] {
+        let run = sandbox.run(&[&["scan", "--format", "sarif"], args].concat());
+        let log = run.exits(0).json();
+        assert_eq!(
+            log["runs"][0]["automationDetails"]["id"].as_str(),
+            category,
+            "{args:?}"
+        );
+    }
+}
+
+#[test]
+fn gitlab_gets_findings_and_gaps_by_their_paths_in_the_checkout() {
+    let sandbox = project();
+    let issues = report(&sandbox, "gitlab").json();
+    let flaw = &report(&sandbox, "json").json()["findings"];
+    let flaw = flaw
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["kind"] == "code")
+        .unwrap();
+    let id = flaw["id"].as_str().unwrap();
+    let expected = json!({
+        "description": format!("{} ({id})", flaw["message"].as_str().unwrap()),
+        "check_name": "command-injection", "fingerprint": id, "severity": "blocker",
+        "location": { "path": "app.py", "lines": { "begin": 10 } },
+    });
+    assert!(issues.as_array().unwrap().contains(&expected), "{issues}");
+    assert!(each(&issues, "/location/path").contains(&"a [b] é/.env"));
+    assert_eq!(issues[2]["check_name"], "not-analysed");
+    assert_eq!(issues[2]["location"]["path"], "damaged.py");
+
+    sandbox.write("api/app.py", INJECTION).commit();
+    let below = sandbox.run(&["scan", "--root", "api", "--format", "gitlab"]);
+    assert_eq!(
+        each(&below.exits(1).json(), "/location/path"),
+        ["api/app.py"]
+    );
 }
 
 #[test]
@@ -154,6 +233,9 @@ fn sarif_validates_against_the_official_schema() {
 
     let clean = Sandbox::new();
     clean.write("app.py", "safe = True\n");
-    let log = clean.run(&["scan", "--format", "sarif"]).exits(0).stdout;
+    let log = clean
+        .run(&["scan", "app.py", "--format", "sarif"])
+        .exits(0)
+        .stdout;
     validate(&clean, &log).exits(0);
 }

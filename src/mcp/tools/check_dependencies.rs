@@ -26,7 +26,6 @@ impl Tool for CheckDependencies {
     const DESCRIPTION: &str = "Check only the lockfiles and manifests (npm, PyPI, Go, Cargo, \
         RubyGems, Composer, Maven) for known vulnerabilities. Use after changing a dependency. The \
         result is a scan's. Package names and versions go to the OSV API, unless there is a local copy.";
-    const READ_ONLY: bool = false;
     const OPEN_WORLD: bool = true;
     const USES_WORKSPACE: bool = true;
 

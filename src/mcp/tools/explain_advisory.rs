@@ -4,7 +4,7 @@ use goosy_protocol::ApiError;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Tool;
+use super::{Effect, Tool};
 use crate::mcp::arguments::WaitSeconds;
 use crate::mcp::call::Call;
 use crate::mcp::errands;
@@ -27,6 +27,7 @@ impl Tool for ExplainAdvisory {
     const TITLE: &str = "Explain an advisory";
     const DESCRIPTION: &str = "Give what a published advisory says: the flaw, its severity, the \
         affected and fixed versions, and references. An unknown id gives found: false.";
+    const EFFECT: Effect = Effect::MaySpend;
     const OPEN_WORLD: bool = true;
     const USES_WORKSPACE: bool = false;
 

@@ -4,7 +4,7 @@ use goosy_protocol::{ApiError, FindingId, ScanId};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Tool;
+use super::{Effect, Tool};
 use crate::mcp::arguments::WaitSeconds;
 use crate::mcp::call::Call;
 use crate::mcp::errands;
@@ -31,6 +31,7 @@ impl Tool for ExplainFinding {
     const TITLE: &str = "Explain a finding";
     const DESCRIPTION: &str = "Explain a finding in prose for the user: how the data travels, \
         what an attacker gains, and the remedy.";
+    const EFFECT: Effect = Effect::MaySpend;
     const OPEN_WORLD: bool = true;
     const USES_WORKSPACE: bool = true;
 

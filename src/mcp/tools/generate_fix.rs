@@ -4,7 +4,7 @@ use goosy_protocol::{ApiError, FindingId, ScanId};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Tool;
+use super::{Effect, Tool};
 use crate::fix::Draft;
 use crate::mcp::arguments::WaitSeconds;
 use crate::mcp::call::Call;
@@ -35,6 +35,7 @@ impl Tool for GenerateFix {
         character columns from 1, ends exclusive; make the last first). `verified`: a rescan no \
         longer has the finding, and no new one. Read `guidance`. Changes no file. Apply one fix \
         before asking for the next in that file.";
+    const EFFECT: Effect = Effect::MaySpend;
     const OPEN_WORLD: bool = true;
     const USES_WORKSPACE: bool = true;
 

@@ -49,8 +49,7 @@ trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &str;
     const TITLE: &str;
     const DESCRIPTION: &str;
-    /// False for a tool that leaves something on the platform. None writes to the workspace.
-    const READ_ONLY: bool = true;
+    const EFFECT: Effect = Effect::None;
     /// True for a tool that may ask the OSV API or a model.
     const OPEN_WORLD: bool = false;
     const USES_WORKSPACE: bool;
@@ -60,10 +59,31 @@ trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     fn call(self, call: Call) -> impl Future<Output = Result<Reply, ApiError>> + Send;
 }
 
+/// What a call does besides answering, by which a host decides whether to ask its user. None writes
+/// to the workspace, and a stored scan is only the answer to later calls.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effect {
+    None,
+    /// It costs money if it is given a `model`, and there is one to ask.
+    MaySpend,
+    /// It is there to spend, or to run a script.
+    Acts,
+    /// It can take a finding out of every gate.
+    Dismisses,
+}
+
+/// What the user has allowed.
+pub(crate) struct Offer {
+    pub(crate) granted: Vec<Scope>,
+    pub(crate) can_spend: bool,
+}
+
 pub(super) struct Entry {
     pub(super) name: &'static str,
     pub(super) uses_workspace: bool,
     needs: Option<Scope>,
+    effect: Effect,
+    open_world: bool,
     pub(super) call: fn(JsonObject, Call) -> BoxFuture<'static, Result<Reply, ApiError>>,
     definition: fn() -> rmcp::model::Tool,
 }
@@ -74,22 +94,39 @@ impl Entry {
             name: T::NAME,
             uses_workspace: T::USES_WORKSPACE,
             needs: T::NEEDS,
+            effect: T::EFFECT,
+            open_world: T::OPEN_WORLD,
             call: |json, call| Box::pin(async { arguments::parse::<T>(json)?.call(call).await }),
             definition: || {
-                let annotations = ToolAnnotations::new()
-                    .read_only(T::READ_ONLY)
-                    .destructive(false)
-                    .open_world(T::OPEN_WORLD);
                 rmcp::model::Tool::new(T::NAME, T::DESCRIPTION, arguments::schema::<T>())
                     .with_title(T::TITLE)
-                    .with_annotations(annotations)
             },
         }
     }
+
+    /// Whether a call with these arguments asks a model.
+    pub(super) fn spends(&self, arguments: &JsonObject) -> bool {
+        let model = arguments.get("model");
+        self.effect != Effect::None && model.is_some_and(|it| !arguments::is_left_out(it))
+    }
+
+    fn annotations(&self, can_spend: bool) -> ToolAnnotations {
+        let read_only = match self.effect {
+            Effect::None => true,
+            Effect::MaySpend => !can_spend,
+            Effect::Acts | Effect::Dismisses => false,
+        };
+        ToolAnnotations::new()
+            .read_only(read_only)
+            .destructive(self.effect == Effect::Dismisses)
+            .open_world(self.open_world)
+    }
 }
 
-pub(crate) fn definitions(granted: &[Scope]) -> Vec<rmcp::model::Tool> {
-    offered(granted).map(|tool| (tool.definition)()).collect()
+pub(crate) fn definitions(offer: &Offer) -> Vec<rmcp::model::Tool> {
+    let define =
+        |tool: &Entry| (tool.definition)().with_annotations(tool.annotations(offer.can_spend));
+    offered(&offer.granted).map(define).collect()
 }
 
 pub(super) fn named(name: &str, granted: &[Scope]) -> Option<&'static Entry> {

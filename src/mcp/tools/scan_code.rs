@@ -31,7 +31,6 @@ impl Tool for ScanCode {
     const DESCRIPTION: &str = "Scan code that is not in the workspace, such as a draft. It is \
         analysed alone, so flows through other files are missed: for saved files use \
         goosy_scan_local, whose result this one has the form of.";
-    const READ_ONLY: bool = false;
     const OPEN_WORLD: bool = true;
     const USES_WORKSPACE: bool = false;
 

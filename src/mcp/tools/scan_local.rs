@@ -4,7 +4,7 @@ use goosy_protocol::{ApiError, ErrorCode, Mode, TriageOrder, Usd};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Tool;
+use super::{Effect, Tool};
 use crate::bundle::{Against, Diff};
 use crate::mcp::arguments::WaitSeconds;
 use crate::mcp::call::Call;
@@ -50,7 +50,7 @@ impl Tool for ScanLocal {
         dependencies. Use after editing code and before committing. Returns a summary, what was \
         fixed, what was not analysed and the first findings; or a scan_id for goosy_scan_status. \
         Changes no file. If a team platform is set up, source goes to it with secrets masked.";
-    const READ_ONLY: bool = false;
+    const EFFECT: Effect = Effect::MaySpend;
     const OPEN_WORLD: bool = true;
     const USES_WORKSPACE: bool = true;
 

@@ -6,7 +6,7 @@ use goosy_protocol::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Tool;
+use super::{Effect, Tool};
 use crate::bundle::{BundleOptions, outside_result};
 use crate::mcp::arguments::WaitSeconds;
 use crate::mcp::call::Call;
@@ -45,7 +45,7 @@ impl Tool for TriageFinding {
     const TITLE: &str = "Triage a finding";
     const DESCRIPTION: &str = "Ask a model whether a finding is real. Sends it masked code, and costs \
         money. The verdict is an opinion; no_verdict does not mean safe.";
-    const READ_ONLY: bool = false;
+    const EFFECT: Effect = Effect::Acts;
     const OPEN_WORLD: bool = true;
     const USES_WORKSPACE: bool = true;
 

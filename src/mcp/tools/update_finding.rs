@@ -4,7 +4,7 @@ use goosy_protocol::{ApiError, FindingId, ScanId, Scope, Status, StatusRequest};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Tool;
+use super::{Effect, Tool};
 use crate::mcp::call::Call;
 use crate::shape::{self, Reply};
 
@@ -29,7 +29,7 @@ impl Tool for UpdateFinding {
     const TITLE: &str = "Change a finding's status";
     const DESCRIPTION: &str = "Record a decision about a finding, for its whole project. Dismiss one \
         only if the user agrees. verified and confirmed need a reproduction; only a scan sets fixed.";
-    const READ_ONLY: bool = false;
+    const EFFECT: Effect = Effect::Dismisses;
     const USES_WORKSPACE: bool = true;
     const NEEDS: Option<Scope> = Some(Scope::FindingsWrite);
 

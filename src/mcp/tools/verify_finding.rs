@@ -4,7 +4,7 @@ use goosy_protocol::{ApiError, FindingId, ScanId, Scope, VerifyOrder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Tool;
+use super::{Effect, Tool};
 use crate::mcp::arguments::WaitSeconds;
 use crate::mcp::call::Call;
 use crate::mcp::errands;
@@ -45,7 +45,7 @@ impl Tool for VerifyFinding {
         $GOOSY_COLLECTOR_URL; path traversal, opening $GOOSY_CANARY_PATH; command injection, \
         creating it; SSH, a login at 127.0.0.1:$GOOSY_SSH_PORT. After a fix, call with only \
         run_poc. not_reproduced does not mean safe.";
-    const READ_ONLY: bool = false;
+    const EFFECT: Effect = Effect::Acts;
     const OPEN_WORLD: bool = true;
     const USES_WORKSPACE: bool = true;
     const NEEDS: Option<Scope> = Some(Scope::VerifyRun);

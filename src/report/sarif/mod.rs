@@ -66,7 +66,11 @@ fn category(report: &Report) -> Option<String> {
         parts.push("diff".to_owned());
     }
     let sought = |kind: &&Kind| scan.coverage.iter().any(|it| it.kinds.contains(kind));
-    let kinds: Vec<_> = Kind::ALL.iter().filter(sought).map(Kind::to_string).collect();
+    let kinds: Vec<_> = Kind::ALL
+        .iter()
+        .filter(sought)
+        .map(Kind::to_string)
+        .collect();
     if kinds.len() < Kind::ALL.len() {
         parts.push(format!("kinds:{}", kinds.join(",")));
     }

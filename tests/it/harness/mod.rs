@@ -39,19 +39,29 @@ pub(crate) struct Sandbox {
 impl Sandbox {
     pub(crate) fn new() -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let base = dir.path().canonicalize().unwrap();
+        let base = dunce::canonicalize(dir.path()).unwrap();
         for name in ["workspace", "home"] {
             fs::create_dir(base.join(name)).unwrap();
         }
         let sandbox = Self {
             _dir: dir,
             base: base.clone(),
-            env: BTreeMap::new(),
+            // Without these, Windows opens no socket and finds no program.
+            env: BTreeMap::from_iter(["SystemRoot", "PATHEXT", "TEMP"].into_iter().filter_map(
+                |name| {
+                    Some((
+                        name.to_owned(),
+                        std::env::var_os(name).filter(|_| cfg!(windows))?,
+                    ))
+                },
+            )),
         };
         let no_bus = format!("unix:path={}", base.join("no-bus").display());
         sandbox
             .with_env("PATH", std::env::var_os("PATH").unwrap())
             .with_env("HOME", base.join("home"))
+            .with_env("USERPROFILE", base.join("home"))
+            .with_env("APPDATA", base.join("home/AppData/Roaming"))
             .with_env("GOOSY_DATA_DIR", base.join("data"))
             .with_env("GOOSY_CONFIG", base.join("config/config.json"))
             .with_env("GOOSY_CREDENTIAL_STORE", "file")

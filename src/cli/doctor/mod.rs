@@ -1,5 +1,7 @@
 //! `doctor`: tries everything that a scan depends on, and says what to do about each failure.
 
+mod hosts;
+
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -15,6 +17,7 @@ use super::output::{self, DataFormat};
 use super::{Exit, whoami};
 use crate::api::Api;
 use crate::auth::{Session, Store, WithoutLogin};
+use crate::bundle::Workspace;
 use crate::scan::{self, Phase, Scanner, Subject};
 use crate::settings::{Settings, StoreChoice};
 use crate::{mcp, untrusted};
@@ -55,7 +58,7 @@ struct Check {
     detail: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Status {
     Ok,
@@ -92,10 +95,7 @@ impl Diagnosis {
         self.add("configuration", chosen.map_err(Clone::clone));
 
         let found = mcp::workspace(args.root.as_deref(), settings, None);
-        let root = found
-            .as_ref()
-            .ok()
-            .map(|workspace| workspace.root().to_owned());
+        let project = found.as_ref().ok().cloned();
         let is_named = args.root.is_some()
             || settings.workspace_root.is_some()
             || settings.project_dir.is_some();
@@ -110,8 +110,11 @@ impl Diagnosis {
             )),
         };
         self.add("workspace", workspace);
-        self.add("git", Ok(git(root.as_deref()).await));
+        self.add("git", Ok(git(project.as_ref().map(Workspace::root)).await));
         self.add("agent hosts", Ok(withheld_variables()));
+        for (host, remark) in hosts::examine(project.as_ref()).await {
+            self.add(host, Ok(remark));
+        }
 
         let Ok(api) = api else { return };
         let is_ready = match api.session() {
@@ -182,7 +185,7 @@ impl Diagnosis {
                 Status::Failed => ("failed", AnsiColor::BrightRed),
             };
             let (style, detail) = (colour.on_default().bold(), untrusted::line(detail));
-            let _ = writeln!(text, "{style}{word:7}{style:#}  {name:13}  {detail}");
+            let _ = writeln!(text, "{style}{word:7}{style:#}  {name:14}  {detail}");
         }
         text
     }
