@@ -4,6 +4,7 @@
 
 mod harness;
 
+mod approvals;
 mod changes;
 mod checkouts;
 mod commands;
@@ -35,6 +36,8 @@ mod network;
 mod oracles;
 mod privacy;
 mod reading;
+#[cfg(target_os = "linux")]
+mod release;
 mod repo_config;
 mod reports;
 mod rescans;
