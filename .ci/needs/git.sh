@@ -1,4 +1,4 @@
 # Each file here is sourced by .ci/run before the ignored tests, and can call its functions:
-# debian, pypi, npm_packages, free_port and at_exit. Pin what comes from PyPI and npm.
+# debian, pypi, npm_packages, conda_forge, free_port and at_exit. Pin what does not come from Debian.
 
 command -v git >/dev/null || debian git

@@ -1,7 +1,5 @@
 # SeaweedFS, as an S3 server on loopback that checks signatures.
-command -v micromamba >/dev/null || fail "micromamba is needed, to install SeaweedFS"
-[[ -x $TOOLS/seaweedfs/bin/weed ]] ||
-    micromamba create --yes --quiet --prefix "$TOOLS/seaweedfs" -c conda-forge seaweedfs=4.18
+conda_forge seaweedfs 4.18
 s3_dir=$(mktemp -d)
 s3_port=$(free_port)
 export GOOSY_TEST_S3_URL="http://127.0.0.1:$s3_port" GOOSY_TEST_S3_KEY=$SRANDOM$SRANDOM

@@ -36,6 +36,7 @@ mod network;
 mod oracles;
 mod privacy;
 mod reading;
+mod real_hosts;
 #[cfg(target_os = "linux")]
 mod release;
 mod repo_config;

@@ -1,0 +1,2 @@
+debian binutils curl
+npm_packages @anthropic-ai/mcpb@2.1.2
