@@ -57,7 +57,8 @@ async fn own<'a>(
     };
     let audits = touches_dependencies(manifest);
     let base_code = || code_files(&base, &base.files);
-    let base_analysis = app.engines.analyze_base(job, base_code().collect());
+    let base_job = job.for_base(&base);
+    let base_analysis = app.engines.analyze_base(&base_job, base_code().collect());
     let earlier = examine(app, job, &base, base_analysis, audits).await?;
 
     // A change is judged by its base's models. Its own only show what it would hide.

@@ -110,6 +110,7 @@ impl Collector<'_> {
             scripts,
             inline_metadata,
             private_scopes,
+            started,
             ..
         } = base.manifest;
         bundle.manifest.inline_metadata.extend(inline_metadata);
@@ -123,6 +124,9 @@ impl Collector<'_> {
         bundle.manifest.scripts.extend(gone);
         let earlier = Earlier::Files { files, secrets };
         bundle.compare_with(name, earlier, own, &base.configuration, diff.unattended);
+        if let Some(baseline) = &mut bundle.manifest.baseline {
+            baseline.started = started;
+        }
         Ok(bundle)
     }
 
@@ -288,6 +292,7 @@ impl Bundle {
         let rules = settings.disabled_rules.iter();
         let rules = rules.filter(|rule| !before.settings.disabled_rules.contains(rule));
         self.manifest.baseline = Some(Baseline {
+            started: BTreeSet::new(),
             name,
             earlier,
             newly_excluded: excluded.into_iter().collect(),

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use cap_std::fs::Dir;
 use goosy_protocol::reading::{
     MAX_SEARCHED_BYTES, Mention, Script, adoption, conventions, has_inline_metadata,
-    is_lfs_pointer, mentions, notebook, private_scopes, size_limit, with_line_feeds,
+    is_lfs_pointer, mentions, notebook, private_scopes, size_limit, started, with_line_feeds,
 };
 use goosy_protocol::{ApiError, Exclusion, Progress, RelPath, SecretRecord};
 use rayon::prelude::*;
@@ -38,6 +38,8 @@ pub(super) struct Inspection {
     /// Whether it is JavaScript that a tool wrote, or too large to tell.
     pub(super) is_generated: bool,
     pub(super) mentions: Vec<Mention>,
+    /// What its commands may start, among the examples and tests.
+    pub(super) started: Vec<String>,
     /// Tells one content from another where it is left out, and holds no credentials.
     pub(super) version: Option<String>,
 }
@@ -170,6 +172,7 @@ pub(super) fn bytes(
         private_scopes: private_scopes(path, &masked),
         is_generated: false,
         mentions: Vec::new(),
+        started: started::stems(path, &masked),
         secrets,
         has_values,
         script,
@@ -194,6 +197,7 @@ fn left_out(reason: Exclusion, size: u64) -> Inspection {
         private_scopes: Vec::new(),
         is_generated: false,
         mentions: Vec::new(),
+        started: Vec::new(),
         version: None,
     }
 }

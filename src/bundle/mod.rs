@@ -265,6 +265,7 @@ impl Bundle {
                 files: Vec::new(),
                 scripts: BTreeMap::new(),
                 inline_metadata: BTreeSet::new(),
+                started: BTreeSet::new(),
                 secrets: Vec::new(),
                 skipped: Vec::new(),
                 excluded: BTreeMap::new(),

@@ -1,6 +1,9 @@
 //! One side of a workspace, such as its work tree or a diff's base, from its listing to a bundle.
 
+use std::collections::BTreeSet;
+
 use goosy_protocol::reading::adoption::{self, Candidate};
+use goosy_protocol::reading::started;
 use goosy_protocol::{ApiError, Exclusion, RelPath, SkippedFile};
 
 use super::listing::Listing;
@@ -49,8 +52,10 @@ impl Collector<'_> {
             bundle.skip(file);
         }
         bundle.passed_over = selection.passed_over.clone();
+        let mut stems = BTreeSet::new();
         for (file, (mut inspection, text)) in selection.files.into_iter().zip(inspections) {
             let Some(doubt) = file.doubt else {
+                stems.extend(std::mem::take(&mut inspection.started));
                 let source = text.map_or(Source::Unread(file.origin), Source::Masked);
                 bundle.add(file.path, inspection, source);
                 continue;
@@ -61,6 +66,7 @@ impl Collector<'_> {
             bundle.add_secrets(inspection.secrets);
             *bundle.passed_over.entry(doubt.group).or_default() += 1;
         }
+        bundle.manifest.started = started::files(&stems, &bundle.manifest.files);
         for (group @ (path, reason), count) in &bundle.passed_over {
             *bundle.manifest.excluded.entry(*reason).or_default() += count;
             // Named so that a finding in there is not taken for fixed. An image has none.

@@ -7,6 +7,7 @@ use crate::harness::{INJECTION, Sandbox, each, secret};
 const SHELL: &str = "import os\ndef run(host):\n    os.system('ping ' + host)\n";
 const EXPRESS: &str = "const app = require('express')();
 app.get('/', (req, res) => require('child_process').exec(req.query.c));\n";
+const SINATRA: &str = "require 'sinatra'\nget('/') { system(params[:c]) }";
 const POINTER: &str = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n";
 
 fn committed(files: &[(&str, &str)]) -> Sandbox {
@@ -72,6 +73,12 @@ func H(w http.ResponseWriter, r *http.Request) { exec.Command(\"sh\", \"-c\", r.
         (&[("public/test/a.php", php)], "public/test/a.php:1"),
         (&[("bin/console", php)], "bin/console:1"),
         (&[("head.tpl", php)], "head.tpl:1"),
+        (&[("index", &format!("<h1>a</h1>\n{php}"))], "index:2"),
+        (&[("Rakefile", SINATRA)], "Rakefile:2"),
+        (&[("config.ru", SINATRA)], "config.ru:2"),
+        (&[("a.gemspec", SINATRA)], "a.gemspec:2"),
+        (&[("SConstruct", INJECTION)], "SConstruct:10"),
+        (&[("Jakefile", EXPRESS)], "Jakefile:2"),
         (
             &[
                 ("a.js", "require(\n  './vendor/h'\n)"),
@@ -141,6 +148,85 @@ fn what_a_command_starts_is_the_projects() {
     ] {
         let report = committed(&[(name, text), ("dist/a.js", EXPRESS)]).report(&[], code);
         assert_eq!(places(&report).len(), code as usize, "{text}");
+    }
+}
+
+#[test]
+fn an_example_that_a_command_starts_is_the_program() {
+    let (script, module) = (("examples/a.js", EXPRESS), ("examples/a.py", INJECTION));
+    let start = r#"{"scripts": {"build": "tsc", "start": "node examples/a"}}"#;
+    for (starter, started, code) in [
+        (
+            ("Dockerfile", r#"CMD ["node", "/app/examples/a.js"]"#),
+            script,
+            1,
+        ),
+        (("package.json", start), script, 1),
+        (
+            ("web/package.json", start),
+            ("web/examples/a/index.js", EXPRESS),
+            1,
+        ),
+        (("Procfile", "web: gunicorn examples.a:app"), module, 1),
+        (("docker/Dockerfile", "CMD python -m examples.a"), module, 1),
+        (
+            ("Dockerfile", "CMD python speed_test.py"),
+            ("speed_test.py", INJECTION),
+            1,
+        ),
+        (
+            ("Dockerfile", "CMD pytest speed_test.py"),
+            ("speed_test.py", INJECTION),
+            0,
+        ),
+        (
+            ("Dockerfile", "CMD node tests/a.js"),
+            ("tests/a.js", EXPRESS),
+            0,
+        ),
+        (("Dockerfile", "CMD node examples/b.js"), script, 0),
+        (("examples/Dockerfile", "CMD node examples/a.js"), script, 0),
+    ] {
+        let report = committed(&[starter, started]).report(&[], code);
+        assert_eq!(places(&report).len(), code as usize, "{starter:?}");
+    }
+    let sandbox = committed(&[script]);
+    sandbox.write("package.json", start).report(&["--diff"], 1);
+    sandbox.commit().write("a.py", "").report(&["--diff"], 0);
+}
+
+#[test]
+fn an_image_is_read_if_it_has_a_script_and_is_fixed_once_it_has_none() {
+    let flaw = "document.write(location.hash)";
+    let sandbox = Sandbox::new();
+    for (path, image) in [
+        (
+            "a.svg",
+            format!("<svg>\n<script><![CDATA[{flaw}]]></script></svg>"),
+        ),
+        (
+            "a.svg",
+            format!("<svg>\n<script>if (a &lt; 1 &amp;&amp; b) {flaw}</script></svg>"),
+        ),
+        (
+            "a.svg",
+            format!("<s:svg>\n<s:script>{flaw}</s:script></s:svg>"),
+        ),
+        (
+            "a.svg",
+            format!("<?xml version='1.0'?>\n<svg onload='{flaw}'></svg>"),
+        ),
+        (
+            "a.svg",
+            format!("<svg>\n<a xlink:href='javascript:{flaw}'></a></svg>"),
+        ),
+        ("a.xsl", format!("<html>\n<script>{flaw}</script></html>")),
+    ] {
+        let report = sandbox.write(path, &image).report(&["--fail-on", "low"], 1);
+        assert_eq!(places(&report), [format!("{path}:2")], "{image}");
+        let report = sandbox.write(path, "<svg/>").report(&[], 0);
+        assert_eq!(report["summary"]["fixed"], 1);
+        assert_eq!(report["coverage"]["files_analyzed"], 0);
     }
 }
 
@@ -367,7 +453,6 @@ export function GET(request) { exec(request.nextUrl.searchParams.get('c')); }";
     let module = calling("tools").replace("import run", "import speed_test");
     let module = module.replace("run(host)", "speed_test.run(host)");
     let php = "<?php system($_GET['c']);";
-    let ruby = "require 'sinatra'\nget('/') { system(params[:c]) }";
     let java = "package shop.examples;
 public class B extends javax.servlet.http.HttpServlet {
   protected void doGet(javax.servlet.http.HttpServletRequest q, javax.servlet.http.HttpServletResponse r) throws Exception {
@@ -389,7 +474,7 @@ public class B extends javax.servlet.http.HttpServlet {
         ),
         (
             ("lib/a.rb", "require_relative 'speed_test'"),
-            ("lib/speed_test.rb", ruby),
+            ("lib/speed_test.rb", SINATRA),
         ),
         (
             ("src/shop/A.java", "import shop.examples.B; class A {}"),

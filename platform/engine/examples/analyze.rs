@@ -37,6 +37,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             Mode::Fast
         },
         repo_config: true,
+        ..Options::default()
     };
     for name in args.iter().filter_map(|arg| arg.strip_prefix("--summary=")) {
         write!(

@@ -1,5 +1,6 @@
 //! What goes into an analysis and what comes out. All of it can cross a process boundary.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use goosy_protocol::{Confidence, Gap, Mode, RelPath, Severity, TraceStep};
@@ -18,6 +19,8 @@ pub struct Options {
     pub mode: Mode,
     /// Whether `goosy:ignore` comments and the models in `.goosy/models` count.
     pub repo_config: bool,
+    /// The files that a command starts, which are no examples or tests whatever their names.
+    pub started: BTreeSet<RelPath>,
 }
 
 /// What the engine is doing, so that a supervisor can tell which file brought it down.

@@ -1,6 +1,7 @@
 //! What a file is to the engine, told from its path alone.
 
 use goosy_protocol::RelPath;
+use goosy_protocol::reading::conventions::{EXAMPLE_FOLDERS, TEST_FOLDERS};
 use goosy_protocol::reading::{Language as Written, Script};
 use serde::{Deserialize, Serialize};
 
@@ -67,17 +68,6 @@ fn is_generator_template(path: &RelPath) -> bool {
 /// Whether the conventions of test runners and project layouts mark this file as a test or an
 /// example. A name that merely contains "test" does not.
 pub(crate) fn is_test_or_example(path: &RelPath) -> bool {
-    const FOLDERS: &[&str] = &[
-        "test",
-        "tests",
-        "Tests",
-        "__tests__",
-        "__mocks__",
-        "cypress",
-        "testdata",
-        "examples",
-        "_examples",
-    ];
     // A web framework maps the folders below these to addresses: `api/test/` is a live route.
     // Below `main`, Java's folders are the names of packages.
     const LIVE: &[&str] = &[
@@ -89,13 +79,12 @@ pub(crate) fn is_test_or_example(path: &RelPath) -> bool {
         "public",
         "main",
     ];
+    let is_aside =
+        |folder: &str| TEST_FOLDERS.contains(&folder) || EXAMPLE_FOLDERS.contains(&folder);
     let name = path.file_name();
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     // Next.js serves these from any folder below `app`.
-    let mut below_app = path
-        .as_str()
-        .split('/')
-        .take_while(|it| !FOLDERS.contains(it));
+    let mut below_app = path.as_str().split('/').take_while(|it| !is_aside(it));
     if matches!(stem, "route" | "page") && below_app.any(|it| it == "app") {
         return false;
     }
@@ -103,7 +92,7 @@ pub(crate) fn is_test_or_example(path: &RelPath) -> bool {
         .as_str()
         .split('/')
         .take_while(|part| !LIVE.contains(part));
-    folders.any(|part| FOLDERS.contains(&part) || (part == "spec" && extension == "rb"))
+    folders.any(|part| is_aside(part) || (part == "spec" && extension == "rb"))
         || [
             "src/test/",
             "src/it/",
@@ -218,6 +207,10 @@ impl Form {
                     Self::Embedded(Page::Blade),
                     Self::Embedded(Page::Html),
                 ];
+            }
+            // An image is no template, whatever name a program renders.
+            Some(Written::Markup) if Script::behind(path).is_some() => {
+                return vec![Self::Embedded(Page::Html)];
             }
             Some(Written::Markup) => Self::Markup,
             Some(Written::Ejs) => Self::Embedded(Page::Ejs),

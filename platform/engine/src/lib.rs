@@ -103,6 +103,8 @@ impl Engine {
                 match lowered {
                     Ok(module) => modules.push(Unit {
                         source: file,
+                        is_test: files::is_test_or_example(&file.path)
+                            && !options.started.contains(&file.path),
                         hash,
                         module,
                     }),

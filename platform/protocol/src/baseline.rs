@@ -1,5 +1,7 @@
 //! What a scan is compared with, to tell the new findings from the old.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Confidence, FileEntry, FindingId, Kind, RelPath, SecretRecord, Severity};
@@ -18,6 +20,9 @@ pub struct Baseline {
     /// For people, such as `commit 1a2b3c4d`.
     pub name: String,
     pub earlier: Earlier,
+    /// What the manifest's `started` is for a diff's base.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub started: BTreeSet<RelPath>,
     /// Files that only the workspace's present configuration excludes. They are in the manifest.
     #[serde(default)]
     pub newly_excluded: Vec<RelPath>,

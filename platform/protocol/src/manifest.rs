@@ -30,6 +30,9 @@ pub struct Manifest {
     /// The Python scripts, of either side of a diff, that list their own dependencies.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub inline_metadata: BTreeSet<RelPath>,
+    /// The source files that a command starts, which are no examples or tests whatever their names.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub started: BTreeSet<RelPath>,
     #[serde(default)]
     pub secrets: Vec<SecretRecord>,
     /// Files, and whole folders, that were left out. The platform decides which of them are gaps.
@@ -87,7 +90,8 @@ impl Manifest {
 
     /// The base of a diff, as a scan of its own.
     pub fn base(&self) -> Option<Self> {
-        let Earlier::Files { files, secrets } = &self.baseline.as_ref()?.earlier else {
+        let baseline = self.baseline.as_ref()?;
+        let Earlier::Files { files, secrets } = &baseline.earlier else {
             return None;
         };
         Some(Self {
@@ -99,6 +103,7 @@ impl Manifest {
             files: files.clone(),
             scripts: self.scripts.clone(),
             inline_metadata: self.inline_metadata.clone(),
+            started: baseline.started.clone(),
             secrets: secrets.clone(),
             skipped: Vec::new(),
             excluded: BTreeMap::new(),

@@ -73,11 +73,26 @@ impl<'a> Job<'a> {
             options: Options {
                 mode: scan.mode.parse()?,
                 repo_config: manifest.repo_config,
+                started: manifest.started.clone(),
             },
             scripts: manifest.scripts.clone(),
             progress: watch::Sender::default(),
             fix: None,
         })
+    }
+
+    /// The same job, for the `base` of its diff.
+    pub(crate) fn for_base(&self, base: &Manifest) -> Self {
+        Self {
+            cache: self.cache.clone(),
+            options: Options {
+                started: base.started.clone(),
+                ..self.options
+            },
+            scripts: self.scripts.clone(),
+            progress: self.progress.clone(),
+            ..*self
+        }
     }
 
     /// The texts of all `hashes`.

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use goosy_protocol::reading::adoption::{self, Candidate, Doubt, Group};
 use goosy_protocol::reading::{
     MAX_SEARCHED_BYTES, Mention, Script, conventions, has_inline_metadata, is_lfs_pointer,
-    mentions, notebook, private_scopes, size_limit, with_line_feeds,
+    mentions, notebook, private_scopes, size_limit, started, with_line_feeds,
 };
 use goosy_protocol::{
     Exclusion, FileEntry, Imports, Kind, MANIFEST_VERSION, Manifest, RelPath, SecretRecord,
@@ -131,6 +131,9 @@ pub(crate) fn unpack_bare(
         });
     }
     manifest.files.sort_by(|a, b| a.path.cmp(&b.path));
+    let stems = (manifest.files.iter())
+        .filter_map(|file| Some(started::stems(&file.path, uploaded.get(&file.blake3)?)));
+    manifest.started = started::files(&stems.flatten().collect(), &manifest.files);
     let texts = mask(&mut manifest, uploaded);
     // Each file's size was judged before decoding, which can make it larger.
     let limits = Limits {
@@ -157,6 +160,7 @@ fn empty_manifest(project: Option<String>, all_source: bool) -> Manifest {
         files: Vec::new(),
         scripts: BTreeMap::new(),
         inline_metadata: BTreeSet::new(),
+        started: BTreeSet::new(),
         secrets: Vec::new(),
         skipped: Vec::new(),
         excluded: BTreeMap::new(),

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::SourceFile;
 use crate::digest::digest;
-use crate::files::{Language, is_test_or_example};
+use crate::files::Language;
 use crate::ir::{Function, Module, Span, Sym};
 use crate::language::Traits;
 use crate::memory::Digest;
@@ -44,6 +44,8 @@ struct Home<'a> {
 /// A file that was lowered.
 pub(crate) struct Unit<'a> {
     pub(crate) source: &'a SourceFile,
+    /// Whether it is a test or an example, unless the program imports it.
+    pub(crate) is_test: bool,
     /// Of its text.
     pub(crate) hash: Digest,
     pub(crate) module: Arc<Module>,
@@ -139,6 +141,7 @@ impl<'a> Program<'a> {
         for (
             Unit {
                 source,
+                is_test,
                 hash,
                 module,
             },
@@ -175,7 +178,7 @@ impl<'a> Program<'a> {
             files.push(File {
                 path: &source.path,
                 text: &source.text,
-                is_test: is_test_or_example(&source.path),
+                is_test: *is_test,
                 index,
                 hash: *hash,
                 top_level: ids[0],

@@ -86,7 +86,7 @@ proptest! {
     ) {
         let mut files = project.get(&PROJECTS).clone();
         let mode = if is_deep { Mode::Deep } else { Mode::Fast };
-        let (options, mut engine) = (Options { mode, repo_config: true }, Engine::default());
+        let (options, mut engine) = (Options { mode, repo_config: true, ..Options::default() }, Engine::default());
         engine.analyze(&files, &options, &|_| {});
         for (step, (which, edit)) in edits.iter().enumerate() {
             let at = which.index(files.len());

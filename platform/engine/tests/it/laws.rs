@@ -121,6 +121,7 @@ fn sinks(limits: Limits, files: &[SourceFile]) -> BTreeSet<String> {
     let options = Options {
         mode: Mode::Deep,
         repo_config: true,
+        ..Options::default()
     };
     let flaws = Engine::with_limits(limits)
         .analyze(files, &options, &|_| {})

@@ -25,6 +25,7 @@ fn analyze_as(mode: Mode, files: &[SourceFile]) -> Analysis {
         &Options {
             mode,
             repo_config: true,
+            ..Options::default()
         },
         &|_| {},
     )

@@ -72,6 +72,7 @@ fn an_ignore_comment_needs_a_reason_and_the_repository_s_configuration() {
                 &Options {
                     mode: Mode::Fast,
                     repo_config,
+                    ..Options::default()
                 },
                 &|_| {},
             )

@@ -14,6 +14,7 @@ fn summary(code: &str) -> Vec<String> {
     let options = Options {
         mode: Mode::Fast,
         repo_config: true,
+        ..Options::default()
     };
     let text = Engine::default().summaries(&files, &options, "f");
     text.lines()

@@ -32,6 +32,16 @@ const BUILT: &[&str] = &[
     "__pycache__",
     "htmlcov",
 ];
+pub const TEST_FOLDERS: &[&str] = &[
+    "test",
+    "tests",
+    "Tests",
+    "__tests__",
+    "__mocks__",
+    "cypress",
+    "testdata",
+];
+pub const EXAMPLE_FOLDERS: &[&str] = &["examples", "_examples"];
 /// These are also words that a project may use for its own code, so their place decides.
 const MAYBE_VENDORED: &[&str] = &["third-party", "third_party", "vendor", "vendored"];
 const MAYBE_BUILT: &[&str] = &["_build", "build", "coverage", "dist", "out", "target"];

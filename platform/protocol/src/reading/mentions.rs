@@ -7,9 +7,8 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::{Language, Script};
+use super::{Language, Script, commands};
 use crate::RelPath;
 
 /// The last is how PM2's settings name what it starts.
@@ -23,28 +22,9 @@ const IMPORT_WORDS: [&str; 8] = [
     "LOAD_PATH",
     "script:",
 ];
-/// Parts of the names of a package's scripts that write code.
-const BUILD_STEPS: [&str; 6] = ["build", "bundle", "compile", "prepa", "prepublish", "tsc"];
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 /// A longer line is no import statement, and a longer tag no `<script src>`.
 const LONGEST_LINE: usize = 400;
-/// What starts the line of a command: in a Dockerfile, in the settings of a container or a
-/// service, and in a shell script.
-const COMMAND_WORDS: [&str; 12] = [
-    "cmd ",
-    "entrypoint ",
-    "command:",
-    "command=",
-    "command =",
-    "entrypoint:",
-    "args:",
-    "startcommand:",
-    "execstart=",
-    "exec ",
-    "node ",
-    "nohup ",
-];
-const COMMAND_EXTENSIONS: [&str; 6] = ["conf", "ini", "service", "sh", "yaml", "yml"];
 
 /// A folder's name in a path, with what stands on either side of it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -71,8 +51,10 @@ pub fn mentions(path: &RelPath, text: &str, names: &BTreeSet<String>) -> Vec<Men
     let language = Language::of(alias.as_ref().unwrap_or(path));
     let modules = match language {
         Some(language) => imports(language, text, names),
-        None if path.file_name() == "package.json" => entry_points(text),
-        None => commands(path, text),
+        None if commands::builds(path, text) => Vec::new(),
+        None => (commands::of(path, text).iter())
+            .flat_map(|command| commands::paths(command))
+            .collect(),
     };
     let served = language.map(|_| script_sources(text)).unwrap_or_default();
     let is_javascript = language.is_some_and(Language::is_javascript);
@@ -141,67 +123,6 @@ fn script_sources(text: &str) -> Vec<(&str, bool)> {
         sources.extend(paths.map(|path| (path, is_module)));
     }
     sources
-}
-
-/// The words that may be paths of what a container, a service or a shell script runs.
-fn commands(path: &RelPath, text: &str) -> Vec<String> {
-    let name = path.file_name().to_ascii_lowercase();
-    let is_procfile = name.starts_with("procfile");
-    let may_start = name.contains("dockerfile")
-        || name.contains("containerfile")
-        || path
-            .extension()
-            .is_some_and(|it| COMMAND_EXTENSIONS.contains(&it))
-        || text.starts_with("#!");
-    if !is_procfile && !may_start {
-        return Vec::new();
-    }
-    let (mut words, mut command) = (Vec::new(), None);
-    for line in text.lines().filter(|it| !it.trim_start().starts_with('#')) {
-        let content = line.trim_start().to_ascii_lowercase();
-        let depth = line.len() - content.len();
-        let item = content.trim_start_matches("- ");
-        let starts = is_procfile || COMMAND_WORDS.iter().any(|it| item.starts_with(it));
-        // A command goes on in deeper lines, in the items of a list, and after a backslash.
-        let goes_on = |&(start, is_cut): &(usize, bool)| {
-            is_cut || depth > start || (depth == start && content.starts_with("- "))
-        };
-        let start = command.filter(goes_on).map(|it| it.0);
-        command = (start.or(starts.then_some(depth))).map(|it| (it, line.ends_with('\\')));
-        if command.is_some() {
-            words.extend(line.split([' ', '\t', '"', '\'', ',', '[', ']', '=', '\\']));
-        }
-    }
-    words.retain(|word| !word.is_empty());
-    let paths = words.iter().zip([&""].into_iter().chain(&words));
-    // A bare word is as often a task, as in `npm run build`.
-    let paths = paths.filter(|(word, before)| word.contains(['/', '.']) || **before == "node");
-    let paths = paths.map(|(word, _)| match word.contains('/') {
-        true => (*word).to_owned(),
-        // Python's `vendor.app:main`.
-        false => word.replace(['.', ':'], "/"),
-    });
-    paths.collect()
-}
-
-/// The words that may be paths of what a package runs, unless it has a step that could build them.
-fn entry_points(package: &str) -> Vec<String> {
-    let package: Value = serde_json::from_str(package).unwrap_or_default();
-    let mut scripts = package["scripts"].as_object().into_iter().flatten();
-    if scripts.any(|(name, _)| BUILD_STEPS.iter().any(|it| name.contains(it))) {
-        return Vec::new();
-    }
-    let places = ["/main", "/module", "/exports", "/bin", "/scripts/start"];
-    let mut pending = Vec::from_iter(places.iter().filter_map(|it| package.pointer(it)));
-    let mut words = Vec::new();
-    while let Some(value) = pending.pop() {
-        match value {
-            Value::String(text) => words.extend(text.split_whitespace().map(str::to_owned)),
-            Value::Object(named) => pending.extend(named.values()),
-            _ => {}
-        }
-    }
-    words
 }
 
 /// The paths in those imports that hold one of `names`.

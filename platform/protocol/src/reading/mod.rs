@@ -1,11 +1,13 @@
 //! What client and platform must agree on about how a file is read.
 
 pub mod adoption;
+mod commands;
 pub mod conventions;
 mod language;
 mod mentions;
 pub mod notebook;
 mod private;
+pub mod started;
 
 use std::borrow::Cow;
 

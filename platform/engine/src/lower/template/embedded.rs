@@ -6,16 +6,16 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::handlers;
+use super::{blade, handlers};
 use crate::files::Page;
 use crate::lower::minified::{is_dense, is_minified};
 use crate::syntax::compiled;
 
-static SCRIPT_END: LazyLock<Regex> = LazyLock::new(|| compiled(r"</(?i-u:script)"));
+static SCRIPT_END: LazyLock<Regex> = LazyLock::new(|| compiled(r"</(?-u:\w+:)?(?i-u:script)"));
 
 /// Whether a page may have code of its own, and not only scripts that it loads.
 pub(crate) fn has_script(source: &str) -> bool {
-    static START: LazyLock<Regex> = LazyLock::new(|| compiled(r"<(?i-u:script)[^>]*>"));
+    static START: LazyLock<Regex> = LazyLock::new(|| compiled(r"<(?-u:\w+:)?(?i-u:script)[^>]*>"));
     let mut from = 0;
     let has_body = SCRIPT_END.find_iter(source).any(|end| {
         let before = source[std::mem::replace(&mut from, end.end())..end.start()].trim_end();
@@ -34,7 +34,11 @@ pub(crate) fn code_of(page: Page, source: &str) -> String {
     };
     match page {
         Page::Html | Page::Component => code.scripts(page),
-        Page::Blade => code.blade(),
+        Page::Blade => {
+            for (at, php) in blade::php(source) {
+                code.put(at, &php);
+            }
+        }
         Page::Ejs | Page::Erb | Page::Jsp => code.tags(page),
     }
     if page == Page::Jsp {
@@ -81,7 +85,11 @@ impl Code<'_> {
         for body in server_code.into_iter().chain(bodies) {
             let text = &self.source[body.clone()];
             self.put(body.start - 1, ";");
-            self.put(body.start, &without_cdata(fill(text)));
+            let code = match is_xml(self.source) && !text.contains("<![CDATA[") {
+                true => handlers::unescaped(&fill(text)).into(),
+                false => without_cdata(fill(text)),
+            };
+            self.put(body.start, &code);
             self.put(body.end, "\n;");
             if is_minified(text) {
                 self.blank_dense_lines(body);
@@ -129,33 +137,6 @@ impl Code<'_> {
                     self.close_call(whole.end());
                 }
                 None => self.put(whole.end() - 1, "\n"),
-            }
-        }
-    }
-
-    /// Each of Blade's tags becomes one of PHP's.
-    fn blade(&mut self) {
-        static TAG: LazyLock<Regex> = LazyLock::new(|| {
-            compiled(concat!(
-                r"(?s)\{\{--.*?--\}\}|@\{\{|@verbatim.*?@endverbatim|(<\?(?:php|=).*?(?:\?>|\z))",
-                r"|@php[ \t\r\n]+([^( \t\r\n].*?)@endphp|\{\{(.*?)\}\}|\{!!(.*?)!!\}",
-            ))
-        });
-        for found in TAG.captures_iter(self.source) {
-            let mut groups = found.iter().zip(["", "", "<?", "<?", "<?="]).skip(1);
-            let Some((code, opening)) = groups.find_map(|(code, it)| Some((code?, it))) else {
-                continue;
-            };
-            self.keep(code.range());
-            if !opening.is_empty() {
-                // The output of a view's variable is reported from the markup, which has its fix.
-                let mut names = code.as_str().split('$').skip(1);
-                let has_variable = names.any(|it| !it.starts_with('_'));
-                self.put(
-                    found.get_match().start(),
-                    if has_variable { "<?" } else { opening },
-                );
-                self.put(code.end(), "?>");
             }
         }
     }
@@ -212,6 +193,11 @@ fn filled_in(text: &str) -> Cow<'_, str> {
     })
 }
 
+/// In XML, a script's `<` and `&` are written as references.
+fn is_xml(source: &str) -> bool {
+    (["<?xml", "<svg"].iter()).any(|it| source.trim_start().starts_with(it))
+}
+
 /// XML wraps code in these marks.
 fn without_cdata(script: Cow<'_, str>) -> Cow<'_, str> {
     let inside = script.trim_start().strip_prefix("<![CDATA[");
@@ -231,11 +217,13 @@ fn front_matter(source: &str) -> Option<Range<usize>> {
 /// Where the code of each `<script>` is.
 fn script_bodies(source: &str) -> Vec<Range<usize>> {
     static START: LazyLock<Regex> = LazyLock::new(|| {
-        compiled(r#"(?s)<(?i-u:script\b)(?:=\s*"[^"\n]*"|=\s*'[^'\n]*'|<[?%][^\n]*?[?%]>|[^>])*>"#)
+        compiled(
+            r#"(?s)<(?-u:\w+:)?(?i-u:script\b)((?:=\s*"[^"\n]*"|=\s*'[^'\n]*'|<[?%][^\n]*?[?%]>|[^>])*)>"#,
+        )
     });
     let (mut bodies, mut from) = (Vec::new(), 0);
-    while let Some(start) = START.find_at(source, from) {
-        let attributes = &source[start.start() + "<script".len()..start.end() - 1];
+    while let Some(tag) = START.captures_at(source, from) {
+        let (start, attributes) = (tag.get_match(), &tag[1]);
         // XHTML and components may close an element in its tag. `<script-editor>` is no script.
         if (attributes.ends_with('/') && attributes.contains('=')) || attributes.starts_with('-') {
             from = start.end();

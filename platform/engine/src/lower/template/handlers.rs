@@ -15,7 +15,7 @@ const OPENING: &str = ";()=>{";
 static ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| {
     compiled(concat!(
         r#"[ \t\r\n_>}](?:(?i-u:on[a-z]{3,24}) *= *(?:"[^"]*"|'[^']*'|[A-Za-z][^ \t\r\n>]*)"#,
-        r#"|(?i-u:href)=(?:"(?i-u:javascript):[^"]*"|'(?i-u:javascript):[^']*'))"#,
+        r#"|(?i-u:(?:xlink:)?href)=(?:"(?i-u:javascript):[^"]*"|'(?i-u:javascript):[^']*'))"#,
     ))
 });
 
@@ -55,7 +55,7 @@ fn function(attribute: &str, spare: usize) -> Option<String> {
 }
 
 /// With spaces in the rest of each character reference's place.
-fn unescaped(code: &str) -> String {
+pub(super) fn unescaped(code: &str) -> String {
     const REFERENCES: [(&str, &str); 9] = [
         ("&amp;&amp;", "&&        "),
         ("=&gt;", "=>   "),

@@ -1,10 +1,12 @@
 //! Jinja and its relatives, Handlebars, Pug, Thymeleaf and Blade, as far as they decide which of
 //! a context's values are written out unescaped.
 
+use std::cell::LazyCell;
 use std::sync::LazyLock;
 
 use regex::{Match, Regex};
 
+use super::blade;
 use crate::ir::{Block, Expr, Item, Op, Span, Stmt, Sym};
 use crate::lower::Builder;
 use crate::syntax::compiled;
@@ -50,6 +52,7 @@ static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
 pub(crate) fn lower(builder: &mut Builder, source: &str, is_pug: bool) -> Block {
     let mut out = Block::new();
     let mut escapes = true;
+    let own = LazyCell::new(|| blade::own_variables(source));
     let tags = if is_pug { &PUG } else { &TAGS };
     for tag in tags.captures_iter(source) {
         let span = span_of(tag.get_match(), 0);
@@ -90,6 +93,7 @@ pub(crate) fn lower(builder: &mut Builder, source: &str, is_pug: bool) -> Block 
         } else if let Some(written) = part("raw")
             .or(part("output").filter(|output| !escapes || UNESCAPES.is_match(output.as_str())))
             && !ESCAPES.is_match(written.as_str())
+            && !(tag[0].starts_with("{!!") && blade::shows(written.as_str(), &own))
         {
             let value = values(builder, written);
             out.push(Stmt::Eval(

@@ -4,6 +4,7 @@
 //! language's lowering reads the rest. The others have a few constructs that matter, which `markup`
 //! finds.
 
+mod blade;
 pub(super) mod embedded;
 mod handlers;
 pub(super) mod markup;
