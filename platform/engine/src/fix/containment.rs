@@ -26,12 +26,7 @@ pub(super) fn locate<'a>(
             _ => folder(site, &reader(built)?),
         }
     };
-    let is_traced = |path: &&Node<'a>| site.definition(**path).is_ok_and(|it| site.is_traced(it));
-    let path = *args
-        .iter()
-        .find(is_traced)
-        .or(args.first())
-        .ok_or(NO_FOLDER)?;
+    let path = site.traced_among(args).ok_or(NO_FOLDER)?;
     Ok((path, folder_of(path)?))
 }
 

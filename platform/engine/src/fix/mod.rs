@@ -12,9 +12,12 @@ mod go;
 mod html;
 mod java;
 mod javascript;
+mod mybatis;
+mod options;
 mod php;
 mod printf;
 mod python;
+mod redirect;
 mod rewrite;
 mod ruby;
 mod secret;
@@ -23,6 +26,8 @@ mod shell;
 mod site;
 mod sql;
 mod template;
+#[cfg(test)]
+mod tests;
 mod text;
 mod variable;
 
@@ -118,10 +123,13 @@ fn rewrite(
 ) -> Attempt<(Vec<Edit>, String)> {
     let trace = flaw.map_or(&[][..], |flaw| &flaw.trace);
     let Some(dialect) = Dialect::of(&file.path) else {
-        return template::escape(files, file, finding, trace);
+        return match &*finding.rule_id {
+            "sql-injection" => mybatis::bind_in_xml(file, finding),
+            _ => template::escape(files, file, finding, trace),
+        };
     };
     let tree = Tree::parse(dialect, &file.text).ok_or(UNUSUAL)?;
-    let site = Site::new(files, file, &tree, finding, trace).ok_or(UNUSUAL)?;
+    let site = Site::new(files, file, &tree, finding, flaw).ok_or(UNUSUAL)?;
     let rewrite = match dialect.language() {
         Language::Python => python::rewrite(&site),
         Language::JavaScript => javascript::rewrite(&site),

@@ -4,18 +4,23 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::options;
 use super::rewrite::{Attempt, Refusal};
 use super::site::Site;
 use super::text::{self, Piece, Pieces, pattern};
 use crate::syntax::Node;
 
 pub(super) const NOTE: &str = "The program now runs without a shell, and each value is one argument, \
-    spaces and all. A value that starts with `-` can still be taken for an option: refuse such \
-    values, or put `--` before them. A missing program is now an error, not exit code 127.";
+    spaces and all. Unless the options end before it, one that starts with `-` can still be \
+    taken for an option: refuse such values, or put `--` before them. A missing program is now \
+    an error, not exit code 127.";
 
 pub(super) const QUOTED_NOTE: &str = "Each value is now quoted for the shell, and is one argument, \
-    spaces and all. A value that starts with `-` can still be taken for an option: refuse such \
-    values, or put `--` before them.";
+    spaces and all. Unless the options end before it, one that starts with `-` can still be \
+    taken for an option: refuse such values, or put `--` before them.";
+
+pub(super) const HANDED_ON: Refusal = "The command line goes to a function of the project, which gives \
+    it to a shell. Have that function take a program and a list of arguments.";
 
 const INSIDE_QUOTES: Refusal = "A value shares the shell's quotes with other text, where quoting it \
     again would undo them. Put that argument together first, and quote it as a whole.";
@@ -79,7 +84,7 @@ const NO_PLAIN_PROGRAM: &[&str] = &[
 pub(super) fn words<'a>(site: &Site<'a>, pieces: &[Piece<'a>]) -> Attempt<Vec<Vec<Piece<'a>>>> {
     let mut words = Vec::new();
     let (mut word, mut quote) = (None::<Vec<Piece<'a>>>, None);
-    for piece in pieces {
+    for piece in &options::end_in_line(site, pieces) {
         let Piece::Text(text) = piece else {
             word.get_or_insert_default().push(piece.clone());
             continue;
@@ -133,7 +138,7 @@ pub(super) fn quotable<'a>(site: &Site<'a>, pieces: &[Piece<'a>]) -> Attempt<Vec
     // The open quote, and the text of the simple command so far.
     let (mut quote, mut command) = (None, String::new());
     let mut closes = None;
-    for piece in pieces {
+    for piece in &options::end_in_line(site, pieces) {
         let Piece::Text(text) = piece else {
             if let Some(open) = quote.take() {
                 let Some(Piece::Text(before)) = bare.pop() else {

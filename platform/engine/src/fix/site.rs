@@ -4,9 +4,9 @@ use goosy_protocol::{Finding, StepKind, TraceStep, fix};
 
 use super::rewrite::{Attempt, Refusal};
 use super::shape::Call;
-use crate::SourceFile;
 use crate::ir::Span;
 use crate::syntax::{Node, Tree};
+use crate::{Flaw, SourceFile};
 
 const NO_PLACE: Refusal =
     "This stands in the middle of a statement, where no line can be put before it.";
@@ -20,6 +20,8 @@ pub(super) struct Site<'a> {
     pub(super) span: Span,
     /// The smallest node around them.
     pub(super) sink: Node<'a>,
+    /// Whether `sink` calls one of the project's functions, which hands the text on to the real one.
+    pub(super) is_handed_on: bool,
     trace: &'a [TraceStep],
 }
 
@@ -29,7 +31,7 @@ impl<'a> Site<'a> {
         file: &'a SourceFile,
         tree: &'a Tree<'a>,
         finding: &'a Finding,
-        trace: &'a [TraceStep],
+        flaw: Option<&'a Flaw>,
     ) -> Option<Self> {
         let (start, end) = (
             (finding.line, finding.column),
@@ -43,7 +45,8 @@ impl<'a> Site<'a> {
             tree,
             finding,
             span,
-            trace,
+            is_handed_on: flaw.is_some_and(|it| it.sink.is_some()),
+            trace: flaw.map_or(&[], |it| &it.trace),
         })
     }
 
@@ -54,6 +57,20 @@ impl<'a> Site<'a> {
     /// The call that the finding is about. In a chain over several lines, its span is only the end.
     pub(super) fn call(&self) -> Attempt<Call<'a>> {
         Call::of(self.sink).ok_or(super::UNUSUAL)
+    }
+
+    /// The one of `args` that brings the untrusted data, or else the first.
+    pub(super) fn traced_among(&self, args: &[Node<'a>]) -> Option<Node<'a>> {
+        let is_traced = |arg: &&Node<'a>| self.definition(**arg).is_ok_and(|it| self.is_traced(it));
+        args.iter().find(is_traced).or(args.first()).copied()
+    }
+
+    /// The code of the call at which the trace ends.
+    pub(super) fn last_call(&self) -> Option<&'a str> {
+        let step = self.trace.last()?;
+        let file = self.files.iter().find(|file| file.path == step.path)?;
+        let (start, end) = ((step.line, step.column), (step.end_line, step.end_column));
+        Some(span_in(file, start, end)?.text(&file.text))
     }
 
     /// The nodes around `node`, innermost first.

@@ -23,8 +23,11 @@ pub(super) const COUNT: Refusal = "This driver does not take text for LIMIT or O
 pub(super) const MIXED: Refusal =
     "The statement has parameters already, in a form that cannot be added to.";
 
+const NOT_PASSED_ON: Refusal = "The function that runs this statement passes no parameters on to the \
+    driver. Give it a list of them first.";
+
 /// Stands for a value while a statement is read. No source file holds one.
-const HOLE: char = '\0';
+pub(super) const HOLE: char = '\0';
 
 /// Code that puts SQL's own quotes or words into a string.
 static SPELLS_SQL: LazyLock<Regex> = LazyLock::new(|| {
@@ -42,8 +45,10 @@ pub(super) enum Style {
     Percent,
     /// `$1`
     Dollar,
-    /// `:p1`
+    /// `:p1`, by [`names`].
     Named,
+    /// [`HOLE`], for a template whose tag binds what is put into it.
+    Tagged,
 }
 
 pub(super) struct Statement<'a> {
@@ -93,6 +98,14 @@ pub(super) fn driver<D: Ord>(
         .ok_or(UNKNOWN_DRIVER)
 }
 
+/// For new parameters. A query builder has one set of names, to which each fix adds.
+pub(super) fn names(site: &Site<'_>) -> impl Iterator<Item = String> + use<> {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r":p([0-9]{1,4})\b"));
+    let taken = NAME.captures_iter(site.scope(site.sink).text());
+    let last = taken.filter_map(|it| it[1].parse::<u32>().ok()).max();
+    (last.unwrap_or_default() + 1..).map(|number| format!("p{number}"))
+}
+
 /// `existing` is the number of parameters that the call passes already.
 pub(super) fn bind<'a>(
     site: &Site<'a>,
@@ -123,10 +136,21 @@ pub(super) fn bind_part<'a>(
             r#"(?s)'(?:[^'\\]|'')*'|"(?:[^"\\]|"")*"|`[^`]*`|--|/\*|%[%s(]|\$\d+|[<>!=]+|[\w\x00.]+|\s+|."#,
         )
     });
+    static UTILITY: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)^\s*(create|alter|drop|grant|set|pragma)\s+[\w\x00]"));
+    static PASSES_ON: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i),[\s*.$]*\w*(params|parameters|args|values|bindings)\b"));
+    let passes_on = || site.last_call().is_some_and(|it| PASSES_ON.is_match(it));
+    if site.is_handed_on && !passes_on() {
+        return Err(NOT_PASSED_ON);
+    }
     let holed = String::from_iter(pieces.iter().map(|piece| match piece {
         Piece::Text(text) => text.as_str(),
         Piece::Value(_) => "\0",
     }));
+    if UTILITY.is_match(&holed) {
+        return Err(UNBINDABLE);
+    }
     let tokens = Vec::from_iter(TOKEN.find_iter(&holed).map(|token| token.as_str()));
     let mut binder = Binder {
         site,
@@ -240,7 +264,8 @@ impl<'a> Binder<'_, 'a> {
             Style::Question => "?".into(),
             Style::Percent => "%s".into(),
             Style::Dollar => format!("${number}"),
-            Style::Named => format!(":p{number}"),
+            Style::Named => format!(":{}", names(self.site).nth(number - 1).unwrap_or_default()),
+            Style::Tagged => HOLE.into(),
         });
         Ok(())
     }

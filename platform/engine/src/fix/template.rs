@@ -35,6 +35,14 @@ const TAGS: &[(&str, &str, &str)] = &[
     ("php", r"\{!!(\s*VALUE\s*)!!\}", "{{${1}}}"),
     ("", r#"th:utext(="[$*]\{VALUE\}")"#, "th:text${1}"),
     ("", r"\[\(([$*]\{VALUE\})\)\]", "[[${1}]]"),
+    ("svelte", r"\{@html\s+(VALUE)\s*\}", "{${1}}"),
+    (
+        "svelte",
+        r"\{@html\s+`((?:[^`{}\\]|\$\{VALUE\})*)`\s*\}",
+        "MARKUP",
+    ),
+    ("vue", r#"v-html(="VALUE")"#, "v-text${1}"),
+    ("astro", r"set:html(=\{VALUE\})", "set:text${1}"),
     ("ejs", r"<%-(\s*VALUE\s*[-_]?%>)", "<%=${1}"),
     ("erb", r"<%==(\s*VALUE\s*-?%>)", "<%=${1}"),
     (
@@ -92,13 +100,23 @@ pub(super) fn escape(
         });
     };
     let range = tag.get_match().range();
-    // An attribute of Thymeleaf's stands for the content of its element.
-    let page = page(&text[..range.start]) + if tag[0].starts_with("th:") { ">" } else { "" };
+    // Such an attribute stands for the content of its element.
+    let is_attribute = ["th:", "v-", "set:"]
+        .iter()
+        .any(|it| tag[0].starts_with(it));
+    let page = page(&text[..range.start]) + if is_attribute { ">" } else { "" };
     if is_in_script(range.start) || !html::escaping_suffices(&page) {
         return Err(WRONG_PLACE);
     }
     is_plain_text(files, &tag[0], finding, trace)?;
     let escaped = match escaped {
+        "MARKUP" => {
+            let mut holes = tag[1].match_indices("${");
+            if !holes.all(|(at, _)| html::escaping_suffices(&format!("{page}{}", &tag[1][..at]))) {
+                return Err(WRONG_PLACE);
+            }
+            tag[1].replace("${", "{").replace('$', "$$")
+        }
         "EXPRESSION" if text.contains(r#"prefix="fn""#) => "$${fn:escapeXml(${1})}".into(),
         "EXPRESSION" if text.contains(r#"prefix="c""#) => r#"<c:out value="$${${1}}"/>"#.into(),
         "EXPRESSION" => return Err(NO_ESCAPER),
@@ -124,7 +142,8 @@ fn is_plain_text(
         LazyLock::new(|| pattern(r"(?i)content|body|slot|form|menu|widget|svg|icon|yield|\("));
     static HAS_TAG: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"["'`][^"'`]*</?[a-zA-Z]|(?i:markdown|marked)\w*[.(]"#));
-    let tag = tag.replace("html_safe", "");
+    static MARK: LazyLock<Regex> = LazyLock::new(|| pattern("html_safe|^(\\{@|v-|set:)html"));
+    let tag = MARK.replace_all(tag, "");
     if MARKUP.is_match(&tag) || trace.is_empty() && PART_OF_PAGE.is_match(&tag) {
         return Err(MEANT_AS_MARKUP);
     }

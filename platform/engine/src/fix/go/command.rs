@@ -7,6 +7,9 @@ use crate::fix::shell;
 use crate::fix::site::Site;
 
 pub(super) fn without_shell<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+    if site.is_handed_on {
+        return Err(shell::HANDED_ON);
+    }
     let args = match (call.name().text(), &call.args[..]) {
         ("Command", args) | ("CommandContext", [_, args @ ..]) => args,
         _ => return Err(shell::RUNS_ARGUMENTS),

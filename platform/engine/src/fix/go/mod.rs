@@ -4,6 +4,7 @@ mod command;
 mod html;
 mod imports;
 mod path;
+mod redirect;
 mod secret;
 mod setting;
 mod sql;
@@ -11,16 +12,18 @@ mod string;
 
 use goosy_protocol::Kind;
 
-use super::NO_REWRITE;
 use super::rewrite::Attempt;
 use super::site::Site;
+use super::{NO_REWRITE, options};
 
 pub(super) fn rewrite(site: &Site<'_>) -> Attempt {
     let mut rewrite = match site.rule() {
         _ if site.finding.kind == Kind::Secret => secret::from_environment(site),
         "sql-injection" => sql::bind(site, &site.call()?),
+        _ if options::is_about_one(site, string::read) => options::end_in_list(site, string::read),
         "command-injection" => command::without_shell(site, &site.call()?),
         "xss" => html::escape(site, &site.call()?),
+        "open-redirect" => redirect::confine(site),
         "path-traversal" => path::contain(site, &site.call()?),
         "tls-verification-disabled" => setting::verify_tls(site),
         "insecure-cookie" => setting::cookie_flags(site),

@@ -10,6 +10,7 @@ use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::fix::sql::{self, COUNT, MIXED, Parameter, Style, UNKNOWN_DRIVER};
 use crate::fix::text::{self, Form, pattern};
+use crate::syntax::Node;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Driver {
@@ -23,7 +24,9 @@ enum Driver {
 
 pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
     let name = call.name().text();
-    let is_gorms = matches!(name, "Raw" | "Where" | "Or" | "Not" | "Having");
+    // These take a condition after the record.
+    let is_finder = matches!(name, "First" | "Last" | "Take" | "Find" | "Delete");
+    let is_gorms = is_finder || matches!(name, "Raw" | "Where" | "Or" | "Not" | "Having" | "Joins");
     let driver = driver(site, is_gorms)?;
     let has_context = call
         .args
@@ -31,7 +34,7 @@ pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
         .is_some_and(|it| it.text().ends_with("ctx") || it.text().contains("ontext"));
     let index = match (name.trim_end_matches("Context"), driver) {
         (_, Driver::Other) => return Err(UNKNOWN_DRIVER),
-        (_, Driver::Gorm) if is_gorms || name == "Exec" => 0,
+        (_, Driver::Gorm) if is_gorms || name == "Exec" => usize::from(is_finder),
         (_, Driver::Gorm) => return Err(UNKNOWN_DRIVER),
         ("Query" | "QueryRow" | "Exec" | "Queryx" | "QueryRowx" | "MustExec", _) => {
             usize::from(has_context || name.ends_with("Context"))
@@ -44,6 +47,13 @@ pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
         .get(index..)
         .and_then(<[_]>::split_first)
         .ok_or(UNKNOWN_DRIVER)?;
+    if is_finder && existing.is_empty() && is_key(site, query) {
+        let mut rewrite = Rewrite::new(
+            "The value is now bound as a parameter. Check that the primary key's column is `id`.",
+        );
+        rewrite.insert(query.span().start, r#""id = ?", "#);
+        return Ok(rewrite);
+    }
     let (built, place) = site.rewritable(query)?;
     let pieces = string::read(built)?;
     let style = if driver == Driver::Postgres {
@@ -84,6 +94,14 @@ pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
         values,
     );
     Ok(rewrite)
+}
+
+/// Whether it is one value that is named as an id. GORM takes such a string for SQL, unless it is
+/// all digits.
+fn is_key<'a>(site: &Site<'a>, value: Node<'a>) -> bool {
+    static ID: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\bid|_id|Id|ID)(Str|Param)?\W*$"));
+    let pieces = site.definition(value).and_then(string::read);
+    ID.is_match(value.text()) && pieces.ok().is_none_or(|it| it.len() == 1)
 }
 
 fn driver(site: &Site<'_>, only_gorm: bool) -> Attempt<Driver> {

@@ -7,6 +7,9 @@ use crate::fix::site::Site;
 use crate::fix::{UNUSUAL, shell, text};
 
 pub(super) fn without_shell<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+    if site.is_handed_on {
+        return Err(shell::HANDED_ON);
+    }
     let mut rewrite = Rewrite::new(shell::NOTE);
     let first = *call.args.first().ok_or(UNUSUAL)?;
     let given = site.definition(first)?;

@@ -43,7 +43,8 @@ pub(super) fn contain<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
         rewrite.replace(call.list, format!("({name})"));
         return Ok(rewrite);
     }
-    let (path, folder) = containment::locate(site, &call.args, joined, string::read)?;
+    let args = Vec::from_iter(call.args.iter().copied().map(unconverted));
+    let (path, folder) = containment::locate(site, &args, joined, string::read)?;
     let is_text = names::is_text(site, path) || path.kind() == "binary_expression";
     let declare = || {
         let name = site.fresh_name("checkedPath");
@@ -63,6 +64,23 @@ pub(super) fn contain<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
         check(&path, &string::write(site, &folder), unit)
     })?;
     Ok(rewrite)
+}
+
+/// The path of which `node` is only another form.
+fn unconverted(node: Node<'_>) -> Node<'_> {
+    let inner = |node: &Node<'_>| {
+        [
+            "toUri",
+            "toURL",
+            "toFile",
+            "toString",
+            "normalize",
+            "toAbsolutePath",
+        ]
+        .contains(&node.field_text("name"))
+    };
+    let forms = std::iter::successors(Some(node), |it| it.object().filter(|_| inner(it)));
+    forms.last().unwrap_or(node)
 }
 
 fn joined<'a>(call: &Call<'a>) -> Option<Vec<Node<'a>>> {

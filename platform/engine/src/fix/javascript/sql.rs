@@ -1,10 +1,10 @@
-//! Bound parameters, for node-postgres, MySQL's and SQLite's drivers, and Sequelize.
+//! Bound parameters, for node-postgres, MySQL's and SQLite's drivers, Sequelize and Knex.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::string;
+use super::{builder, string};
 use crate::fix::rewrite::{Attempt, Rewrite};
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
@@ -21,17 +21,31 @@ enum Driver {
     /// Takes them when a prepared statement is run.
     PreparingSqlite,
     Sequelize,
+    Knex,
     Other,
 }
 
 pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
-    let driver = driver(site)?;
+    let name = call.name().text();
+    let uses = |package| site.files.iter().any(|file| file.text.contains(package));
+    let driver = match name {
+        _ if builder::has_tag(site, call) => return builder::into_tag(site, call),
+        "where" | "andWhere" | "orWhere" | "having" | "andHaving" | "orHaving"
+            if uses("typeorm") =>
+        {
+            return builder::bind_by_name(site, call);
+        }
+        _ if (name == "raw" || name.ends_with("Raw")) && uses("knex") => Driver::Knex,
+        _ => driver(site)?,
+    };
     let (&query, rest) = call.args.split_first().ok_or(UNKNOWN_DRIVER)?;
     let run = site.ancestors(call.node).nth(1).and_then(Call::of);
     let run = run.filter(|it| matches!(it.name().text(), "run" | "get" | "all" | "iterate"));
-    let (given, existing) = match (driver, call.name().text(), rest.first(), &run) {
+    let (given, existing) = match (driver, name, rest.first(), &run) {
+        (Driver::Knex, _, Some(given), _) if given.kind() != "array" => return Err(MIXED),
         (Driver::PreparingSqlite, "prepare", None, Some(run)) => (None, run.args.clone()),
         (Driver::Postgres | Driver::MySql, "query" | "execute", given, _)
+        | (Driver::Knex, _, given, _)
         | (Driver::Sqlite, "run" | "get" | "all" | "each", given, _) => {
             let given = given.copied().filter(|it| it.kind() == "array");
             (
@@ -54,7 +68,11 @@ pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
     } else {
         Style::Question
     };
-    let statement = sql::bind(site, &pieces, style, existing.len())?;
+    let bind = match driver {
+        Driver::Knex => sql::bind_part,
+        _ => sql::bind,
+    };
+    let statement = bind(site, &pieces, style, existing.len())?;
     let mut rewrite = Rewrite::new(sql::NOTE);
     rewrite.replace(built, string::write(site, &statement.pieces));
 
@@ -66,7 +84,7 @@ pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
             Parameter::Count(value) => format!("Number({})", value.node.text()),
             // MySQL's drivers would expand an object or an array from the request into SQL.
             Parameter::Value(value) | Parameter::Bare(value)
-                if matches!(driver, Driver::MySql | Driver::Sequelize) =>
+                if matches!(driver, Driver::MySql | Driver::Sequelize | Driver::Knex) =>
             {
                 format!("String({})", value.node.text())
             }
@@ -104,6 +122,7 @@ fn driver(site: &Site<'_>) -> Attempt<Driver> {
         LazyLock::new(|| pattern(r#"(?:require\(|from)\s*["']([\w:/@-]+)["']"#));
     sql::driver(site, &IMPORTS, |module| match module {
         "pg" | "pg-promise" | "@electric-sql/pglite" => Some(Driver::Postgres),
+        "@neondatabase/serverless" | "@vercel/postgres" => Some(Driver::Postgres),
         "mysql" | "mysql2" | "mysql2/promise" | "mariadb" => Some(Driver::MySql),
         "sqlite3" | "sqlite" => Some(Driver::Sqlite),
         "better-sqlite3" | "node:sqlite" => Some(Driver::PreparingSqlite),

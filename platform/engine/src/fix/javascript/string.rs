@@ -46,12 +46,17 @@ pub(super) fn write(site: &Site<'_>, pieces: &[Piece<'_>]) -> String {
         [] | [Piece::Text(_)] if !fixed.contains('\n') => quoted(site, &fixed),
         _ => {
             let parts = pieces.iter().map(|piece| match piece {
-                Piece::Text(text) => text::escape(text, '`', true).replace("${", "\\${"),
+                Piece::Text(text) => in_template(text),
                 Piece::Value(value) => format!("${{{}}}", value.node.text()),
             });
             format!("`{}`", String::from_iter(parts))
         }
     }
+}
+
+/// `text` as it is written between backticks.
+pub(super) fn in_template(text: &str) -> String {
+    text::escape(text, '`', true).replace("${", "\\${")
 }
 
 /// A literal in the quotes of the file's first one.

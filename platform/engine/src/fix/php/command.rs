@@ -9,7 +9,7 @@ pub(super) fn quote_arguments(site: &Site<'_>) -> Attempt {
     let is_backticks = site.sink.kind() == "shell_command_expression";
     let (built, place) = match is_backticks {
         true => (site.sink, site.sink),
-        false => site.rewritable(*site.call()?.args.first().ok_or(UNUSUAL)?)?,
+        false => site.rewritable(site.traced_among(&site.call()?.args).ok_or(UNUSUAL)?)?,
     };
     let pieces = shell::quotable(site, &string::read(built)?)?;
     let command = string::write(site, &pieces, built, Some("escapeshellarg"));

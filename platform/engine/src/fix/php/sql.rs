@@ -1,4 +1,4 @@
-//! Bound parameters, for mysqli, PDO, SQLite3, PostgreSQL, Laravel and WordPress.
+//! Bound parameters, for mysqli, PDO, SQLite3, PostgreSQL, Laravel, Doctrine and WordPress.
 
 use std::sync::LazyLock;
 
@@ -19,7 +19,8 @@ enum Driver {
     Pdo,
     Sqlite,
     Postgres,
-    Laravel,
+    /// Takes a list after the statement, as Laravel and Doctrine's DBAL do.
+    Listed,
     WordPress,
     Other,
 }
@@ -37,8 +38,8 @@ pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
         | (Driver::Sqlite | Driver::Pdo, "exec", &[query])
         | (Driver::Postgres, _, &[.., query])
         | (Driver::WordPress, _, &[query, ..])
-        | (Driver::Laravel, _, &[query]) => (query, None),
-        (Driver::Laravel, _, &[query, given]) => (query, Some(given)),
+        | (Driver::Listed, _, &[query]) => (query, None),
+        (Driver::Listed, _, &[query, given]) => (query, Some(given)),
         (Driver::Pdo, "prepare", &[query]) => {
             (query, run.as_ref().and_then(|it| it.args.first().copied()))
         }
@@ -205,8 +206,14 @@ fn driver<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Driver> {
         (
             "select" | "selectOne" | "insert" | "update" | "delete" | "statement",
             Some("DB" | "\\DB"),
-        ) => Ok(Driver::Laravel),
-        (_, Some(_)) if name.ends_with("Raw") => Ok(Driver::Laravel),
+        ) => Ok(Driver::Listed),
+        (_, Some(_)) if name.ends_with("Raw") => Ok(Driver::Listed),
+        ("execute_query" | "executeQuery" | "executeStatement" | "fetchOne", Some(_)) => {
+            Ok(Driver::Listed)
+        }
+        (_, Some(_)) if name.starts_with("fetch") && name.ends_with("Associative") => {
+            Ok(Driver::Listed)
+        }
         ("query" | "get_results" | "get_row" | "get_var" | "get_col", Some(it))
             if it.ends_with("wpdb") =>
         {

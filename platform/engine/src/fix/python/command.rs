@@ -1,12 +1,16 @@
-//! A list of arguments in place of a shell's command line.
+//! A list of arguments in place of a shell's command line, or else quoting for the shell.
 
 use super::{imports, string};
 use crate::fix::rewrite::{Attempt, Rewrite};
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::fix::{UNUSUAL, shell};
+use crate::syntax::Node;
 
 pub(super) fn without_shell<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+    if site.is_handed_on || call.name().text() == "create_subprocess_shell" {
+        return quote(site, site.traced_among(&call.args).ok_or(UNUSUAL)?);
+    }
     let keyword = call.keyword("args").and_then(|it| it.field("value"));
     let command = call.args.first().copied().or(keyword).ok_or(UNUSUAL)?;
     let built = site.sole_definition(command)?.unparenthesized();
@@ -51,5 +55,15 @@ pub(super) fn without_shell<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
         }
         _ => return Err(UNUSUAL),
     }
+    Ok(rewrite)
+}
+
+fn quote<'a>(site: &Site<'a>, command: Node<'a>) -> Attempt {
+    let (built, place) = site.rewritable(command)?;
+    let pieces = shell::quotable(site, &string::read(built)?)?;
+    let mut rewrite = Rewrite::new(shell::QUOTED_NOTE);
+    rewrite.add_note("This quoting does not hold in the shells of Windows.");
+    let quote = imports::name(site, &mut rewrite, "shlex", "quote");
+    rewrite.replace(place, string::write_through(&pieces, built, Some(&quote)));
     Ok(rewrite)
 }

@@ -1,4 +1,4 @@
-//! Bound parameters, for the DB-API's drivers, Django and SQLAlchemy's `text`.
+//! Bound parameters, for the DB-API's drivers, asyncpg, Django and SQLAlchemy's `text`.
 
 use std::sync::LazyLock;
 
@@ -16,7 +16,8 @@ pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
     let callee = imports::resolve(site, call.callee);
     let style = match call.name().text() {
         _ if callee.ends_with(".text") => Style::Named,
-        "execute" | "raw" => driver(site)?,
+        "RawSQL" => Style::Percent,
+        "execute" | "raw" | "fetch" | "fetchrow" | "fetchval" => driver(site)?,
         "executescript" => {
             rewrite.replace(call.name(), "execute");
             rewrite.add_note("`executescript` takes none, so `execute` is called, which leaves a change to be committed.");
@@ -24,15 +25,21 @@ pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
         }
         _ => return Err(UNKNOWN_DRIVER),
     };
-    let (query, given) = match call.args[..] {
+    let (query, given, existing) = match call.args[..] {
         _ if call.list.children().count() > call.args.len() => return Err(MIXED),
-        [query] => (query, None),
-        [query, given] if matches!(given.kind(), "tuple" | "list") => (query, Some(given)),
+        [query, ref existing @ ..] if style == Style::Dollar => (query, None, existing.to_vec()),
+        [query] => (query, None, Vec::new()),
+        [query, given] if matches!(given.kind(), "tuple" | "list") => {
+            (query, Some(given), given.children().collect())
+        }
         _ => return Err(MIXED),
     };
-    let existing = Vec::from_iter(given.iter().flat_map(|it| it.children()));
+    let bind = match style == Style::Named || call.name().text() == "RawSQL" {
+        true => sql::bind_part,
+        false => sql::bind,
+    };
     let built = site.sole_definition(query)?.unparenthesized();
-    let statement = sql::bind(site, &string::read(built)?, style, existing.len())?;
+    let statement = bind(site, &string::read(built)?, style, existing.len())?;
     rewrite.replace(built, string::write(&statement.pieces, built));
 
     let parameters = statement
@@ -40,16 +47,25 @@ pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
         .iter()
         .map(|parameter| match parameter {
             Parameter::Existing(index) => existing[*index].text().to_owned(),
+            // asyncpg takes no text for a number.
+            Parameter::Bare(value) if style == Style::Dollar => {
+                format!("int({})", value.node.text())
+            }
             Parameter::Value(value) | Parameter::Bare(value) => value.node.text().to_owned(),
             Parameter::Count(value) => format!("int({})", value.node.text()),
             Parameter::Text(pieces) => string::write(pieces, built),
         });
     if style == Style::Named {
         let named = parameters
-            .zip(1..)
-            .map(|(value, n)| format!("p{n}={value}"));
+            .zip(sql::names(site))
+            .map(|(value, name)| format!("{name}={value}"));
         let named = Vec::from_iter(named).join(", ");
         rewrite.insert(call.node.span().end, format!(".bindparams({named})"));
+        return Ok(rewrite);
+    }
+    if style == Style::Dollar {
+        let new = Vec::from_iter(parameters.skip(existing.len()));
+        rewrite.append(site, call.list, &new.join(", "));
         return Ok(rewrite);
     }
     let tuple = match &Vec::from_iter(parameters)[..] {
@@ -71,9 +87,11 @@ fn driver(site: &Site<'_>) -> Attempt<Style> {
         "psycopg" | "psycopg2" | "aiopg" | "pymysql" | "MySQLdb" | "mysql" | "aiomysql"
         | "pymssql" | "flask_mysqldb" => Some(Some(Style::Percent)),
         "django" if module.starts_with("django.db") => Some(Some(Style::Percent)),
+        "asyncpg" => Some(Some(Style::Dollar)),
         // These take their parameters in other ways.
-        "sqlalchemy" | "flask_sqlalchemy" | "sqlmodel" | "asyncpg" | "databases" | "oracledb"
-        | "cx_Oracle" => Some(None),
+        "sqlalchemy" | "flask_sqlalchemy" | "sqlmodel" | "databases" | "oracledb" | "cx_Oracle" => {
+            Some(None)
+        }
         _ => None,
     });
     style?.ok_or(UNKNOWN_DRIVER)

@@ -146,6 +146,19 @@ fn braces<'a>(call: &Call<'a>, template: Node<'a>) -> Attempt<Vec<Piece<'a>>> {
 
 /// An expression for `pieces` as one string, in the quotes of `like` where it can.
 pub(super) fn write(pieces: &[Piece<'_>], like: Node<'_>) -> String {
+    write_through(pieces, like, None)
+}
+
+/// The same, with the text of each value passed through `function`.
+pub(super) fn write_through(
+    pieces: &[Piece<'_>],
+    like: Node<'_>,
+    function: Option<&str>,
+) -> String {
+    let code = |value: &Value<'_>| match function {
+        Some(function) => format!("{function}(str({}))", value.node.text()),
+        None => value.node.text().to_owned(),
+    };
     let quote = text::quote_of(like);
     let is_long = text::fixed(pieces).contains('\n') && like.text().contains('\n');
     let is_simple = |value: Value<'_>| {
@@ -166,12 +179,13 @@ pub(super) fn write(pieces: &[Piece<'_>], like: Node<'_>) -> String {
     if values < pieces.len() && text::values(pieces).all(is_simple) {
         let parts = pieces.iter().map(|piece| match piece {
             Piece::Text(text) => text.replace('{', "{{").replace('}', "}}"),
-            Piece::Value(value) => format!("{{{}}}", value.node.text()),
+            Piece::Value(value) => format!("{{{}}}", code(value)),
         });
         return format!("f{}", text(&String::from_iter(parts)));
     }
     let parts = pieces.iter().map(|piece| match piece {
         Piece::Text(fixed) => text(fixed),
+        Piece::Value(value) if function.is_some() => code(value),
         Piece::Value(value) if value.form != Form::Text => format!("str({})", value.node.text()),
         Piece::Value(value) if pieces.len() > 1 && binds_loosely(value.node) => {
             format!("({})", value.node.text())

@@ -11,6 +11,10 @@ pub(super) fn separate_arguments(site: &Site<'_>) -> Attempt {
         return quote(site, site.sink, site.sink, '`');
     }
     let call = site.call()?;
+    if site.is_handed_on {
+        let (built, place) = site.rewritable(site.traced_among(&call.args).ok_or(UNUSUAL)?)?;
+        return quote(site, built, place, '"');
+    }
     let args = Vec::from_iter(call.args.iter().copied().filter(|it| it.kind() != "pair"));
     let (first, script) = match (call.name().text(), &args[..]) {
         ("open", _) => {

@@ -3,6 +3,7 @@
 mod command;
 mod html;
 mod path;
+mod redirect;
 mod setting;
 mod sql;
 mod string;
@@ -12,15 +13,17 @@ use goosy_protocol::Kind;
 use super::rewrite::{Attempt, Rewrite};
 use super::shape::Call;
 use super::site::Site;
-use super::{NO_REWRITE, secret, text};
+use super::{NO_REWRITE, options, secret, text};
 
 pub(super) fn rewrite(site: &Site<'_>) -> Attempt {
     match site.rule() {
         _ if site.finding.kind == Kind::Secret => from_environment(site),
         "sql-injection" => sql::bind(site, &site.call()?),
+        _ if options::is_about_one(site, string::read) => options::end_in_list(site, string::read),
         "command-injection" => command::separate_arguments(site),
         "xss" => html::escape(site),
         "unsafe-deserialization" => setting::safe_yaml(&site.call()?),
+        "open-redirect" => redirect::confine(site),
         "path-traversal" => path::contain(site, &site.call()?),
         "tls-verification-disabled" => setting::verify_tls(site),
         "jwt-verification-disabled" => setting::verify_jwt(&site.call()?),
