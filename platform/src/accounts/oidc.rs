@@ -10,7 +10,7 @@ use goosy_protocol::ErrorCode;
 use openidconnect::core::{
     CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreGenderClaim,
     CoreJweContentEncryptionAlgorithm, CoreJwsSigningAlgorithm, CoreProviderMetadata,
-    CoreUserInfoClaims,
+    CoreResponseMode, CoreUserInfoClaims,
 };
 use openidconnect::{
     AdditionalClaims, AsyncHttpClient, AuthType, AuthorizationCode, ClientId, ClientSecret,
@@ -85,19 +85,34 @@ impl Provider {
     /// Where to send the browser that holds `flow`.
     pub(crate) async fn authorization(&self, flow: &Credential, callback: String) -> Result<Url> {
         let (state, nonce) = (CsrfToken::new(flow.derive(STATE)), nonce(flow));
-        let client = self.discover(callback).await?;
-        let (url, ..) = client
+        let metadata = self.discover().await?;
+        let has_scope = |name| {
+            let mut scopes = metadata.scopes_supported().into_iter().flatten();
+            scopes.any(|it| it.as_str() == name)
+        };
+        let modes = metadata.response_modes_supported();
+        let has_mode = |mode| modes.is_some_and(|all| all.contains(&mode));
+        // Apple has `name` in place of `profile`, and answers a request for any scope only by a form.
+        let has_profile = has_scope("profile") || !has_scope("name");
+        let by_form = has_mode(CoreResponseMode::FormPost)
+            && !(has_profile && has_mode(CoreResponseMode::Query));
+        let scopes = ["email"]
+            .into_iter()
+            .chain(has_profile.then_some("profile"));
+        let client = self.client(metadata, callback)?;
+        let challenge = PkceCodeChallenge::from_code_verifier_sha256(&verifier(flow));
+        let mut request = client
             .authorize_url(
                 CoreAuthenticationFlow::AuthorizationCode,
                 || state,
                 || nonce,
             )
-            .add_scopes(["email", "profile"].map(|scope| Scope::new(scope.to_owned())))
-            .set_pkce_challenge(PkceCodeChallenge::from_code_verifier_sha256(&verifier(
-                flow,
-            )))
-            .url();
-        Ok(url)
+            .add_scopes(scopes.map(|scope| Scope::new(scope.to_owned())))
+            .set_pkce_challenge(challenge);
+        if by_form {
+            request = request.add_extra_param("response_mode", "form_post");
+        }
+        Ok(request.url().0)
     }
 
     /// Redeems the code that the provider sent back to the browser that holds `flow`.
@@ -113,7 +128,7 @@ impl Provider {
                 "this sign-in was not started in this browser; start again",
             ));
         }
-        let client = self.discover(callback).await?;
+        let client = self.client(self.discover().await?, callback)?;
         let exchange = client.exchange_code(AuthorizationCode::new(code));
         let exchange = exchange.map_err(failed)?.set_pkce_verifier(verifier(flow));
         let tokens = exchange.request_async(&self.http).await.map_err(failed)?;
@@ -164,10 +179,13 @@ impl Provider {
             .unwrap_or_default()
     }
 
-    async fn discover(&self, callback: String) -> Result<Client> {
+    async fn discover(&self) -> Result<CoreProviderMetadata> {
         let issuer = IssuerUrl::new(self.issuer.clone()).map_err(failed)?;
         let metadata = CoreProviderMetadata::discover_async(issuer, &self.http).await;
-        let metadata = metadata.map_err(failed)?;
+        metadata.map_err(failed)
+    }
+
+    fn client(&self, metadata: CoreProviderMetadata, callback: String) -> Result<Client> {
         let methods = metadata.token_endpoint_auth_methods_supported();
         let auth_type = match methods
             .is_none_or(|all| all.contains(&CoreClientAuthMethod::ClientSecretBasic))

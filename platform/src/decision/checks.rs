@@ -45,26 +45,32 @@ impl fmt::Display for Check {
 }
 
 /// The definitions of some files.
-pub(crate) struct Index<'a> {
-    files: BTreeMap<&'a RelPath, File<'a>>,
-    homes: HashMap<&'a str, Vec<&'a RelPath>>,
+pub(crate) struct Index {
+    files: BTreeMap<RelPath, File>,
+    homes: HashMap<String, Vec<RelPath>>,
 }
 
-struct File<'a> {
-    lines: Vec<&'a str>,
-    definitions: BTreeMap<&'a str, Vec<Range<usize>>>,
+struct File {
+    lines: Vec<String>,
+    definitions: BTreeMap<String, Vec<Range<usize>>>,
 }
 
-impl<'a> Index<'a> {
-    pub(crate) fn of(code: &'a Code) -> Self {
+impl Index {
+    pub(crate) fn of(code: &Code) -> Self {
         let (mut files, mut homes) = (BTreeMap::new(), HashMap::<_, Vec<_>>::new());
         for (path, text) in code {
             let lines = Vec::from_iter(text.lines());
-            let definitions = definitions::of(&lines);
-            for name in definitions.keys() {
-                homes.entry(*name).or_default().push(path);
+            let definitions = definitions::of(&lines).into_iter();
+            let file = File {
+                definitions: definitions
+                    .map(|(name, at)| (name.to_owned(), at))
+                    .collect(),
+                lines: lines.into_iter().map(str::to_owned).collect(),
+            };
+            for name in file.definitions.keys() {
+                homes.entry(name.clone()).or_default().push(path.clone());
             }
-            files.insert(path, File { lines, definitions });
+            files.insert(path.clone(), file);
         }
         Self { files, homes }
     }
@@ -73,13 +79,13 @@ impl<'a> Index<'a> {
         let stretches = trace::stretches(finding);
         let mut pending = VecDeque::new();
         for (path, lines) in stretches.iter().filter(|_| !finding.trace.is_empty()) {
-            if let Some((path, file)) = self.files.get_key_value(path) {
+            if let Some((path, file)) = self.files.get_key_value(*path) {
                 let lines = (*lines.start() as usize).saturating_sub(1)..*lines.end() as usize;
                 let own = file.lines.get(lines.clone()).unwrap_or_default();
                 let code = own.iter().chain(file.header_above(lines.start));
                 pending.extend(
                     code.flat_map(|line| names(line))
-                        .map(|name| (*path, name, 1)),
+                        .map(|name| (path, name, 1)),
                 );
             }
         }
@@ -119,23 +125,23 @@ impl<'a> Index<'a> {
     /// Whether `check` is as it was, in its file or in one that it has moved to.
     pub(crate) fn has(&self, check: &Check) -> bool {
         let homes = self.homes.get(&*check.name).into_iter().flatten();
-        let mut homes = homes.filter(|path| ***path == check.path || self.has_left(check));
+        let mut homes = homes.filter(|path| **path == check.path || self.has_left(check));
         homes.any(|path| self.files[path].hash(&check.name) == check.hash)
     }
 
-    fn homes_of(&self, name: &str, user: &'a RelPath) -> Vec<&'a RelPath> {
+    fn homes_of<'a>(&'a self, name: &str, user: &'a RelPath) -> Vec<&'a RelPath> {
         match self.homes.get(name) {
-            Some(homes) if homes.len() <= MAX_NAMESAKES => homes.clone(),
-            Some(homes) if homes.contains(&user) => vec![user],
+            Some(homes) if homes.len() <= MAX_NAMESAKES => homes.iter().collect(),
+            Some(homes) if homes.contains(user) => vec![user],
             _ => Vec::new(),
         }
     }
 }
 
-impl<'a> File<'a> {
-    fn code(&self, name: &str) -> impl Iterator<Item = &'a str> {
+impl File {
+    fn code(&self, name: &str) -> impl Iterator<Item = &str> {
         let lines = self.definitions[name].iter().cloned().flatten();
-        lines.map(|line| self.lines[line])
+        lines.map(|line| &*self.lines[line])
     }
 
     /// Without the punctuation that formatters add and remove.
@@ -146,10 +152,10 @@ impl<'a> File<'a> {
     }
 
     /// The line that opens the block around `line`, with its decorators. Middleware is named there.
-    fn header_above(&self, line: usize) -> &[&'a str] {
+    fn header_above(&self, line: usize) -> &[String] {
         let depth = self.lines.get(line).map_or(0, |it| indent(it));
         let above = self.lines.get(..line).unwrap_or_default();
-        let opens = |it: &&str| indent(it) < depth && !it.trim().is_empty();
+        let opens = |it: &String| indent(it) < depth && !it.trim().is_empty();
         let Some(header) = above.iter().rposition(opens) else {
             return &[];
         };

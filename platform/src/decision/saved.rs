@@ -22,7 +22,7 @@ impl Ruling {
         finding: &Finding,
         pinned: Vec<Pin>,
         code: &Code,
-        index: &Index<'_>,
+        index: &Index,
     ) -> SavedDecision {
         let (fingerprint, is_excused) = (
             finding.fingerprint.clone(),
@@ -71,7 +71,7 @@ pub(crate) fn covers(
     decision: &SavedDecision,
     finding: &Finding,
     code: &Code,
-    index: &Index<'_>,
+    index: &Index,
 ) -> bool {
     let sink = finding.fingerprint.sink.as_ref();
     let reach =

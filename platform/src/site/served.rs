@@ -24,7 +24,10 @@ impl Site {
             .route("/tokens/revoke", post(tokens::revoke))
             .route("/sign-in", get(tokens::home).post(sign_in::with_password))
             .route("/sign-in/oidc", get(sign_in::to_provider))
-            .route(sign_in::CALLBACK, get(sign_in::from_provider))
+            .route(
+                sign_in::CALLBACK,
+                get(sign_in::from_provider).post(sign_in::from_providers_form),
+            )
             .route("/sign-out", post(sign_in::sign_out))
             .merge(dashboard::pages())
             .route_layer(middleware::map_response_with_state(

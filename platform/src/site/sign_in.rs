@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use askama::Template;
+use axum::body::Bytes;
 use axum::extract::Query;
 use axum::http::HeaderMap;
 use axum::response::{AppendHeaders, IntoResponse, Redirect};
 use goosy_protocol::ErrorCode;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::page::{Frame, Page};
 use super::peer::Peer;
@@ -51,10 +52,11 @@ pub(super) struct Destination {
     next: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Callback {
     #[serde(default)]
     state: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     code: Option<String>,
 }
 
@@ -90,6 +92,14 @@ pub(super) async fn to_provider(
         }
         Err(error) => form(&visitor, &next, "", Some(error)).await,
     }
+}
+
+/// A form that another site posts comes without the flow's cookie, so the browser is sent on to ask
+/// again with it. Nothing else is done here, and nothing else in the form is believed.
+pub(super) async fn from_providers_form(visitor: Visitor, form: Bytes) -> Redirect {
+    let callback: Callback = serde_html_form::from_bytes(&form).unwrap_or_default();
+    let query = serde_html_form::to_string(callback).unwrap_or_default();
+    visitor.redirect(&format!("{CALLBACK}?{query}"))
 }
 
 pub(super) async fn from_provider(
@@ -154,7 +164,8 @@ async fn form(visitor: &Visitor, next: &str, name: &str, problem: Option<Error>)
 
 /// `next`, if it can only be a page of this site.
 fn local(next: &str) -> &str {
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"/?=_-&%+.*~".contains(byte);
+    let is_plain =
+        |byte: &u8| byte.is_ascii_alphanumeric() || b"/?=_-&%+.*~:,@!$()[]".contains(byte);
     match next.as_bytes() {
         [b'/', b'a'..=b'z', rest @ ..]
             if rest.len() < MAX_NEXT_BYTES && rest.iter().all(is_plain) =>

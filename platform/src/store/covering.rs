@@ -70,7 +70,7 @@ impl Claim<'_> {
         &self,
         decision: &Model,
         code: &Code,
-        index: &Index<'_>,
+        index: &Index,
     ) -> Result<Option<Model>> {
         let (finding, status) = (&*self.finding, decision.status.parse::<Status>()?);
         let mut granted = Model {

@@ -43,7 +43,19 @@ impl<'a> Sighting<'a> {
         scan: &'a scan::Model,
         finding: &'a Finding,
     ) -> Result<Self> {
-        Ok(Self::with_code(store, scan, finding).await?.0)
+        let code = match scans::shared_manifest(store, scan.id).await? {
+            Some(manifest) => trace::code_at_hand(store, scan.team_id, &manifest, finding).await?,
+            None => trace::Code::new(),
+        };
+        Ok(Self::in_code(scan, finding, &code))
+    }
+
+    fn in_code(scan: &'a scan::Model, finding: &'a Finding, code: &trace::Code) -> Self {
+        Self {
+            scan,
+            finding,
+            digest: Digest::of(finding, code),
+        }
     }
 
     /// Also gives the files on its trace, fit to be shown.
@@ -52,11 +64,7 @@ impl<'a> Sighting<'a> {
         scan: &'a scan::Model,
         finding: &'a Finding,
     ) -> Result<(Self, trace::Code)> {
-        let of = |code: &trace::Code| Self {
-            scan,
-            finding,
-            digest: Digest::of(finding, code),
-        };
+        let of = |code: &trace::Code| Self::in_code(scan, finding, code);
         let Some(manifest) = scans::shared_manifest(store, scan.id).await? else {
             return Ok((of(&trace::Code::new()), trace::Code::new()));
         };

@@ -74,6 +74,7 @@ pub(crate) struct Store {
     pub(crate) dir: DataDir,
     pub(crate) fresh: blobs::Fresh,
     last_read: Arc<scans::LastRead>,
+    last_index: Arc<seen::LastIndex>,
     bucket: Option<Arc<dyn Bucket>>,
     /// How long a process on another machine may be silent before it is taken for dead.
     #[cfg(feature = "postgres")]
@@ -140,6 +141,7 @@ impl Store {
             dir,
             fresh: blobs::Fresh::default(),
             last_read: Arc::default(),
+            last_index: Arc::default(),
             bucket: location.bucket.clone(),
             #[cfg(feature = "postgres")]
             lease: location.lease,

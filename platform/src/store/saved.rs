@@ -2,6 +2,7 @@
 //! applying them to one that is being completed. They change no status in the project.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use goosy_protocol::{
     Change, Entry, FileEntry, Finding, Manifest, Pin, SaveRequest, SavedDecision, Status, Target,
@@ -56,15 +57,12 @@ pub(crate) async fn describe(
         by_id.get(id.as_str()).ok_or_else(missing)?.view()
     });
     let chosen = chosen.collect::<Result<Vec<_>>>()?;
-    let (mut sources, mut code) = (Code::new(), Code::new());
+    let (mut index, mut code) = (Arc::new(Index::of(&Code::new())), Code::new());
     if status == Status::FalsePositive {
-        sources = seen::sources(store, scan.team_id, &manifest).await?;
+        index = seen::index(store, scan, &manifest).await?;
         code = trace::code(store, scan.team_id, &manifest, &chosen).await?;
     }
-    let (known, index) = (
-        by_scope(store, scan, &manifest, &rows).await?,
-        Index::of(&sources),
-    );
+    let known = by_scope(store, scan, &manifest, &rows).await?;
     let describe = |finding: &Finding| {
         let alike = known
             .as_ref()

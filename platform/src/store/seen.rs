@@ -1,12 +1,15 @@
 //! Reads what the author of a decision saw from the stored scans.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
 
 use goosy_engine::FileKind;
 use goosy_protocol::{Entry, FileEntry, Finding, Fingerprint, Kind, Manifest, Status};
 use sea_orm::{
     ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
 };
+use tokio::sync::Mutex;
 
 use super::tables::{baseline, decision, finding, scan, stream};
 use super::{Store, blobs, scans};
@@ -14,6 +17,12 @@ use crate::decision::Seen;
 use crate::decision::checks::Index;
 use crate::error::Result;
 use crate::trace::{self, Code};
+
+/// An index is as large as its project's source, so it is not kept for longer.
+const INDEX_LIFETIME: Duration = Duration::from_secs(120);
+
+/// The index that was last made, with its scan's public id.
+pub(super) type LastIndex = Mutex<Option<(String, Arc<Index>)>>;
 
 /// What someone sees who gives `finding` of `scan` this `status`.
 pub(super) async fn now(
@@ -27,10 +36,30 @@ pub(super) async fn now(
         && !finding.trace.is_empty()
         && let Some(manifest) = scans::shared_manifest(store, scan.id).await?
     {
-        let code = sources(store, scan.team_id, &manifest).await?;
-        seen.checks = Index::of(&code).checks_of(finding);
+        seen.checks = index(store, scan, &manifest).await?.checks_of(finding);
     }
     Ok(seen)
+}
+
+/// Of all the source of `scan`. It is made once for someone who decides on many of its findings.
+pub(super) async fn index(
+    store: &Store,
+    scan: &scan::Model,
+    manifest: &Manifest,
+) -> Result<Arc<Index>> {
+    let last = store.last_index.lock().await.clone();
+    if let Some((_, index)) = last.filter(|(id, _)| *id == scan.public_id) {
+        return Ok(index);
+    }
+    let code = sources(store, scan.team_id, manifest).await?;
+    let index = tokio::task::spawn_blocking(move || Arc::new(Index::of(&code))).await?;
+    let (id, kept) = (scan.public_id.clone(), store.last_index.clone());
+    *kept.lock().await = Some((id.clone(), index.clone()));
+    tokio::spawn(async move {
+        tokio::time::sleep(INDEX_LIFETIME).await;
+        kept.lock().await.take_if(|(last, _)| *last == id);
+    });
+    Ok(index)
 }
 
 /// The source files that a scan stored.

@@ -38,12 +38,23 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
+/** @param {string} selector @returns {HTMLInputElement[]} */
+const inputs = (selector) => all(selector).filter((it) => it instanceof HTMLInputElement);
+
+/** Has the box of the list's head say whether every row is selected. */
+function showSelection() {
+  for (const box of inputs("#all")) box.checked = inputs("[name=finding]").every((it) => it.checked);
+}
+
 document.addEventListener("change", ({ target }) => {
-  if (!(target instanceof HTMLInputElement) || target.id !== "all") return;
-  for (const box of all("[name=finding]")) if (box instanceof HTMLInputElement) box.checked = target.checked;
+  if (target instanceof HTMLInputElement && target.id === "all") {
+    for (const box of inputs("[name=finding]")) box.checked = target.checked;
+  }
+  showSelection();
 });
 
 let pending = new AbortController();
+let reason = "";
 
 /** Replaces the list with the server's for this form, and keeps the focus. @param {HTMLFormElement} form */
 async function refresh(form) {
@@ -56,11 +67,15 @@ async function refresh(form) {
     const answer = await fetch(address, { signal });
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
     if (!page.querySelector("#results")) return location.assign(address);
-    const reason = document.querySelector("textarea")?.value ?? "";
+    // What was typed and chosen stays, also past a search that matches nothing.
+    reason = document.querySelector("textarea")?.value ?? reason;
     page.querySelector("textarea")?.replaceChildren(reason);
+    const chosen = new Set(inputs("#results :checked").map((it) => it.value));
     for (const part of ["#results", ".tally"]) {
       document.querySelector(part)?.replaceChildren(...(page.querySelector(part)?.childNodes ?? []));
     }
+    for (const box of inputs("#results [name]")) box.checked = chosen.has(box.value);
+    showSelection();
     history.replaceState(null, "", address);
   } catch {
     if (!signal.aborted) location.assign(address);

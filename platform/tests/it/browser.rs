@@ -139,6 +139,7 @@ async fn a_finding_is_found_fixed_and_dismissed_from_the_keyboard_and_markup_sta
     assert_eq!(browser.text("#keys:popover-open h2").await, "Keys");
     browser.press("m").await;
     assert_eq!(arrived(".card.empty h2").await, "No model was asked");
+    browser.photograph("spend").await;
     let console = browser.post("/se/log", json!({ "type": "browser" })).await;
     assert_eq!(console, json!([]));
 }

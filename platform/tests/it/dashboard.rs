@@ -10,7 +10,7 @@ const EVERYTHING: &str = "scan:read,scan:write,patch:write,findings:write";
 /// A platform, with `ann` of the team `acme`.
 pub(crate) struct Shop {
     pub(crate) ann: Client,
-    server: Server,
+    pub(crate) server: Server,
     pub(crate) home: Home,
 }
 

@@ -1,14 +1,9 @@
 //! A team's daily use of the pages: searching, deciding in bulk, and forms that are sent twice.
 
-use goosy_protocol::Status;
-use serde_json::json;
-
 use crate::dashboard::{MARKUP, Shop};
-use crate::harness::{
-    Browser, Home, INJECTION, PASSWORD, Project, Server, Tokens, Visitor, eventually,
-};
+use crate::harness::{Home, INJECTION, PASSWORD, Project, Server, Tokens, Visitor};
 
-fn three() -> Project {
+pub(crate) fn three() -> Project {
     Project::of(&[
         ("a.py", INJECTION),
         ("b.py", INJECTION),
@@ -133,61 +128,4 @@ async fn a_filtered_link_and_a_repeated_form_do_what_was_meant() {
     assert_eq!(ann.decide(&grant.user_code, "approve").await.status, 404);
     assert_eq!(ann.decide(&grant.user_code, "deny").await.status, 404);
     assert_eq!(client.poll(&grant).await.refusal(), "invalid_grant");
-}
-
-#[tokio::test(flavor = "multi_thread")]
-#[ignore = "needs chromium and chromedriver"]
-async fn findings_are_selected_by_key_and_mouse_and_a_fixed_one_is_found_again() {
-    let shop = Shop::open().await;
-    let scan = shop.ann.scan(&three()).await;
-    let browser = Browser::start().await;
-    let shows = async |expression: &str, expected: &str| {
-        let script =
-            format!("document.readyState == 'complete' && document.querySelector{expression}");
-        eventually(expected, async || {
-            browser.evaluate(&script).await == expected
-        })
-        .await;
-    };
-    browser
-        .open(&shop.link(&shop.ann, "?project=shop").await)
-        .await;
-    shows("('#shown')?.textContent", "1 to 3 of 3").await;
-    browser.press("aajx").await;
-    browser.click("tbody tr:nth-child(2) [name=finding]").await;
-    browser.photograph("selection").await;
-    browser
-        .press(&format!("3ours{}{}", Browser::CTRL, Browser::ENTER))
-        .await;
-    shows("('#shown')?.textContent", "1 to 1 of 1").await;
-    let statuses = Vec::from_iter(shop.ann.findings(&scan).await.iter().map(|it| it.status));
-    assert_eq!(
-        statuses,
-        [Status::Suppressed, Status::Suppressed, Status::New]
-    );
-
-    shop.ann
-        .scan(&Project::of(&[("a.py", INJECTION), ("b.py", INJECTION)]))
-        .await;
-    let address = browser
-        .evaluate("location.origin + location.pathname")
-        .await;
-    browser
-        .open(&format!("{}?status=fixed", address.as_str().unwrap()))
-        .await;
-    assert!(browser.text("#results .place").await.contains("gone since"));
-    browser.photograph("fixed").await;
-    let phone = json!({ "width": 360, "height": 720, "deviceScaleFactor": 1, "mobile": false });
-    let resize = json!({ "cmd": "Emulation.setDeviceMetricsOverride", "params": phone });
-    browser.post("/goog/cdp/execute", resize).await;
-    assert_eq!(browser.text("#results .status").await, "Fixed");
-    browser.click("[data-row]").await;
-    assert!(browser.text("#outdated").await.contains("earlier scan"));
-    browser.photograph("outdated").await;
-    browser.click("#outdated a").await;
-    shows(
-        "('#results .empty')?.textContent",
-        "This scan has no open finding.",
-    )
-    .await;
 }

@@ -15,6 +15,8 @@ mod catalogs;
 mod changes;
 mod cli;
 mod cluster;
+#[cfg(unix)]
+mod daily_use;
 mod dashboard;
 mod deciding;
 mod decisions;

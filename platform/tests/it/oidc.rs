@@ -41,6 +41,22 @@ fn fields(form: &[u8]) -> HashMap<String, String> {
     url::form_urlencoded::parse(form).into_owned().collect()
 }
 
+fn change(object: &mut Value, changes: &Value) {
+    for (name, value) in changes.as_object().unwrap() {
+        object[name] = value.clone();
+    }
+}
+
+/// How Apple's description of itself differs.
+fn apple() -> Value {
+    json!({
+        "response_modes_supported": ["query", "fragment", "form_post"],
+        "scopes_supported": ["openid", "email", "name"],
+        "token_endpoint_auth_methods_supported": ["client_secret_post"],
+        "userinfo_endpoint": null,
+    })
+}
+
 struct Scene {
     home: Home,
     provider: MockServer,
@@ -49,9 +65,14 @@ struct Scene {
 
 impl Scene {
     async fn new(more: &[&str]) -> Self {
+        Self::of_provider(json!({}), more).await
+    }
+
+    /// The provider describes itself with these `changes`.
+    async fn of_provider(changes: Value, more: &[&str]) -> Self {
         let (home, provider) = (Home::new(), MockServer::start().await);
         let issuer = provider.uri();
-        let metadata = json!({
+        let mut metadata = json!({
             "issuer": issuer,
             "authorization_endpoint": format!("{issuer}/authorize"),
             "token_endpoint": format!("{issuer}/token"),
@@ -61,6 +82,7 @@ impl Scene {
             "subject_types_supported": ["public"],
             "id_token_signing_alg_values_supported": ["EdDSA"],
         });
+        change(&mut metadata, &changes);
         let info = json!({ "sub": "terse", "email": "tom@work.example", "email_verified": true });
         for (route, body) in [
             ("/.well-known/openid-configuration", metadata),
@@ -84,15 +106,18 @@ impl Scene {
     /// Goes to the provider, which will vouch for Ann but for `changes`. Gives the way back.
     async fn authorize(&self, visitor: &mut Visitor, changes: Value, key: u8) -> String {
         let away = visitor.get("/sign-in/oidc?next=/device").await;
-        let address = url::Url::parse(away.header("location")).unwrap();
+        self.vouch(away.header("location"), changes, key).await
+    }
+
+    /// The same, for a browser that was sent to `address`.
+    async fn vouch(&self, address: &str, changes: Value, key: u8) -> String {
+        let address = url::Url::parse(address).unwrap();
         let mut asked = fields(address.query().unwrap().as_bytes());
         let mut claims = json!({
             "iss": self.provider.uri(), "aud": "goosy", "sub": "1", "nonce": asked["nonce"],
             "iat": 1, "exp": u32::MAX, "email": "ann@work.example", "email_verified": true,
         });
-        for (name, value) in changes.as_object().unwrap() {
-            claims[name] = value.clone();
-        }
+        change(&mut claims, &changes);
         let challenge = asked.remove("code_challenge").unwrap();
         let holds_verifier = move |request: &Request| {
             let verifier = &fields(&request.body)["code_verifier"];
@@ -205,4 +230,65 @@ async fn the_way_back_works_only_in_the_browser_that_set_out() {
     assert_eq!(idle.get(&back).await.status, 403);
     assert_eq!(busy.get(&back).await.status, 403);
     assert_eq!(ann.get(&back).await.status, 303);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_form_is_asked_for_only_where_the_provider_needs_it() {
+    let auth0 = json!({
+        "response_modes_supported": ["query", "fragment", "form_post"],
+        "scopes_supported": ["openid", "profile", "name", "email"],
+    });
+    let only_forms = json!({ "response_modes_supported": ["form_post"] });
+    for (provider, scope, mode) in [
+        (json!({}), "openid email profile", None),
+        (auth0, "openid email profile", None),
+        (only_forms, "openid email profile", Some("form_post")),
+        (apple(), "openid email", Some("form_post")),
+    ] {
+        let scene = Scene::of_provider(provider, &[]).await;
+        let away = scene.server.client().get("/sign-in/oidc").await;
+        let asked = fields(
+            away.header("location")
+                .split_once('?')
+                .unwrap()
+                .1
+                .as_bytes(),
+        );
+        assert_eq!(asked["scope"], scope);
+        assert_eq!(asked.get("response_mode").map(String::as_str), mode);
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs chromium and chromedriver"]
+async fn a_form_from_apples_site_signs_in_though_it_comes_without_cookies() {
+    let scene = Scene::of_provider(apple(), &[]).await;
+    let page = ResponseTemplate::new(200).set_body_raw("<h1>Apple</h1>", "text/html");
+    let mock = Mock::given(path("/authorize")).respond_with(page);
+    mock.mount(&scene.provider).await;
+    let (browser, base) = (crate::harness::Browser::start().await, &scene.server.base);
+    browser.open(&format!("{base}/device")).await;
+    browser.photograph("provider").await;
+    browser.click("#provider").await;
+    browser.shows("h1", "Apple").await;
+    let address = browser.evaluate("location.href").await;
+    let claims = json!({ "email_verified": "true" });
+    let back = scene.vouch(address.as_str().unwrap(), claims, 1).await;
+    let (route, query) = back.split_once('?').unwrap();
+    let mut answer = fields(query.as_bytes());
+    answer.insert(
+        "user".into(),
+        json!({ "email": "eve@work.example" }).to_string(),
+    );
+    let inputs = answer
+        .iter()
+        .map(|(name, value)| format!("<input name={name} value='{value}'>"));
+    // Two ports of one host are one site, and a `data:` page is another.
+    let inputs = String::from_iter(inputs);
+    let form = format!("<form method=post action={base}{route}>{inputs}<button>Continue");
+    browser.open(&format!("data:text/html,{form}")).await;
+    browser.click("button").await;
+    browser.shows("header form", "ann@work.example").await;
+    assert_eq!(browser.evaluate("location.pathname").await, "/device");
 }

@@ -7,6 +7,7 @@ use std::net::Ipv4Addr;
 use std::path::Path;
 use std::sync::Arc;
 
+use askama::Template;
 use axum::http::StatusCode;
 use axum::response::Html;
 use axum::{Extension, Router, middleware};
@@ -22,9 +23,12 @@ use crate::platform::Platform;
 use crate::site::{Shared, Site, page};
 use crate::store::users;
 
-/// It has no link, since one would give the random path away.
-const NO_SUCH_PAGE: &str = include_str!("../../../templates/dashboard/no_such_page.html");
 const PATH_BYTES: usize = 12;
+
+/// It has no link, not even to its styles, since one would give the random path away.
+#[derive(Template)]
+#[template(path = "dashboard/no_such_page.html")]
+struct NoSuchPage;
 
 /// Pages that are being served to this machine.
 pub struct Dashboard {
@@ -53,7 +57,7 @@ impl Platform {
         let finish = middleware::map_response_with_state(shared.clone(), page::finish);
         let router = Router::new()
             .nest(shared.site.prefix(), super::pages().route_layer(finish))
-            .fallback(async || (StatusCode::NOT_FOUND, Html(NO_SUCH_PAGE)))
+            .fallback(async || (StatusCode::NOT_FOUND, Html(NoSuchPage.to_string())))
             .layer(Extension(self.app.clone()))
             .with_state(shared.clone());
         let owner = users::local(&shared.store).await?;

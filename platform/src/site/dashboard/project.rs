@@ -219,7 +219,7 @@ async fn list(
     }
     let sought = scan.coverage.as_ref().map_or(Kind::ALL, |it| &it.kinds);
     let unsought = Kind::ALL.iter().filter(|kind| !sought.contains(kind));
-    caveats.extend(unsought.map(|kind| format!("It did not look for {kind} findings.")));
+    caveats.extend(unsought.map(|kind| format!("This scan did not look for {kind} findings.")));
     let mut pinned = filter.but(|_| {}).pinned(&row);
     // A fixed finding is in an earlier scan than this.
     if filter.criteria()?.status == Some(Status::Fixed) {

@@ -8,7 +8,7 @@ use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
-use super::Client;
+use super::{Client, eventually};
 
 /// A WebDriver session.
 pub(crate) struct Browser {
@@ -38,6 +38,7 @@ impl Browser {
         let mut args = vec![
             "--headless",
             "--disable-gpu",
+            "--hide-scrollbars",
             "--disable-quic",
             "--disable-background-networking",
             "--disable-component-update",
@@ -73,16 +74,46 @@ impl Browser {
         self.post("/url", json!({ "url": url })).await;
     }
 
-    /// Waits for the element, and gives the path of `command` on it.
-    async fn on(&self, selector: &str, command: &str) -> String {
+    /// Waits for the element.
+    async fn element(&self, selector: &str) -> Value {
         let query = json!({ "using": "css selector", "value": selector });
-        let element = self.post("/element", query).await;
+        self.post("/element", query).await
+    }
+
+    /// The path of `command` on the element.
+    async fn on(&self, selector: &str, command: &str) -> String {
+        let element = self.element(selector).await;
         let id = element.as_object().unwrap().values().next().unwrap();
         format!("/element/{}/{command}", id.as_str().unwrap())
     }
 
     pub(crate) async fn click(&self, selector: &str) {
         self.post(&self.on(selector, "click").await, json!({}))
+            .await;
+    }
+
+    pub(crate) async fn double_click(&self, selector: &str) {
+        let aim = json!({ "type": "pointerMove", "origin": self.element(selector).await, "x": 0, "y": 0 });
+        let click = ["pointerDown", "pointerUp"].map(|kind| json!({ "type": kind, "button": 0 }));
+        let actions = [&[aim][..], &click, &click].concat();
+        let mouse = json!({ "type": "pointer", "id": "mouse", "actions": actions });
+        self.post("/actions", json!({ "actions": [mouse] })).await;
+    }
+
+    /// Waits until the page is loaded, and the element shows this text or a field holds it.
+    pub(crate) async fn shows(&self, selector: &str, text: &str) {
+        let script = format!(
+            "document.readyState == 'complete' && [...document.querySelectorAll({selector:?})]\
+             .some(it => it.checkVisibility() && (it.value ?? it.innerText).includes({text:?}))"
+        );
+        let what = format!("{selector} shows {text:?}");
+        eventually(&what, async || self.evaluate(&script).await == true).await;
+    }
+
+    pub(crate) async fn resize(&self, width: u32) {
+        let screen =
+            json!({ "width": width, "height": 720, "deviceScaleFactor": 1, "mobile": false });
+        self.devtools("Emulation.setDeviceMetricsOverride", screen)
             .await;
     }
 
@@ -126,16 +157,14 @@ impl Browser {
         std::fs::create_dir_all(&folder).unwrap();
         for (scheme, width, background) in [
             ("light", 360, "rgb(245, 246, 247)"),
+            ("dark", 360, "rgb(14, 18, 22)"),
             ("light", 1000, "rgb(245, 246, 247)"),
             ("dark", 1000, "rgb(14, 18, 22)"),
         ] {
             let media =
                 json!({ "features": [{ "name": "prefers-color-scheme", "value": scheme }] });
             self.devtools("Emulation.setEmulatedMedia", media).await;
-            let screen =
-                json!({ "width": width, "height": 720, "deviceScaleFactor": 1, "mobile": false });
-            self.devtools("Emulation.setDeviceMetricsOverride", screen)
-                .await;
+            self.resize(width).await;
             let whole = json!({ "captureBeyondViewport": true });
             let shot = self.devtools("Page.captureScreenshot", whole).await;
             let png = BASE64_STANDARD.decode(shot["data"].as_str().unwrap());
