@@ -1,7 +1,7 @@
 //! Reviews a change unasked, for an agent's host or for git.
 //!
 //! A [`Reviewer`] compares a checkout with a commit and makes [`Remark`]s of what is new. For an
-//! agent, [`answer`] decides which of them to say, and whether they may hold back its stop.
+//! agent, [`answer()`] decides which of them to say, and whether they may hold back its stop.
 
 pub(crate) mod agents;
 mod answer;

@@ -54,29 +54,28 @@ async fn remark(host: &str, installed: &Installed) -> Remark {
             return (Status::Warning, format!("{file} was not checked: {why}."));
         }
     };
-    let real = |path: &Path| dunce::canonicalize(path).ok();
-    let is_this_program = real(program.as_ref())
-        .is_some_and(|it| Some(it) == std::env::current_exe().ok().as_deref().and_then(real));
     let untried = |why| format!("The {what} in {file} was not started: {why}.");
-    let started = match &installed.entry {
-        _ if Path::new(program).is_absolute()
-            && !is_variable(program)
-            && real(program.as_ref()).is_none() =>
-        {
-            Err(format!("{program} is not there"))
-        }
-        _ if installed.in_project && is_this_program => {
+    if is_variable(program) {
+        return (
+            Status::Warning,
+            untried("only its host can fill in the command"),
+        );
+    }
+    // Windows would offer the user's credentials to the server of a share.
+    let is_share = program.replace('\\', "/").starts_with("//");
+    let is_local = Path::new(program).is_absolute() && !is_share;
+    let real = is_local.then(|| dunce::canonicalize(program).ok());
+    let this = std::env::current_exe().and_then(dunce::canonicalize).ok();
+    let started = match (&installed.entry, real) {
+        (_, Some(None)) => Err(format!("{program} is not there")),
+        (_, Some(real)) if installed.in_project && real == this => {
             return (Status::Ok, format!("The {what} in {file} is this program."));
         }
         _ if installed.in_project => {
-            let why = "it is another program than this, and a project's commands are never run";
+            let why = "it is not this program's path, and a project's commands are never run";
             return (Status::Warning, untried(why));
         }
-        _ if is_variable(program) => {
-            let why = "only its host can fill in the command";
-            return (Status::Warning, untried(why));
-        }
-        Entry::Server(launch) => in_time(greet(launch)).await,
+        (Entry::Server(launch), _) => in_time(greet(launch)).await,
         _ => in_time(ask_version(program)).await,
     };
     let project = if installed.in_project && host != "git" {
