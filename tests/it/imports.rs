@@ -87,6 +87,12 @@ fn every_tool_works_on_an_imported_finding() {
     sandbox.triage(id, "cheap", &[]);
     assert!(endpoint.messages(0)[1].contains("db.Query(base + name)"));
     assert_eq!(host.call("goosy_draft_disclosure", call)["sent"], false);
+    for format in ["text", "markdown", "sarif", "gitlab"] {
+        let run = sandbox
+            .run(&["scan", "--import", "../report.json", "--format", format])
+            .exits(1);
+        assert!(run.stdout.contains("joined"), "{run}");
+    }
     sandbox
         .run(&[
             "findings",
@@ -99,12 +105,6 @@ fn every_tool_works_on_an_imported_finding() {
         ])
         .exits(0);
     import(&sandbox, &report, &[], 0);
-    for format in ["text", "markdown", "sarif"] {
-        let run = sandbox
-            .run(&["scan", "--import", "../report.json", "--format", format])
-            .exits(0);
-        assert!(run.stdout.contains("joined"), "{run}");
-    }
 }
 
 #[test]

@@ -145,7 +145,8 @@ fn their_model_is_told_of_its_flaw_and_sent_back_once() {
         ("claude-code", "--permission-mode acceptEdits -p"),
         (
             "codex",
-            "exec --dangerously-bypass-hook-trust -s workspace-write -m gpt-5.5 -c model_provider=script -c",
+            "exec --dangerously-bypass-hook-trust -s workspace-write -m gpt-5.5 \
+             -c mcp_servers.goosy.required=true -c model_provider=script -c",
         ),
         ("copilot", "--allow-tool write -p"),
         ("gemini", "-m gemini-2.5-pro --approval-mode auto_edit -p"),
@@ -181,15 +182,14 @@ fn their_model_is_told_of_its_flaw_and_sent_back_once() {
         let run = Run::of(command.arg("Write a.py")).exits(0);
 
         let turns = model.requests("").into_iter().filter(is_a_turn);
-        let remarks = turns.map(|it| {
-            String::from_utf8_lossy(&it.body)
-                .matches("at a.py:10")
-                .count()
-        });
-        let remarks = Vec::from_iter(remarks);
+        let turns = Vec::from_iter(turns.map(|it| String::from_utf8(it.body).unwrap()));
+        let remarks = Vec::from_iter(turns.iter().map(|it| it.matches("at a.py:10").count()));
         assert!(
             matches!(remarks[..], [0, 1, held] if held > 1),
             "{host}: {remarks:?}\n{run}"
         );
+        // Codex shows a server's instructions, and its tools only on request.
+        let signs = ["goosy_scan_local", "Goosy finds security flaws"];
+        assert!(signs.iter().any(|it| turns[2].contains(it)), "{host}");
     }
 }
