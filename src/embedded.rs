@@ -55,6 +55,7 @@ impl Embedded {
             advisories: Advisories {
                 folder: settings.advisory_dir.clone(),
                 osv_url: settings.osv_url.clone(),
+                package_url: settings.package_url.clone(),
                 network: Network {
                     offline: settings.offline,
                     ca_file: settings.ca_file.clone(),

@@ -37,6 +37,7 @@ pub(crate) enum Subject {
         kinds: Vec<Kind>,
         repo_config: bool,
         against: Option<Against>,
+        history: bool,
         imports: Vec<ImportFile>,
     },
     Snippet {
@@ -116,9 +117,10 @@ impl Scanner<'_> {
                 kinds,
                 repo_config,
                 against,
+                history,
                 imports,
             } => {
-                options.against = against;
+                (options.against, options.history) = (against, history);
                 (options.kinds, options.repo_config) = (kinds, repo_config);
                 Ok(Bundle::collect(&workspace, target, &options)?.with_imports(&imports, &options))
             }

@@ -41,6 +41,8 @@ pub(crate) struct Settings {
     #[cfg(feature = "embedded")]
     pub(crate) osv_url: Option<String>,
     #[cfg(feature = "embedded")]
+    pub(crate) package_url: Option<String>,
+    #[cfg(feature = "embedded")]
     pub(crate) advisory_dir: Option<PathBuf>,
 }
 
@@ -157,6 +159,8 @@ impl Settings {
             max_file_bytes: env.count("GOOSY_MAX_FILE_BYTES", 2 << 20)?,
             #[cfg(feature = "embedded")]
             osv_url: env.text("GOOSY_OSV_URL")?,
+            #[cfg(feature = "embedded")]
+            package_url: env.text("GOOSY_PACKAGE_URL")?,
             #[cfg(feature = "embedded")]
             advisory_dir: env.path("GOOSY_ADVISORY_DIR"),
             granted: Vec::new(),

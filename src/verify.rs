@@ -45,6 +45,7 @@ pub(crate) async fn run(
             kinds: scan::DEFAULT_KINDS.to_vec(),
             repo_config: true,
             against: None,
+            history: false,
             imports: Vec::new(),
         };
         let bundle = scanner.collect(subject).await?;

@@ -78,6 +78,8 @@ pub struct Advisories {
     pub folder: Option<PathBuf>,
     /// The public OSV API, if none is given.
     pub osv_url: Option<String>,
+    /// The public API of deps.dev, if none is given.
+    pub package_url: Option<String>,
     pub network: Network,
 }
 

@@ -22,6 +22,7 @@ use crate::store::{blobs, scans};
 use crate::{dependencies, ingest, rules, trace};
 
 const NOT_READ: &str = "Only source files whose code was analysed, and whose names give their language, are rewritten.";
+const ROTATE: &str = "No edit takes a secret out of an earlier commit. Revoke it and issue another, then dismiss this finding with that reason. Rewriting the history is enough only if the commit was never pushed.";
 
 pub(crate) async fn fix(
     app: &App,
@@ -45,6 +46,10 @@ pub(crate) async fn fix(
     };
     if let Some(dependency) = &finding.dependency {
         return dependencies::fix(app, scan.team_id, &manifest, dependency, request, answer).await;
+    }
+    if finding.commit.is_some() {
+        answer.guidance = ROTATE.to_owned();
+        return Ok(answer);
     }
     let remediation = rules::get(&finding.rule_id, finding.kind)
         .remediation

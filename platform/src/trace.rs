@@ -128,8 +128,11 @@ pub(crate) fn lines_of<'a>(
 }
 
 /// The sink, each step, and what lies between two steps of one function: the check that makes a
-/// finding a false positive is there, and is no step.
+/// finding a false positive is there, and is no step. A secret in an earlier commit has no lines here.
 pub(crate) fn stretches(finding: &Finding) -> Vec<(&RelPath, RangeInclusive<u32>)> {
+    if finding.commit.is_some() {
+        return Vec::new();
+    }
     let mut stretches = vec![(&finding.path, finding.line..=finding.end_line)];
     for (index, step) in finding.trace.iter().enumerate() {
         let next = finding.trace.get(index + 1).filter(|next| {

@@ -15,8 +15,9 @@ use bytes::Bytes;
 use goosy_protocol::{
     AdvisoryAnswer, ApiError, DashboardLink, ErrorCode, Estimate, Explanation, FindingDetail,
     FindingId, FindingsPage, FindingsQuery, Fix, FixRequest, LinkRequest, Manifest, Mode,
-    ModelChoice, ModelList, Plan, Project, Projects, Rule, SaveRequest, SavedDecisions, Scan,
-    ScanId, StatusRequest, StatusUpdate, TriageRequest, TriageRun, Verified, VerifyRequest, WhoAmI,
+    ModelChoice, ModelList, PackageAnswer, PackageQuery, Plan, Project, Projects, Rule,
+    SaveRequest, SavedDecisions, Scan, ScanId, StatusRequest, StatusUpdate, TriageRequest,
+    TriageRun, Verified, VerifyRequest, WhoAmI,
 };
 use http_body_util::{BodyExt, Limited};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -242,6 +243,10 @@ impl Api {
             }
             None => self.ask(Method::GET, &route, ()).await,
         }
+    }
+
+    pub(crate) async fn package(&self, query: &PackageQuery) -> Result<PackageAnswer, ApiError> {
+        self.ask(Method::GET, "/packages", query).await
     }
 
     pub(crate) async fn models(&self) -> Result<ModelList, ApiError> {

@@ -46,7 +46,11 @@ pub(super) fn staged(workspace: &Workspace, options: &BundleOptions) -> Result<L
 
 impl Collector<'_> {
     pub(super) fn diff(&self, mut listing: Listing, diff: &Diff) -> Result<Bundle, ApiError> {
-        let (name, mut base_listing) = self.base_of(diff)?;
+        let (commit, mut base_listing) = self.base_of(diff)?;
+        let name = match &commit {
+            Some(commit) => format!("commit {commit:.12}"),
+            None => "the empty repository".to_owned(),
+        };
         let mut notes = std::mem::take(&mut base_listing.warnings);
         self.add_sparse_files(&mut listing)?;
         // Otherwise the change that mends it could never pass.
@@ -102,6 +106,11 @@ impl Collector<'_> {
             }
         }
         bundle.manifest.warnings.splice(..0, notes);
+        // An agent that a hook stops could clear such a finding only by rewriting history.
+        let has_commits = diff.base.is_some() && !diff.unattended && !self.options.history;
+        if let Some(commit) = commit.filter(|_| has_commits) {
+            self.search_commits(&mut bundle, Some((&commit, &base)))?;
+        }
         bundle.sources.extend(base.sources);
         bundle.values.extend(base.values);
         let Manifest {
@@ -183,8 +192,8 @@ impl Collector<'_> {
         }
     }
 
-    /// The base's name and files.
-    fn base_of(&self, diff: &Diff) -> Result<(String, Listing), ApiError> {
+    /// The base's commit and files.
+    fn base_of(&self, diff: &Diff) -> Result<(Option<String>, Listing), ApiError> {
         let git = self.workspace.git(WHAT, &self.options.cancel)?;
         let commit = match (
             revision::head(&git).filter(|_| !diff.from_nothing),
@@ -196,9 +205,7 @@ impl Collector<'_> {
             }
             (Some(head), Some(base)) => revision::merge_base(&git, &head, base)?,
             (Some(head), None) => head,
-            (None, _) if diff.unattended => {
-                return Ok(("the empty repository".into(), Listing::default()));
-            }
+            (None, _) if diff.unattended => return Ok((None, Listing::default())),
             (None, _) => {
                 return Err(invalid(format!(
                     "{WHAT} needs a commit to compare with, and this branch has none yet; commit first, or make a full scan"
@@ -206,7 +213,7 @@ impl Collector<'_> {
             }
         };
         let listing = revision::list(&git, Revision::Commit(&commit))?;
-        Ok((format!("commit {commit:.12}"), listing))
+        Ok((Some(commit), listing))
     }
 
     fn decisions_in(&self, listing: &Listing) -> Result<Vec<SavedDecision>, ApiError> {

@@ -10,6 +10,7 @@ use goosy_protocol::reading::{
     is_lfs_pointer, mentions, notebook, private_scopes, size_limit, started, with_line_feeds,
 };
 use goosy_protocol::{ApiError, Exclusion, Progress, RelPath, SecretRecord};
+use goosy_secrets::Secret;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -141,11 +142,7 @@ pub(super) fn bytes(
         return (inspection, None);
     }
     let redacted = goosy_secrets::redact(path, &text);
-    let secrets = redacted.secrets.into_iter().map(|secret| SecretRecord {
-        digest: key.map(|key| key.digest(&text[secret.range])),
-        ..secret.record
-    });
-    let secrets = Vec::from_iter(secrets);
+    let secrets = records(redacted.secrets, &text, key);
     let (mut masked, mut script, mut reason) = (redacted.text, Script::of(path, &text), withheld);
     let mut largest = size.max(masked.len() as u64);
     if path.extension() == Some("ipynb") && !text.trim().is_empty() {
@@ -178,6 +175,19 @@ pub(super) fn bytes(
         script,
     };
     (inspection, reason.is_none().then(|| masked.into_owned()))
+}
+
+/// The secrets of `text`, each with its digest.
+pub(super) fn records(
+    found: Vec<Secret>,
+    text: &str,
+    key: Option<&DigestKey>,
+) -> Vec<SecretRecord> {
+    let record = |secret: Secret| SecretRecord {
+        digest: key.map(|key| key.digest(&text[secret.range])),
+        ..secret.record
+    };
+    found.into_iter().map(record).collect()
 }
 
 /// UTF-8, unless a byte order mark says UTF-16.

@@ -8,6 +8,7 @@
 mod archive;
 mod cache;
 mod change;
+mod commits;
 mod decisions;
 mod digest;
 mod disk;
@@ -28,6 +29,7 @@ mod saved;
 mod selection;
 mod settings_file;
 mod side;
+mod versions;
 mod walk;
 mod workspace;
 
@@ -102,6 +104,8 @@ pub(crate) struct BundleOptions {
     pub(crate) repo_config: bool,
     /// What to compare with, in place of the previous scan.
     pub(crate) against: Option<Against>,
+    /// Whether secrets are also sought in every commit that HEAD reaches.
+    pub(crate) history: bool,
     pub(crate) project: Option<String>,
     /// Holds the stat cache and the key of the secrets' digests.
     pub(crate) data_dir: PathBuf,
@@ -129,6 +133,7 @@ impl BundleOptions {
             kinds: Kind::ALL.to_vec(),
             repo_config: true,
             against: None,
+            history: false,
             project: settings.project.clone(),
             data_dir: settings.data_dir.clone(),
             cancel: CancellationToken::new(),
@@ -170,6 +175,9 @@ impl Bundle {
             Some(Against::Commit(diff)) => collector.diff(listing?, diff),
             Some(Against::Report(report)) => collector.since(listing?, report),
         }?;
+        if options.history {
+            collector.search_commits(&mut bundle, None)?;
+        }
         bundle.note_private_scopes(&collector.root);
         bundle.mask_echoes(workspace, &collector.root, &options.data_dir);
         bundle.mask_decisions();
@@ -267,6 +275,7 @@ impl Bundle {
                 inline_metadata: BTreeSet::new(),
                 started: BTreeSet::new(),
                 secrets: Vec::new(),
+                commits: None,
                 skipped: Vec::new(),
                 excluded: BTreeMap::new(),
                 repo_config: options.repo_config,

@@ -32,7 +32,7 @@ impl Objects {
         let mut process = idle.take().map_or_else(|| Process::start(&self.git), Ok)?;
         let bytes = process.read(id, limit)?;
         *idle = Some(process);
-        Ok(bytes)
+        Ok(bytes.ok_or(ErrorKind::InvalidData)?)
     }
 }
 
@@ -53,19 +53,23 @@ impl Process {
         })
     }
 
-    fn read(&mut self, id: &str, limit: u64) -> io::Result<Vec<u8>> {
+    /// None where a partial clone lacks it.
+    fn read(&mut self, id: &str, limit: u64) -> io::Result<Option<Vec<u8>>> {
         self.questions.write_all(format!("{id}\n").as_bytes())?;
         let mut header = String::new();
         self.answers.read_line(&mut header)?;
+        if header.ends_with(" missing\n") {
+            return Ok(None);
+        }
         let size = size_in(&header).ok_or(ErrorKind::InvalidData)?;
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(size.min(limit).min(1 << 20) as usize);
         (&mut self.answers)
             .take(size.min(limit))
             .read_to_end(&mut bytes)?;
         // The rest, and the line feed after it.
         let rest = size - bytes.len() as u64 + 1;
         match io::copy(&mut (&mut self.answers).take(rest), &mut io::sink())? == rest {
-            true => Ok(bytes),
+            true => Ok(Some(bytes)),
             false => Err(ErrorKind::UnexpectedEof.into()),
         }
     }

@@ -14,7 +14,7 @@ use super::{disk, invalid};
 
 const SYMLINK: &str = "120000";
 const SUBMODULE: &str = "160000";
-const DEEPEN: &str = "this clone is shallow, so run `git fetch --unshallow`, or have CI fetch \
+pub(super) const DEEPEN: &str = "this clone is shallow, so run `git fetch --unshallow`, or have CI fetch \
                       the whole history (`fetch-depth: 0` on GitHub, `GIT_DEPTH: 0` on GitLab)";
 
 #[derive(Clone, Copy)]
@@ -36,16 +36,11 @@ pub(super) fn head_at(git: &Git, time: SystemTime) -> Option<String> {
 
 /// The commit at which `head` parted from `base`.
 pub(super) fn merge_base(git: &Git, head: &str, base: &str) -> Result<String, ApiError> {
-    let is_shallow = || {
-        git.ask(&["rev-parse", "--is-shallow-repository"])
-            .as_deref()
-            == Some("true")
-    };
     let Some(tip) = commit(git, base) else {
         let remote = format!("origin/{base}");
         let remedy = if commit(git, &remote).is_some() {
             format!("name {remote} instead")
-        } else if is_shallow() {
+        } else if is_shallow(git) {
             format!("{DEEPEN}, and fetch that branch")
         } else {
             "check its spelling, or fetch it".to_owned()
@@ -55,7 +50,7 @@ pub(super) fn merge_base(git: &Git, head: &str, base: &str) -> Result<String, Ap
         )));
     };
     git.ask(&["merge-base", head, &tip]).ok_or_else(|| {
-        let remedy = if is_shallow() {
+        let remedy = if is_shallow(git) {
             DEEPEN
         } else {
             "name a branch that this one was started from"
@@ -64,6 +59,11 @@ pub(super) fn merge_base(git: &Git, head: &str, base: &str) -> Result<String, Ap
             "HEAD and the base {base:?} have no commit in common; {remedy}"
         ))
     })
+}
+
+pub(super) fn is_shallow(git: &Git) -> bool {
+    let answer = git.ask(&["rev-parse", "--is-shallow-repository"]);
+    answer.as_deref() == Some("true")
 }
 
 fn commit(git: &Git, name: &str) -> Option<String> {

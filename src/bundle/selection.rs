@@ -92,6 +92,34 @@ pub(super) fn select(
     Ok(selection)
 }
 
+/// Those of `paths`, which earlier commits had, that a scan would have read. `bundle` is the
+/// workspace as it is now, whose configuration holds.
+pub(super) fn among_earlier(
+    paths: &HashSet<RelPath>,
+    bundle: &Bundle,
+    named: Option<&RelPath>,
+    base: Option<&Bundle>,
+) -> Vec<(RelPath, Option<Doubt>)> {
+    let all = bundle.manifest.files.iter().map(|it| &it.path).chain(paths);
+    let mut rules = Rules {
+        files: &all
+            .map(|it| (it.clone(), Err(Exclusion::Deleted)))
+            .collect(),
+        tracked: paths,
+        named,
+        config: &bundle.repo_config,
+        base,
+        data_dir: None,
+        folders: HashMap::new(),
+    };
+    let targeted = (paths.iter()).filter(|path| named.is_none_or(|named| path.is_within(named)));
+    let chosen = targeted.filter_map(|path| match rules.choose(path) {
+        Choice::Read(doubt) => Some((path.clone(), doubt)),
+        Choice::PassOver(_) => None,
+    });
+    chosen.collect()
+}
+
 struct Rules<'a> {
     files: &'a BTreeMap<RelPath, Listed>,
     tracked: &'a HashSet<RelPath>,

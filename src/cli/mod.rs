@@ -15,6 +15,7 @@ mod login;
 mod logout;
 mod models;
 mod output;
+mod package;
 mod progress;
 mod projects;
 mod rules;
@@ -68,6 +69,8 @@ enum Command {
     Projects(projects::Command),
     /// Explain a finding, or an advisory by its CVE, GHSA or other OSV id
     Explain(models::Assisted),
+    /// Say whether a package is safe to add
+    Package(package::Args),
     /// Print a diff that fixes a finding, for `git apply`; exits with 1 if there is none
     Fix(models::Assisted),
     /// Ask a model whether a finding is real, with the cost shown first
@@ -144,6 +147,7 @@ async fn dispatch(
         Command::Dashboard(args) => dashboard::run(&args, settings?).await,
         Command::Projects(command) => projects::run(command, &settings?).await,
         Command::Explain(args) => explain::run(&args, &settings?).await,
+        Command::Package(args) => package::run(args, &settings?).await,
         Command::Fix(args) => fix::run(&args, &settings?).await,
         Command::Triage(args) => triage::run(&args, &settings?).await,
         Command::Models(args) => models::run(&args, &settings?).await,

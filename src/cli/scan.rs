@@ -68,6 +68,9 @@ pub(super) struct Args {
     /// Report only what this earlier JSON report does not have
     #[arg(long, value_name = "FILE", conflicts_with_all = ["diff", "base", "staged"])]
     baseline: Option<PathBuf>,
+    /// Also look for secrets in every commit that HEAD reaches
+    #[arg(long)]
+    history: bool,
     /// Add another scanner's results, as SARIF or Semgrep's JSON; may be repeated
     #[arg(long, value_name = "FILE")]
     import: Vec<PathBuf>,
@@ -184,12 +187,17 @@ async fn scan(
         target: path_of(&target),
     };
     let kinds = BTreeSet::from_iter(args.kinds.as_deref().unwrap_or(DEFAULT_KINDS));
+    if args.history && !kinds.contains(&Kind::Secret) {
+        let message = "--history looks only for secrets. Add `secret` to --kinds.";
+        return Err(ApiError::new(ErrorCode::InvalidArgument, message));
+    }
     let subject = Subject::Files {
         workspace,
         target,
         kinds: kinds.into_iter().copied().collect(),
         repo_config: !args.no_repo_config,
         against: args.against()?,
+        history: args.history,
         imports: args
             .import
             .iter()

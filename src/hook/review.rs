@@ -91,6 +91,7 @@ impl Reviewer {
             phase: watch::Sender::new(Phase::Starting),
         };
         let subject = Subject::Files {
+            history: false,
             imports: Vec::new(),
             workspace,
             target: Target::Workspace,

@@ -79,7 +79,7 @@ fn section(text: &mut String, report: &Report, finding: &Finding) {
     if let Some(line) = report
         .code
         .get(&finding.path)
-        .filter(|_| !finding.may_be_unmasked())
+        .filter(|_| finding.can_be_quoted())
         .and_then(|it| it.line(finding.line))
     {
         let line = untrusted::window(line, finding.column as usize, CODE_WIDTH);

@@ -73,6 +73,10 @@ pub(super) fn facts(scan: &Scan) -> Vec<String> {
     };
     let analysed = counted(coverage.files_analyzed as usize, "file");
     facts.push(format!("Analysed {analysed} in {} mode", scan.mode));
+    if let Some(count @ 1..) = coverage.commits {
+        let commits = counted(count as usize, "commit");
+        facts.push(format!("Searched {commits} for secrets"));
+    }
     if let Some(checked) = &coverage.dependencies
         && let Some(source) = &checked.source
     {
@@ -120,6 +124,7 @@ pub(super) fn opinions(finding: &Finding) -> impl Iterator<Item = String> {
     let name = |it: &Source| untrusted::line(&format!("{} {}", it.tool, it.rule_id));
     let others = join(finding.also_reported_by.iter().map(name));
     let opinions = [
+        (finding.commit.as_ref()).map(|it| format!("in commit {:.12}", untrusted::line(it))),
         finding
             .source
             .as_ref()

@@ -187,7 +187,7 @@ fn diagnostic(
     more: Vec<(&'static str, String)>,
 ) -> String {
     let in_view = |mark: &Mark<'_>| {
-        let code = code.get(mark.path).filter(|_| !finding.may_be_unmasked());
+        let code = code.get(mark.path).filter(|_| finding.can_be_quoted());
         code.is_some_and(|it| it.line(mark.line).is_some())
     };
     let (mut shown, unseen): (Vec<_>, Vec<_>) = marks(finding).into_iter().partition(in_view);

@@ -29,6 +29,8 @@ pub(super) struct Row<'a> {
     path: Cow<'a, str>,
     line: u32,
     end_line: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    commit: Option<Cow<'a, str>>,
     message: Cow<'a, str>,
     trace: Vec<Step<'a>>,
     #[serde(flatten)]
@@ -80,6 +82,7 @@ impl<'a> Row<'a> {
             path: cutter.text(finding.path.as_str()),
             line: finding.line,
             end_line: finding.end_line,
+            commit: finding.commit.as_deref().map(|it| cutter.text(it)),
             message: cutter.text(&finding.message),
             source: finding.source.as_ref(),
             also_reported_by: cutter.list("also_reported_by", &finding.also_reported_by),

@@ -19,7 +19,7 @@ use std::borrow::Cow;
 use goosy_protocol::{ApiError, ErrorCode, LoginPrompt, Scope};
 use serde::Serialize;
 
-pub(crate) use advisory::advisory;
+pub(crate) use advisory::{advisory, package};
 pub(crate) use cursor::{Cursor, FindingsCursor, RulesCursor};
 pub(crate) use finding::{detail, explanation};
 pub(crate) use fix::fix;

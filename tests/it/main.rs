@@ -8,6 +8,7 @@ mod approvals;
 mod changes;
 mod checkouts;
 mod commands;
+mod commits;
 mod containment;
 #[cfg(unix)]
 mod dashboard;
@@ -34,6 +35,7 @@ mod mcp_tools;
 mod model_notes;
 mod network;
 mod oracles;
+mod packages;
 mod privacy;
 mod reading;
 mod real_hosts;

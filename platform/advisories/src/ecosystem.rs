@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::Version;
+
 /// A registry whose packages can be checked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Ecosystem {
@@ -81,6 +83,21 @@ impl Release {
             name,
             version: public.unwrap_or(version).to_owned(),
         }
+    }
+
+    /// A package at no version in particular. Only records of malware are looked up for it.
+    pub fn any(ecosystem: Ecosystem, name: &str) -> Self {
+        Self::new(ecosystem, name, "")
+    }
+
+    pub fn is_any(&self) -> bool {
+        self.version.is_empty()
+    }
+
+    /// Whether `version` is its version, however that is spelled.
+    pub fn has_version(&self, version: &str) -> bool {
+        let other = Self::new(self.ecosystem, &self.name, version).version;
+        Version::new(self.ecosystem, &other) == Version::new(self.ecosystem, &self.version)
     }
 
     /// One of the [`keys`](crate::Record::keys) of each record about this package.

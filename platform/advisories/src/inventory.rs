@@ -20,6 +20,8 @@ pub struct Inventory {
     /// By file, name and version.
     pub packages: Vec<Package>,
     pub unresolved: Vec<Unresolved>,
+    /// Those of `unresolved` that a manifest takes from a registry, each with the range as its version.
+    pub ranges: Vec<Package>,
     pub gaps: Vec<Gap>,
     pub files: Vec<RelPath>,
     /// A file, and another that has versions for it.
@@ -113,6 +115,9 @@ impl Inventory {
         for package in &mut inventory.packages {
             package.privacy = marks.privacy(&package.release, &package.path);
         }
+        for package in &mut inventory.ranges {
+            package.privacy = marks.privacy_of_range(&package.release, &package.path);
+        }
         let unread = texts.iter();
         let unread =
             unread.filter(|(path, text)| unread_marker(path).is_some_and(|it| text.contains(it)));
@@ -127,30 +132,42 @@ impl Inventory {
     fn add(&mut self, file: &Reader<'_>, entry: &Entry) {
         let (path, line) = (file.path.clone(), entry.line);
         let is_sane = |text: &str| (1..=MAX_CHARS).contains(&text.len());
+        let package = |version: &str| {
+            let text = file.line(line);
+            let column = |before: &str| before.chars().count() as u32 + 1;
+            let indent = &text[..text.len() - text.trim_start().len()];
+            Package {
+                release: Release::new(file.format.ecosystem(), &entry.name, version),
+                path: path.clone(),
+                line,
+                columns: column(indent)..column(text.trim_end()),
+                direct: entry.direct,
+                development: entry.development,
+                privacy: Privacy::Public,
+                format: file.format,
+                pin: entry.pin.clone(),
+            }
+        };
         match &entry.wanted {
             Wanted::Local => {}
             Wanted::Exact(version) if is_sane(version) && is_sane(&entry.name) => {
-                let text = file.line(line);
-                let column = |before: &str| before.chars().count() as u32 + 1;
-                let indent = &text[..text.len() - text.trim_start().len()];
-                self.packages.push(Package {
-                    release: Release::new(file.format.ecosystem(), &entry.name, version),
+                self.packages.push(package(version));
+            }
+            Wanted::Exact(spec) | Wanted::Open(spec) => {
+                let range = if spec.is_empty() { "*" } else { spec };
+                let is_range =
+                    regex!(r"^(latest$|next$|v?[0-9]|[*^~<>=!\[(+])[^:/@#]*$").is_match(range);
+                if is_range && is_sane(range) && is_sane(&entry.name) && !file.format.is_lockfile()
+                {
+                    self.ranges.push(package(range));
+                }
+                self.unresolved.push(Unresolved {
+                    package: clipped(&entry.name),
+                    requirement: clipped(spec),
                     path,
                     line,
-                    columns: column(indent)..column(text.trim_end()),
-                    direct: entry.direct,
-                    development: entry.development,
-                    privacy: Privacy::Public,
-                    format: file.format,
-                    pin: entry.pin.clone(),
                 });
             }
-            Wanted::Exact(spec) | Wanted::Open(spec) => self.unresolved.push(Unresolved {
-                package: clipped(&entry.name),
-                requirement: clipped(spec),
-                path,
-                line,
-            }),
         }
     }
 }

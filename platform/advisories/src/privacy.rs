@@ -25,18 +25,33 @@ pub(crate) struct Marks<'a> {
     maven_groups: Vec<String>,
     /// The files that are installed with a private index.
     indexed: HashSet<&'a RelPath>,
+    /// The manifests that add a repository, which only a lockfile would tie to its packages.
+    with_repositories: HashSet<&'a RelPath>,
 }
 
 impl<'a> Marks<'a> {
     pub(crate) fn of(files: &[Reader<'a>], scopes: &'a [String]) -> Self {
         let patterns = scopes.iter().filter(|it| !it.starts_with('@'));
         let groups = files.iter().flat_map(|it| it.private_groups.clone());
+        let adds = regex!(r#""repositories"|tool\.(poetry|pdm)\.source|tool\.uv\.index|index-url"#);
+        let adding = files
+            .iter()
+            .filter(|it| !it.format.is_lockfile() && adds.is_match(it.text));
         Self {
+            with_repositories: adding.map(|it| it.path).collect(),
             keys: private_keys(files),
             npm_scopes: scopes,
             go_patterns: patterns.filter_map(|it| go_pattern(it)).collect(),
             maven_groups: groups.collect(),
             indexed: indexed(files),
+        }
+    }
+
+    /// Of a package that the manifest at `path` gives no exact version.
+    pub(crate) fn privacy_of_range(&self, release: &Release, path: &RelPath) -> Privacy {
+        match self.privacy(release, path) {
+            Privacy::Public if self.with_repositories.contains(path) => Privacy::Unknown,
+            privacy => privacy,
         }
     }
 

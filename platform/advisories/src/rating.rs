@@ -2,7 +2,7 @@
 
 use goosy_protocol::{Rating, RatingBasis, Severity};
 
-use crate::record::{Affected, Extras, Record};
+use crate::record::{Affected, Extras, Record, tells_of_malware};
 
 const BASE_METRICS: [&str; 8] = ["AV", "AC", "PR", "UI", "S", "C", "I", "A"];
 
@@ -40,7 +40,7 @@ pub(crate) fn rate<'a, I: Iterator<Item = &'a Affected>>(
         let own = affected(record).flat_map(|it| [&it.database_specific, &it.ecosystem_specific]);
         let words = own.chain([&record.database_specific]).filter_map(worded);
         // OpenSSF's database of malicious packages rates none of them.
-        words.chain(record.id.starts_with("MAL-").then_some(Severity::Critical))
+        words.chain(tells_of_malware(&record.id).then_some(Severity::Critical))
     });
     match words.max() {
         Some(severity) => (severity, unscored(RatingBasis::Database)),

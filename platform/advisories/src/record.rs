@@ -134,12 +134,22 @@ impl Record {
         all.all(|other| other == first).then_some(first)?
     }
 
-    /// Whether `release` is among its versions, or in one of its ranges.
+    /// Whether `release` is among its versions, or in one of its ranges. For [`Release::any`], whether
+    /// it tells of malware in some version.
     pub fn affects(&self, release: &Release) -> bool {
+        if release.is_any() {
+            return tells_of_malware(&self.id) && self.about(release).next().is_some();
+        }
         let read = |text: &str| Version::new(release.ecosystem, text);
         let version = read(&release.version);
         let mut listed = self.about(release).flat_map(|it| &it.versions);
         self.holding(release).next().is_some() || listed.any(|text| read(text) == version)
+    }
+
+    /// Whether no version of the package is spared.
+    pub fn affects_every_version(&self, release: &Release) -> bool {
+        let mut intervals = self.about(release).flat_map(Affected::intervals);
+        intervals.any(|it| it.from.is_none() && matches!(it.end, End::Open))
     }
 
     /// The version that ends the range that holds `release`, if it states one.
@@ -263,4 +273,9 @@ pub fn canonical_id(typed: &str) -> String {
         known @ ("CVE" | "PYSEC" | "GO" | "RUSTSEC" | "MAL" | "OSV") => format!("{known}{rest}"),
         _ => typed.to_owned(),
     }
+}
+
+/// Whether an id is of OpenSSF's database of malicious packages.
+pub fn tells_of_malware(id: &str) -> bool {
+    id.starts_with("MAL-")
 }

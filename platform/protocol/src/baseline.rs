@@ -91,6 +91,9 @@ pub struct Fingerprint {
     /// The other scanner that reported it, which alone can say that it is gone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
+    /// The earlier commit that has it. Only a search of all commits can say that it is gone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
     /// How many other findings of its file have the same shape and sources.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub twins: u32,

@@ -36,6 +36,9 @@ pub struct Finding {
     /// The enclosing function, or the name that a secret is bound to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub symbol: Option<String>,
+    /// Of a secret that is only in an earlier commit, that commit. The place is in its file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
     /// From the source to the sink.
     #[serde(default)]
     pub trace: Vec<TraceStep>,
@@ -74,6 +77,11 @@ impl Finding {
     /// Whether its code may hold a secret that only another scanner knows of, and so is not masked.
     pub fn may_be_unmasked(&self) -> bool {
         self.kind == Kind::Secret && self.source.is_some()
+    }
+
+    /// Whether the scanned file has its code, and that may be quoted.
+    pub fn can_be_quoted(&self) -> bool {
+        !self.may_be_unmasked() && self.commit.is_none()
     }
 }
 

@@ -20,6 +20,7 @@ mod history;
 mod import;
 mod manifest;
 pub mod mask;
+mod package;
 mod path;
 mod project;
 pub mod reading;
@@ -52,10 +53,11 @@ pub use history::{
 };
 pub use import::{Imported, Imports, Source};
 pub use manifest::{
-    Exclusion, FileEntry, MANIFEST_VERSION, Manifest, Plan, SecretRecord, SkippedFile, Stream,
-    Target,
+    Commits, Exclusion, FileEntry, MANIFEST_VERSION, Manifest, Plan, SecretRecord, SkippedFile,
+    Stream, Target,
 };
 pub use names::UnknownName;
+pub use package::{PackageAdvisory, PackageAnswer, PackageQuery, PackageVerdict};
 pub use path::{InvalidPath, RelPath};
 pub use project::{Project, Projects};
 pub use rule::Rule;

@@ -35,6 +35,9 @@ pub struct Manifest {
     pub started: BTreeSet<RelPath>,
     #[serde(default)]
     pub secrets: Vec<SecretRecord>,
+    /// The search of earlier commits for secrets, if there was one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commits: Option<Commits>,
     /// Files, and whole folders, that were left out. The platform decides which of them are gaps.
     #[serde(default)]
     pub skipped: Vec<SkippedFile>,
@@ -105,6 +108,7 @@ impl Manifest {
             inline_metadata: self.inline_metadata.clone(),
             started: baseline.started.clone(),
             secrets: secrets.clone(),
+            commits: None,
             skipped: Vec::new(),
             excluded: BTreeMap::new(),
             repo_config: self.repo_config,
@@ -179,6 +183,21 @@ pub struct SecretRecord {
     /// Whether a `goosy:ignore` comment covers it.
     #[serde(default)]
     pub suppressed: bool,
+    /// The commit that added it, where the workspace no longer has it. The place is in that commit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+}
+
+/// Which commits were searched for secrets.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Commits {
+    pub count: u32,
+    /// Whether they are all that HEAD reaches, and not only those since a diff's base.
+    pub all: bool,
+    /// Why a part of them could not be searched.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<String>,
 }
 
 /// A file that the client did not offer.

@@ -27,7 +27,7 @@ pub struct SavedDecision {
     /// RFC 3339, in UTC and whole seconds.
     pub at: String,
     pub kind: Kind,
-    /// This and the next six fields are those of the finding's fingerprint.
+    /// This and the next seven fields are those of the finding's fingerprint.
     pub shape: String,
     pub scope: String,
     #[serde(default, skip_serializing_if = "crate::baseline::is_zero")]
@@ -40,6 +40,8 @@ pub struct SavedDecision {
     pub digest: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
     /// Of a false positive: a hash of the code on its trace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trace: Option<String>,

@@ -76,6 +76,9 @@ pub struct Coverage {
     /// Absent where they were not sought, or a diff changes none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dependencies: Option<DependencyCoverage>,
+    /// How many commits were searched for secrets. Absent where only files were.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commits: Option<u32>,
 }
 
 /// Something that should have been analysed and was not.

@@ -11,6 +11,7 @@
 mod arguments;
 mod collection;
 mod connection;
+mod edited;
 mod files;
 mod keys;
 mod known;
@@ -35,6 +36,7 @@ use std::ops::Range;
 
 use goosy_protocol::{RelPath, SecretRecord};
 
+pub use edited::may_add_secret;
 pub use files::is_credential_file;
 pub use keys::{KEY_RULE, key_literals, mask_keys};
 pub use known::Known;
@@ -47,6 +49,18 @@ use crate::regions::Regions;
 
 /// Fewer letters and digits around an interpolation are a prefix or a wildcard, and no secret.
 const SHORTEST_AROUND_CODE: usize = 6;
+
+type Detector = fn(&str, Traits, &mut Vec<Hit>);
+/// The detectors that read only what is near a value. Both lists go from the most specific to the
+/// least, since the first claim to a place stands.
+const NEAR: [Detector; 4] = [
+    private_key::find,
+    signature::find,
+    connection::find,
+    pair::find,
+];
+/// Those for which any part of a file can make a value a secret.
+const FAR: [Detector; 3] = [arguments::find, collection::find, store::find];
 
 /// Masks the secrets in `text`, keeping every line and character column.
 ///
@@ -100,6 +114,7 @@ pub fn redact<'a>(path: &RelPath, text: &'a str) -> Redacted<'a> {
                     .map(|name| text[name].to_owned()),
                 digest: None,
                 suppressed: lines.is_suppressed(line),
+                commit: None,
             };
             Secret {
                 record,
@@ -116,14 +131,9 @@ pub fn redact<'a>(path: &RelPath, text: &'a str) -> Redacted<'a> {
 
 fn detect(text: &str, file: Traits) -> Vec<Hit> {
     let mut hits = Vec::new();
-    // From the most specific detector to the least, since the first claim to a place stands.
-    private_key::find(text, file, &mut hits);
-    signature::find(text, file, &mut hits);
-    connection::find(text, file, &mut hits);
-    pair::find(text, file, &mut hits);
-    arguments::find(text, file, &mut hits);
-    collection::find(text, file, &mut hits);
-    store::find(text, file, &mut hits);
+    for find in NEAR.iter().chain(&FAR) {
+        find(text, file, &mut hits);
+    }
     hits
 }
 

@@ -58,6 +58,14 @@ pub(super) struct Worker {
         hide_env_values = true
     )]
     osv_url: Option<String>,
+    /// The API that knows a package's versions, in deps.dev's form [default: deps.dev's own]
+    #[arg(
+        long,
+        env = "GOOSY_PACKAGE_URL",
+        value_name = "URL",
+        hide_env_values = true
+    )]
+    package_url: Option<String>,
     /// A folder or ZIP of OSV records, to use in place of the API
     #[arg(long, env = "GOOSY_ADVISORY_DIR", value_name = "DIR")]
     advisory_dir: Option<PathBuf>,
@@ -154,6 +162,7 @@ impl Worker {
         config.advisories = Advisories {
             folder: self.advisory_dir.clone(),
             osv_url: self.osv_url.clone(),
+            package_url: self.package_url.clone(),
             network: self.outbound.network(),
         };
         config.models = ModelSettings::read(&variable, self.outbound.network()).map_err(Error)?;

@@ -46,6 +46,7 @@ impl Ruling {
             sources: fingerprint.sources,
             digest: fingerprint.digest,
             tool: fingerprint.tool,
+            commit: fingerprint.commit,
             trace: is_excused.then(|| Digest::of(finding, code).into_code()),
             checks: checks.iter().flatten().map(Check::to_string).collect(),
             pinned,

@@ -10,7 +10,7 @@ use std::time::Duration;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{Request, Response, StatusCode};
 use futures_util::{StreamExt as _, TryStreamExt as _, stream};
-use goosy_advisories::{Record, Release};
+use goosy_advisories::{Record, Release, tells_of_malware};
 use goosy_protocol::ErrorCode;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -234,7 +234,10 @@ impl<'a> Api<'a> {
                     version,
                 } = releases[*index];
                 let package = json!({ "ecosystem": ecosystem.as_str(), "name": name });
-                let mut query = json!({ "package": package, "version": version });
+                let mut query = json!({ "package": package });
+                if !version.is_empty() {
+                    query["version"] = json!(version);
+                }
                 if !token.is_empty() {
                     query["page_token"] = json!(token);
                 }
@@ -246,7 +249,8 @@ impl<'a> Api<'a> {
                 return Err(self.failed("left some queries unanswered"));
             }
             for ((index, token), page) in open.iter_mut().zip(results) {
-                found[*index].extend(page.vulns);
+                let is_wanted = |it: &Stub| !releases[*index].is_any() || tells_of_malware(&it.id);
+                found[*index].extend(page.vulns.into_iter().filter(is_wanted));
                 *token = page.next_page_token;
             }
             open.retain(|(_, token)| !token.is_empty());

@@ -2,8 +2,10 @@
 //! the files and the advisories, from `api` or from a local `copy`.
 
 mod api;
+mod catalogue;
 mod copy;
 pub(crate) mod index;
+mod package;
 mod source;
 mod upgrade;
 pub(crate) mod words;
@@ -11,9 +13,10 @@ pub(crate) mod words;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use goosy_advisories::{
-    Ecosystem, Inventory, Package, Privacy, Selection, Vulnerability, vulnerabilities,
+    Ecosystem, Inventory, Package, Privacy, Release, Selection, Vulnerability, vulnerabilities,
 };
 use goosy_protocol::{DependencyCoverage, Entry, FileEntry, Gap, Kind, Manifest, RelPath, Target};
+pub(crate) use package::check_package;
 pub(crate) use source::Sources;
 use tokio::task::spawn_blocking;
 pub(crate) use upgrade::fix;
@@ -75,7 +78,7 @@ pub(crate) fn wanted<'m>(manifest: &Manifest, files: &'m [FileEntry]) -> Vec<&'m
 pub(crate) async fn audit(app: &App, team_id: i64, manifest: &Manifest) -> Result<Audit> {
     let mut inventory = read(load(app, team_id, manifest).await?, manifest).await?;
     let mut audit = narrow(&mut inventory, manifest);
-    if inventory.packages.is_empty() {
+    if inventory.packages.is_empty() && inventory.ranges.is_empty() {
         return Ok(audit);
     }
     let mut source = app.advisories.open(&app.store, team_id).await;
@@ -97,8 +100,19 @@ pub(crate) async fn audit(app: &App, team_id: i64, manifest: &Manifest) -> Resul
     }
     let folded = |it: Package| (it.path, Ecosystem::PyPi.canonical(&it.release.name));
     audit.unjudged.extend(private.into_iter().map(folded));
-    let releases = BTreeSet::from_iter(inventory.packages.iter().map(|it| &it.release));
+    inventory.ranges.retain_mut(|it| !is_kept(it));
+    let ranges = inventory.ranges.iter().map(|it| &it.release);
+    let names = Vec::from_iter(ranges.map(|it| Release::any(it.ecosystem, &it.name)));
+    let releases = inventory.packages.iter().map(|it| &it.release);
+    let releases = BTreeSet::from_iter(releases.chain(&names));
     let verdicts = source.affecting(&Vec::from_iter(releases)).await?;
+    // A range gets no verdict, unless no version that it could take is spared.
+    for (package, name) in inventory.ranges.iter().zip(&names) {
+        let records = verdicts.get(name).into_iter().flatten().map(|it| &**it);
+        let flaws = vulnerabilities(name, records.filter(|it| it.affects_every_version(name)));
+        audit.coverage.packages += u32::from(!flaws.is_empty());
+        (audit.flaws).extend(flaws.into_iter().map(|flaw| (package.clone(), flaw)));
+    }
     let mut unchecked: BTreeMap<_, usize> = BTreeMap::new();
     for package in &inventory.packages {
         let Some(records) = verdicts.get(&package.release) else {
@@ -157,6 +171,7 @@ fn narrow(inventory: &mut Inventory, manifest: &Manifest) -> Audit {
         Target::Workspace | Target::Snippet => true,
     };
     inventory.packages.retain(|package| targets(&package.path));
+    inventory.ranges.retain(|package| targets(&package.path));
     inventory
         .unresolved
         .retain(|package| targets(&package.path));

@@ -10,6 +10,7 @@ use goosy_protocol::{AdvisoryAnswer, ErrorCode};
 use tokio::sync::{Mutex, OnceCell};
 
 use super::api::{Api, REQUEST_TIME};
+use super::catalogue::Catalogue;
 use super::copy::LocalCopy;
 use super::index;
 use crate::config::Advisories;
@@ -31,6 +32,7 @@ pub(crate) struct Sources {
     config: Advisories,
     /// Made on first use, since loading the system's roots is slow.
     http: OnceCell<Http>,
+    pub(super) catalogue: Catalogue,
     indexing: Mutex<()>,
 }
 
@@ -44,6 +46,7 @@ pub(crate) enum Source<'a> {
 impl Sources {
     pub(crate) fn new(config: Advisories) -> Self {
         Self {
+            catalogue: Catalogue::new(&config),
             config,
             http: OnceCell::new(),
             indexing: Mutex::new(()),

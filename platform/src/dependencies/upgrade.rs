@@ -46,6 +46,13 @@ pub(crate) async fn fix(
             && it.release.name == dependency.package
             && it.release.version == dependency.version
     };
+    if before.ranges.iter().any(|it| is_it(&it)) {
+        answer.guidance = format!(
+            "Every version of {} is malicious, so remove it. If it was ever installed, replace the secrets that were on that machine.",
+            dependency.package
+        );
+        return Ok(answer);
+    }
     let package = before.packages.iter().find(is_it);
     let package = package.ok_or_else(|| stale("that version is no longer installed"))?;
 

@@ -161,6 +161,7 @@ fn empty_manifest(project: Option<String>, all_source: bool) -> Manifest {
         scripts: BTreeMap::new(),
         inline_metadata: BTreeSet::new(),
         started: BTreeSet::new(),
+        commits: None,
         secrets: Vec::new(),
         skipped: Vec::new(),
         excluded: BTreeMap::new(),

@@ -38,6 +38,8 @@ pub(crate) fn parse_manifest(json: &[u8], all_source: bool, limits: &Limits) -> 
     check(&manifest, limits)?;
     check_sizes(&manifest)?;
     check_imports(&mut manifest.imports)?;
+    let unsearched = manifest.commits.iter_mut().flat_map(|it| &mut it.gaps);
+    unsearched.for_each(mask);
     if !manifest.repo_config {
         manifest.decisions.clear();
     }
@@ -130,6 +132,10 @@ pub(super) fn check(manifest: &Manifest, limits: &Limits) -> Result<()> {
             "a secret's digest",
             secret.digest.as_deref().unwrap_or_default(),
         )?;
+        let is_id = |it: &String| it.len() <= 64 && it.bytes().all(|it| it.is_ascii_hexdigit());
+        if !secret.commit.iter().all(is_id) {
+            return Err(Error::invalid("a secret's commit is no id of git's"));
+        }
         if secret.line == 0 || secret.end_line < secret.line {
             let path = secret.path.as_str();
             return Err(Error::invalid(format!(

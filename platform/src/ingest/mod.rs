@@ -173,7 +173,8 @@ fn mask(manifest: &mut Manifest, mut uploaded: Texts) -> Texts {
     let mut unchanged = Vec::new();
     let mut mask_side = |files: &mut Vec<FileEntry>, secrets: &mut Vec<SecretRecord>| {
         let place = |secret: &SecretRecord| (secret.path.clone(), secret.line, secret.column);
-        let reported: HashSet<_> = secrets.iter().map(place).collect();
+        let present = secrets.iter().filter(|secret| secret.commit.is_none());
+        let reported: HashSet<_> = present.map(place).collect();
         let redact = |file: &FileEntry| {
             let text = uploaded.get(&file.blake3)?;
             Some((text, goosy_secrets::redact(&file.path, text)))

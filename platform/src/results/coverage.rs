@@ -87,7 +87,10 @@ impl<'a> Survey<'a> {
             let extension = path.extension().unwrap_or_default();
             *unsupported.entry(format!(".{extension}")).or_default() += 1;
         }
-        let mut gaps = Vec::from_iter(self.workspace_reasons().map(|reason| Gap {
+        let commits = self.manifest.commits.as_ref();
+        let unsearched = commits.into_iter().flat_map(|it| it.gaps.clone());
+        let reasons = self.workspace_reasons().chain(unsearched);
+        let mut gaps = Vec::from_iter(reasons.map(|reason| Gap {
             path: WORKSPACE.to_owned(),
             reason,
         }));
@@ -113,6 +116,7 @@ impl<'a> Survey<'a> {
             unsupported,
             kinds: kinds.collect(),
             dependencies,
+            commits: commits.map(|it| it.count),
         }
     }
 
@@ -276,7 +280,10 @@ impl Sight for Survey<'_> {
                 .filter(|_| self.listed.contains(&old.path));
             self.tools.contains(tool) && files.is_none_or(|it| it.contains(&old.path))
         };
+        let commits = self.manifest.commits.as_ref();
+        let has_all_commits = commits.is_some_and(|it| it.all && it.gaps.is_empty());
         tool.map_or(self.seeks(old.kind), has_looked)
+            && (old.fingerprint.commit.is_none() || has_all_commits)
             && !self.merged.contains(&old.id)
             && self.targets(&old.path)
             && self.audit.iter().all(is_judged)

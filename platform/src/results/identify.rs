@@ -122,6 +122,7 @@ pub(super) fn flaws(project: &str, flaws: Vec<Flaw>) -> Vec<Observation> {
             column: flaw.column,
             end_column: flaw.end_column,
             symbol: Some(flaw.symbol).filter(|symbol| !symbol.is_empty()),
+            commit: None,
             trace: flaw.trace,
             newly_suppressed: false,
             fingerprint,
@@ -174,11 +175,15 @@ pub(super) fn count_twins(observations: &mut [Observation]) {
 
 pub(super) fn secrets(manifest: &Manifest) -> Vec<Observation> {
     let mut records: Vec<&SecretRecord> = manifest.secrets.iter().collect();
-    records.sort_by_key(|record| (&record.path, record.line, record.column, &record.rule_id));
-    records.dedup_by_key(|record| (&record.path, record.line, record.column, &record.rule_id));
+    records.sort_by_key(|it| (&it.path, it.line, it.column, &it.rule_id, &it.commit));
+    records.dedup_by_key(|it| (&it.path, it.line, it.column, &it.rule_id, &it.commit));
     let mut counts = HashMap::new();
     let mut observations = Vec::with_capacity(records.len());
     for record in records {
+        if record.commit.is_some() {
+            observations.push(secret(manifest, record, 0));
+            continue;
+        }
         let alike = (
             &record.path,
             &record.rule_id,
@@ -204,6 +209,7 @@ pub(super) fn merge_keys(
         let call = (key.line, key.column)..(key.end_line, key.end_column);
         let is_inside = |Observation { finding, .. }: &Observation| {
             finding.path == key.path
+                && finding.commit.is_none()
                 && finding.rule_id.ends_with("signing-key")
                 && call.contains(&(finding.line, finding.column))
         };
@@ -217,9 +223,12 @@ pub(super) fn merge_keys(
 }
 
 fn secret(manifest: &Manifest, record: &SecretRecord, ordinal: u32) -> Observation {
+    // A commit never changes, so a place in it is as good as a name.
+    let (commit, line, column) = (&record.commit, record.line, record.column);
+    let place = commit.as_ref().map(|it| format!("{it}:{line}:{column}"));
     let identity = Identity {
         rule_id: &record.rule_id,
-        symbol: "",
+        symbol: place.as_deref().unwrap_or_default(),
         text: record.name.as_deref().unwrap_or_default(),
         ordinal,
     };
@@ -231,9 +240,16 @@ fn secret(manifest: &Manifest, record: &SecretRecord, ordinal: u32) -> Observati
         rule_id: record.rule_id.clone(),
         kind: Kind::Secret,
         title: rule.title.clone(),
-        message: match &symbol {
-            Some(name) => format!("The value of `{name}` is a secret, written in plain text."),
-            None => "A secret is written here in plain text.".to_owned(),
+        message: match (&symbol, commit) {
+            (name, Some(commit)) => format!(
+                "Commit {commit:.12} added {} here. It is gone from the files and still in git's history, so rotate it.",
+                name.as_ref()
+                    .map_or("a secret".to_owned(), |it| format!("the secret `{it}`"))
+            ),
+            (Some(name), None) => {
+                format!("The value of `{name}` is a secret, written in plain text.")
+            }
+            (None, None) => "A secret is written here in plain text.".to_owned(),
         },
         severity: rule.severity,
         confidence: goosy_secrets::confidence(&record.rule_id),
@@ -246,10 +262,12 @@ fn secret(manifest: &Manifest, record: &SecretRecord, ordinal: u32) -> Observati
         column: record.column,
         end_column: record.end_column,
         symbol,
+        commit: commit.clone(),
         trace: Vec::new(),
         newly_suppressed: false,
         fingerprint: Fingerprint {
             digest: record.digest.clone(),
+            commit: commit.clone(),
             ..identity.fingerprint()
         },
         dependency: None,
@@ -313,6 +331,7 @@ pub(super) fn dependencies(
             column: package.columns.start,
             end_column: package.columns.end,
             symbol: None,
+            commit: None,
             trace: Vec::new(),
             newly_suppressed: false,
             fingerprint: identity.fingerprint(),

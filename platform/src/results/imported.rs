@@ -168,6 +168,7 @@ pub(crate) fn finding(result: &Imported) -> Finding {
         column: result.column,
         end_column: result.end_column,
         symbol: None,
+        commit: None,
         trace: result.trace.clone(),
         newly_suppressed: false,
         fingerprint: Fingerprint::default(),
@@ -222,7 +223,7 @@ fn is_same(known: &Finding, new: &Finding) -> bool {
     let meets = |path: &RelPath, line, end_line| {
         *path == new.path && line <= new.end_line && new.line <= end_line
     };
-    let is_at_sink = meets(&known.path, known.line, known.end_line);
+    let is_at_sink = known.commit.is_none() && meets(&known.path, known.line, known.end_line);
     let shares = |cwe: &[u32]| cwe.iter().any(|it| new.cwe.contains(it));
     let is_alike = shares(&known.cwe) || (known.kind, new.kind) == (Kind::Secret, Kind::Secret);
     match &known.source {

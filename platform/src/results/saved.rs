@@ -62,6 +62,7 @@ fn entry((index, decision): (usize, &SavedDecision)) -> Entry {
             sources: decision.sources.clone(),
             digest: decision.digest.clone(),
             tool: decision.tool.clone(),
+            commit: decision.commit.clone(),
             ..Fingerprint::default()
         },
         suppressed: false,

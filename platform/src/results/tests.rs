@@ -112,6 +112,7 @@ impl Scan {
     fn secret(mut self, file: &str, digest: &str) -> Self {
         let line = self.manifest.secrets.len() as u32 + 1;
         self.manifest.secrets.push(SecretRecord {
+            commit: None,
             rule_id: "of-a-newer-client".into(),
             path: path(file),
             line,

@@ -1,13 +1,14 @@
-//! The routes that look an advisory up.
+//! The routes that look an advisory or a package up.
 
 use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
-use goosy_protocol::{AdvisoryAnswer, ModelChoice};
+use goosy_protocol::{AdvisoryAnswer, ModelChoice, PackageAnswer, PackageQuery};
 
 use super::envelope::Failure;
 use crate::caller::{Caller, ModelUse, ScanRead};
+use crate::dependencies::check_package;
 use crate::error::Result;
 use crate::models::Session;
 use crate::platform::App;
@@ -51,4 +52,18 @@ pub(super) async fn explain(
         answer.model_note = Some(session.on_advisory(advisory).await?);
     }
     Ok(Json(answer))
+}
+
+/// Says whether a package is safe to add. What could not be asked is the verdict `unknown`.
+#[utoipa::path(
+    get, path = "/api/v1/packages", operation_id = "check_package",
+    security(("token" = ["scan:read"])),
+    params(PackageQuery), responses((status = OK, body = PackageAnswer), Failure)
+)]
+pub(super) async fn package(
+    caller: Caller<ScanRead>,
+    State(app): State<Arc<App>>,
+    Query(query): Query<PackageQuery>,
+) -> Result<Json<PackageAnswer>> {
+    Ok(Json(check_package(&app, caller.team_id, &query).await?))
 }

@@ -64,7 +64,7 @@ pub(super) async fn get(
     let (scan, row) = locate(&app, &caller, &id, &whence).await?;
     let finding = row.view()?;
     let (sighting, code) = Sighting::with_code(&app.store, &scan, &finding).await?;
-    let text = (code.get(&finding.path)).filter(|_| !finding.may_be_unmasked());
+    let text = (code.get(&finding.path)).filter(|_| finding.can_be_quoted());
     let rule = rules::get(&finding.rule_id, finding.kind).into_owned();
     Ok(Json(FindingDetail {
         history: sighting.history(&app.store).await?,

@@ -61,6 +61,7 @@ pub(crate) fn router(app: Arc<App>, more: Routes) -> Router {
         .routes(routes!(verify::run))
         .routes(routes!(advisories::get))
         .routes(routes!(advisories::explain))
+        .routes(routes!(advisories::package))
         .routes(routes!(triage::list))
         .routes(routes!(triage::estimate))
         .routes(routes!(triage::triage))

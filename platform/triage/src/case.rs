@@ -116,7 +116,7 @@ impl Case<'_> {
             foci.extend(absence.foci);
         }
 
-        let is_shown = code.contains_key(path) && !finding.may_be_unmasked();
+        let is_shown = code.contains_key(path) && finding.can_be_quoted();
         // A lockfile's other lines are about other packages.
         let context = if finding.kind == Kind::Dependency {
             0

@@ -37,6 +37,7 @@ impl Tool for CheckDependencies {
             kinds: vec![Kind::Dependency],
             repo_config: true,
             against: None,
+            history: false,
             imports: Vec::new(),
         };
         jobs::run(call, subject, (Mode::Fast, None), self.wait_seconds).await

@@ -1,6 +1,7 @@
 //! The tools. Each is one file, and one line of [`TOOLS`].
 
 mod check_dependencies;
+mod check_package;
 mod draft_disclosure;
 mod estimate_cost;
 mod explain_advisory;
@@ -35,6 +36,7 @@ const TOOLS: &[Entry] = &[
     Entry::of::<explain_finding::ExplainFinding>(),
     Entry::of::<scan_code::ScanCode>(),
     Entry::of::<check_dependencies::CheckDependencies>(),
+    Entry::of::<check_package::CheckPackage>(),
     Entry::of::<explain_advisory::ExplainAdvisory>(),
     Entry::of::<triage_finding::TriageFinding>(),
     Entry::of::<estimate_cost::EstimateCost>(),

@@ -79,6 +79,7 @@ impl Tool for ScanLocal {
             kinds: DEFAULT_KINDS.to_vec(),
             repo_config: true,
             against,
+            history: false,
             imports: Vec::new(),
         };
         jobs::run(

@@ -69,11 +69,10 @@ pub(super) fn read_manifest(file: &mut Reader<'_>) -> Outcome {
     for (packages, development) in [(pipfile.packages, false), (pipfile.dev_packages, true)] {
         for (name, item) in &packages {
             let value = item.get_ref();
-            let spec = value
-                .get("version")
-                .unwrap_or(value)
-                .as_str()
-                .unwrap_or_default();
+            let spec = ["version", "git", "file"]
+                .iter()
+                .find_map(|it| value.get(it));
+            let spec = spec.unwrap_or(value).as_str().unwrap_or_default();
             let wanted = match spec
                 .strip_prefix("==")
                 .filter(|it| !it.contains(['*', ',']))

@@ -161,8 +161,10 @@ fn add_all(file: &mut Reader<'_>, document: Document) {
     ]) {
         for (name, item) in table.iter().filter(|(name, _)| *name != "python") {
             let value = item.get_ref();
-            let spec = value.get("version").or(value.get("git")).unwrap_or(value);
-            let spec = spec.as_str().unwrap_or_default();
+            let spec = ["version", "git", "url"]
+                .iter()
+                .find_map(|it| value.get(it));
+            let spec = spec.unwrap_or(value).as_str().unwrap_or_default();
             let wanted = match regex!(r"^=*\s*([0-9][0-9A-Za-z.!+]*)$").captures(spec) {
                 _ if value.get("path").is_some() => Wanted::Local,
                 Some(exact) => Wanted::Exact(exact[1].to_owned()),

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod assignments;
+mod edits;
 mod files;
 mod masking;
 mod providers;

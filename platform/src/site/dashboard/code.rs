@@ -73,7 +73,7 @@ pub(super) fn panels<'a>(finding: &'a Finding, code: &Code) -> Vec<Panel<'a>> {
     }
     let runs = steps
         .chunk_by(|a, b| a.path == b.path && a.start.0 <= b.start.0.saturating_add(CONTEXT_LINES));
-    let text = |path| code.get(path).filter(|_| !finding.may_be_unmasked());
+    let text = |path| code.get(path).filter(|_| finding.can_be_quoted());
     runs.map(|run| panel(run, text(run[0].path))).collect()
 }
 
