@@ -15,8 +15,9 @@ use bytes::Bytes;
 use goosy_protocol::{
     AdvisoryAnswer, ApiError, DashboardLink, ErrorCode, Estimate, Explanation, FindingDetail,
     FindingId, FindingsPage, FindingsQuery, Fix, FixRequest, LinkRequest, Manifest, Mode,
-    ModelChoice, ModelList, Plan, Project, Projects, Rule, SaveRequest, SavedDecisions, Scan,
-    ScanId, StatusRequest, StatusUpdate, TriageRequest, TriageRun, Verified, VerifyRequest, WhoAmI,
+    ModelChoice, ModelList, PackageAnswer, PackageQuery, Plan, Project, Projects, Rule,
+    SaveRequest, SavedDecisions, Scan, ScanId, StatusRequest, StatusUpdate, TriageRequest,
+    TriageRun, Verified, VerifyRequest, WhoAmI,
 };
 use http_body_util::{BodyExt, Limited};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -26,7 +27,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::failure::from_response as failure;
-pub(crate) use self::http::Http;
+pub(crate) use self::http::{Http, Prepare};
 use self::upload::Upload;
 use crate::auth::{Session, WithoutLogin};
 use crate::bundle::Bundle;
@@ -244,6 +245,10 @@ impl Api {
         }
     }
 
+    pub(crate) async fn package(&self, query: &PackageQuery) -> Result<PackageAnswer, ApiError> {
+        self.ask(Method::GET, "/packages", query).await
+    }
+
     pub(crate) async fn models(&self) -> Result<ModelList, ApiError> {
         self.ask(Method::GET, "/models", ()).await
     }
@@ -320,17 +325,27 @@ impl Api {
     async fn send<T: DeserializeOwned>(
         &self,
         timeout: Duration,
-        request: impl Fn() -> ::http::Result<Request<Body>>,
+        request: impl Fn() -> ::http::Result<Request<Body>> + Sync,
     ) -> Result<T, ApiError> {
-        let request = || request().map_err(unsendable);
-        let response = match self {
+        decode(
+            &self
+                .exchange(timeout, &|| request().map_err(unsendable))
+                .await?,
+        )
+    }
+
+    async fn exchange(
+        &self,
+        timeout: Duration,
+        request: Prepare<'_>,
+    ) -> Result<Response<Bytes>, ApiError> {
+        match self {
             #[cfg(feature = "embedded")]
             Self::Embedded(embedded) => tokio::time::timeout(timeout, embedded.send(request()?))
                 .await
-                .map_err(|_| failure::timed_out("The embedded platform", timeout))??,
-            Self::Remote(session) => session.send(timeout, request).await?,
-        };
-        decode(&response)
+                .map_err(|_| failure::timed_out("The embedded platform", timeout))?,
+            Self::Remote(session) => session.send(timeout, request).await,
+        }
     }
 }
 

@@ -76,6 +76,10 @@ pub(super) fn facts(scan: &Scan) -> Vec<String> {
     if let Some(found) = coverage.entry_points {
         facts.push(format!("Found {}", counted(found as usize, "entry point")));
     }
+    if let Some(count @ 1..) = coverage.commits {
+        let commits = counted(count as usize, "commit");
+        facts.push(format!("Searched {commits} for secrets"));
+    }
     if let Some(checked) = &coverage.dependencies
         && let Some(source) = &checked.source
     {
@@ -123,6 +127,7 @@ pub(super) fn opinions(finding: &Finding) -> impl Iterator<Item = String> {
     let name = |it: &Source| untrusted::line(&format!("{} {}", it.tool, it.rule_id));
     let others = join(finding.also_reported_by.iter().map(name));
     let opinions = [
+        (finding.commit.as_ref()).map(|it| format!("in commit {:.12}", untrusted::line(it))),
         finding
             .source
             .as_ref()

@@ -30,8 +30,14 @@ pub struct Manifest {
     /// The Python scripts, of either side of a diff, that list their own dependencies.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub inline_metadata: BTreeSet<RelPath>,
+    /// The source files that a command starts, which are no examples or tests whatever their names.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub started: BTreeSet<RelPath>,
     #[serde(default)]
     pub secrets: Vec<SecretRecord>,
+    /// The search of earlier commits for secrets, if there was one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commits: Option<Commits>,
     /// Files, and whole folders, that were left out. The platform decides which of them are gaps.
     #[serde(default)]
     pub skipped: Vec<SkippedFile>,
@@ -87,7 +93,8 @@ impl Manifest {
 
     /// The base of a diff, as a scan of its own.
     pub fn base(&self) -> Option<Self> {
-        let Earlier::Files { files, secrets } = &self.baseline.as_ref()?.earlier else {
+        let baseline = self.baseline.as_ref()?;
+        let Earlier::Files { files, secrets } = &baseline.earlier else {
             return None;
         };
         Some(Self {
@@ -99,7 +106,9 @@ impl Manifest {
             files: files.clone(),
             scripts: self.scripts.clone(),
             inline_metadata: self.inline_metadata.clone(),
+            started: baseline.started.clone(),
             secrets: secrets.clone(),
+            commits: None,
             skipped: Vec::new(),
             excluded: BTreeMap::new(),
             repo_config: self.repo_config,
@@ -174,6 +183,21 @@ pub struct SecretRecord {
     /// Whether a `goosy:ignore` comment covers it.
     #[serde(default)]
     pub suppressed: bool,
+    /// The commit that added it, where the workspace no longer has it. The place is in that commit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+}
+
+/// Which commits were searched for secrets.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Commits {
+    pub count: u32,
+    /// Whether they are all that HEAD reaches, and not only those since a diff's base.
+    pub all: bool,
+    /// Why a part of them could not be searched.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<String>,
 }
 
 /// A file that the client did not offer.

@@ -22,7 +22,7 @@ impl Ruling {
         finding: &Finding,
         pinned: Vec<Pin>,
         code: &Code,
-        index: &Index<'_>,
+        index: &Index,
     ) -> SavedDecision {
         let (fingerprint, is_excused) = (
             finding.fingerprint.clone(),
@@ -46,6 +46,7 @@ impl Ruling {
             sources: fingerprint.sources,
             digest: fingerprint.digest,
             tool: fingerprint.tool,
+            commit: fingerprint.commit,
             trace: is_excused.then(|| Digest::of(finding, code).into_code()),
             checks: checks.iter().flatten().map(Check::to_string).collect(),
             pinned,
@@ -71,7 +72,7 @@ pub(crate) fn covers(
     decision: &SavedDecision,
     finding: &Finding,
     code: &Code,
-    index: &Index<'_>,
+    index: &Index,
 ) -> bool {
     let sink = finding.fingerprint.sink.as_ref();
     let reach =
