@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use goosy_protocol::{Confidence, Gap, Mode, RelPath, Severity, TraceStep};
+use goosy_protocol::{Confidence, Gap, Mode, RelPath, Route, Severity, TraceStep};
 use serde::{Deserialize, Serialize};
 
 /// A file's text, with its secrets masked.
@@ -40,6 +40,8 @@ pub struct Analysis {
     pub analyzed: Vec<RelPath>,
     /// The file of each function that is a way into the program, such as a route's handler.
     pub entry_points: Vec<RelPath>,
+    /// By path and line.
+    pub routes: Vec<Route>,
     pub gaps: Vec<Gap>,
     pub warnings: Vec<Warning>,
     /// How many flaws were left out because they are in tests or examples.
@@ -77,6 +79,8 @@ pub struct Flaw {
     pub suppressed: bool,
     /// Whether it is a model that does.
     pub by_model: bool,
+    /// Whether a route that asks for no sign-in leads to it, in a program whose others do ask.
+    pub unauthenticated: bool,
     /// Set where the flaw is located at a caller that builds the text for another function's sink.
     pub sink: Option<Sink>,
 }

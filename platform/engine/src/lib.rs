@@ -43,6 +43,7 @@ use link::{Program, Unit};
 use lower::Unreadable;
 use memory::{Digest, Lowered, Memory};
 use models::{Models, Selection};
+pub use report::dropped_checks;
 pub use rules::rules;
 
 /// Lowering and solving recurse, to depths that their own limits bound.

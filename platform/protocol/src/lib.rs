@@ -24,6 +24,7 @@ mod package;
 mod path;
 mod project;
 pub mod reading;
+mod route;
 mod rule;
 mod saved;
 mod scan;
@@ -60,6 +61,7 @@ pub use names::UnknownName;
 pub use package::{PackageAdvisory, PackageAnswer, PackageQuery, PackageVerdict};
 pub use path::{InvalidPath, RelPath};
 pub use project::{Project, Projects};
+pub use route::{Authentication, CheckKind, Route, RouteCheck, RouteKind};
 pub use rule::Rule;
 pub use saved::{
     DECISIONS_FILE, MAX_REASON_CHARS, MAX_SAVED_DECISIONS, Pin, SaveRequest, SavedDecision,

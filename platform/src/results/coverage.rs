@@ -250,7 +250,20 @@ impl<'a> Survey<'a> {
     }
 
     fn is_code(&self, path: &RelPath) -> bool {
-        const SETTINGS: &[&str] = &["gemspec", "gradle", "json", "kts", "lock", "mod", "properties", "toml", "txt", "xml", "yaml", "yml"];
+        const SETTINGS: &[&str] = &[
+            "gemspec",
+            "gradle",
+            "json",
+            "kts",
+            "lock",
+            "mod",
+            "properties",
+            "toml",
+            "txt",
+            "xml",
+            "yaml",
+            "yml",
+        ];
         let is_page = || !SETTINGS.contains(&path.extension().unwrap_or_default());
         self.seeks(Kind::Code)
             && match kind_of(self.manifest, path) {

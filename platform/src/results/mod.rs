@@ -77,7 +77,13 @@ impl<'a> Examination<'a> {
                 &imports,
             ));
         }
-        let mut survey = Survey::new(manifest, analysis.analyzed, analysis.entry_points, analysis.gaps, audit);
+        let mut survey = Survey::new(
+            manifest,
+            analysis.analyzed,
+            analysis.entry_points,
+            analysis.gaps,
+            audit,
+        );
         if manifest.kinds.contains(&Kind::Secret) {
             let mut secrets = identify::secrets(manifest);
             survey.merged = identify::merge_keys(&mut observations, &mut secrets);

@@ -60,6 +60,7 @@ fn flaw(file: &RelPath) -> Flaw {
         sources: vec!["request.args".into()],
         suppressed: false,
         by_model: false,
+        unauthenticated: false,
         sink: None,
     }
 }

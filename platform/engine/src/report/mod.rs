@@ -1,5 +1,6 @@
 //! Turns the solver's paths into flaws: one for each rule and place, with its best trace.
 
+mod dropped;
 mod position;
 mod trace;
 
@@ -16,6 +17,7 @@ use crate::link::{FuncId, Program, Site};
 use crate::rules::RuleId;
 use crate::solve::{Place, Step};
 use crate::{Analysis, Flaw, Options, Sink, Warning};
+pub use dropped::dropped_checks;
 use position::Positions;
 
 pub(crate) fn report(
@@ -318,6 +320,7 @@ fn describe(
         sources,
         suppressed: false,
         by_model: false,
+        unauthenticated: false,
         sink: None,
     }
 }

@@ -58,7 +58,7 @@ impl Java<'_> {
                 .chain(interfaces);
             let mut bases: Vec<_> = bases.map(|base| self.type_of(base)).collect();
             if node.kind() == "enum_declaration" {
-                bases.push(self.qualified(node.span(), ["java", "lang", "Enum"].into_iter()));
+                bases.push(self.qualified(node.span(), ["java", "lang", "Enum"]));
             }
             self.deeper(|this| this.class(node, node.field("body"), class, bases, out));
         }
