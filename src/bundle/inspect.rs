@@ -7,9 +7,10 @@ use std::time::SystemTime;
 use cap_std::fs::Dir;
 use goosy_protocol::reading::{
     MAX_SEARCHED_BYTES, Mention, Script, adoption, conventions, has_inline_metadata,
-    is_lfs_pointer, mentions, notebook, private_scopes, size_limit, with_line_feeds,
+    is_lfs_pointer, mentions, notebook, private_scopes, size_limit, started, with_line_feeds,
 };
 use goosy_protocol::{ApiError, Exclusion, Progress, RelPath, SecretRecord};
+use goosy_secrets::Secret;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +39,8 @@ pub(super) struct Inspection {
     /// Whether it is JavaScript that a tool wrote, or too large to tell.
     pub(super) is_generated: bool,
     pub(super) mentions: Vec<Mention>,
+    /// What its commands may start, among the examples and tests.
+    pub(super) started: Vec<String>,
     /// Tells one content from another where it is left out, and holds no credentials.
     pub(super) version: Option<String>,
 }
@@ -139,11 +142,7 @@ pub(super) fn bytes(
         return (inspection, None);
     }
     let redacted = goosy_secrets::redact(path, &text);
-    let secrets = redacted.secrets.into_iter().map(|secret| SecretRecord {
-        digest: key.map(|key| key.digest(&text[secret.range])),
-        ..secret.record
-    });
-    let secrets = Vec::from_iter(secrets);
+    let secrets = records(redacted.secrets, &text, key);
     let (mut masked, mut script, mut reason) = (redacted.text, Script::of(path, &text), withheld);
     let mut largest = size.max(masked.len() as u64);
     if path.extension() == Some("ipynb") && !text.trim().is_empty() {
@@ -170,11 +169,25 @@ pub(super) fn bytes(
         private_scopes: private_scopes(path, &masked),
         is_generated: false,
         mentions: Vec::new(),
+        started: started::stems(path, &masked),
         secrets,
         has_values,
         script,
     };
     (inspection, reason.is_none().then(|| masked.into_owned()))
+}
+
+/// The secrets of `text`, each with its digest.
+pub(super) fn records(
+    found: Vec<Secret>,
+    text: &str,
+    key: Option<&DigestKey>,
+) -> Vec<SecretRecord> {
+    let record = |secret: Secret| SecretRecord {
+        digest: key.map(|key| key.digest(&text[secret.range])),
+        ..secret.record
+    };
+    found.into_iter().map(record).collect()
 }
 
 /// UTF-8, unless a byte order mark says UTF-16.
@@ -194,6 +207,7 @@ fn left_out(reason: Exclusion, size: u64) -> Inspection {
         private_scopes: Vec::new(),
         is_generated: false,
         mentions: Vec::new(),
+        started: Vec::new(),
         version: None,
     }
 }

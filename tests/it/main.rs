@@ -4,9 +4,11 @@
 
 mod harness;
 
+mod approvals;
 mod changes;
 mod checkouts;
 mod commands;
+mod commits;
 mod containment;
 #[cfg(unix)]
 mod dashboard;
@@ -33,8 +35,12 @@ mod mcp_tools;
 mod model_notes;
 mod network;
 mod oracles;
+mod packages;
 mod privacy;
 mod reading;
+mod real_hosts;
+#[cfg(target_os = "linux")]
+mod release;
 mod repo_config;
 mod reports;
 mod rescans;

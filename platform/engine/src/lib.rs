@@ -43,6 +43,7 @@ use link::{Program, Unit};
 use lower::Unreadable;
 use memory::{Digest, Lowered, Memory};
 use models::{Models, Selection};
+pub use report::dropped_checks;
 pub use rules::rules;
 
 /// Lowering and solving recurse, to depths that their own limits bound.
@@ -97,6 +98,8 @@ impl Engine {
                 match lowered {
                     Ok(module) => modules.push(Unit {
                         source: file,
+                        is_test: files::is_test_or_example(&file.path)
+                            && !options.started.contains(&file.path),
                         hash,
                         module,
                     }),

@@ -20,9 +20,11 @@ mod history;
 mod import;
 mod manifest;
 pub mod mask;
+mod package;
 mod path;
 mod project;
 pub mod reading;
+mod route;
 mod rule;
 mod saved;
 mod scan;
@@ -52,12 +54,14 @@ pub use history::{
 };
 pub use import::{Imported, Imports, Source};
 pub use manifest::{
-    Exclusion, FileEntry, MANIFEST_VERSION, Manifest, Plan, SecretRecord, SkippedFile, Stream,
-    Target,
+    Commits, Exclusion, FileEntry, MANIFEST_VERSION, Manifest, Plan, SecretRecord, SkippedFile,
+    Stream, Target,
 };
 pub use names::UnknownName;
+pub use package::{PackageAdvisory, PackageAnswer, PackageQuery, PackageVerdict};
 pub use path::{InvalidPath, RelPath};
 pub use project::{Project, Projects};
+pub use route::{Authentication, CheckKind, Route, RouteCheck, RouteKind};
 pub use rule::Rule;
 pub use saved::{
     DECISIONS_FILE, MAX_REASON_CHARS, MAX_SAVED_DECISIONS, Pin, SaveRequest, SavedDecision,

@@ -60,6 +60,7 @@ fn flaw(file: &RelPath) -> Flaw {
         sources: vec!["request.args".into()],
         suppressed: false,
         by_model: false,
+        unauthenticated: false,
         sink: None,
     }
 }
@@ -112,6 +113,7 @@ impl Scan {
     fn secret(mut self, file: &str, digest: &str) -> Self {
         let line = self.manifest.secrets.len() as u32 + 1;
         self.manifest.secrets.push(SecretRecord {
+            commit: None,
             rule_id: "of-a-newer-client".into(),
             path: path(file),
             line,

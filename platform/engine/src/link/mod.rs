@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::SourceFile;
 use crate::digest::digest;
-use crate::files::{Language, is_test_or_example};
+use crate::files::Language;
 use crate::ir::{Function, Module, Span, Sym};
 use crate::language::Traits;
 use crate::memory::Digest;
@@ -48,6 +48,8 @@ struct Home<'a> {
 /// A file that was lowered.
 pub(crate) struct Unit<'a> {
     pub(crate) source: &'a SourceFile,
+    /// Whether it is a test or an example, unless the program imports it.
+    pub(crate) is_test: bool,
     /// Of its text.
     pub(crate) hash: Digest,
     pub(crate) module: Arc<Module>,
@@ -149,6 +151,7 @@ impl<'a> Program<'a> {
         for (
             Unit {
                 source,
+                is_test,
                 hash,
                 module,
             },
@@ -185,7 +188,7 @@ impl<'a> Program<'a> {
             files.push(File {
                 path: &source.path,
                 text: &source.text,
-                is_test: is_test_or_example(&source.path),
+                is_test: *is_test,
                 index,
                 package: manifests.package_of(language, source.path.as_str()),
                 is_main: mains.contains(&index),
