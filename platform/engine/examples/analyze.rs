@@ -16,10 +16,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let args: Vec<_> = std::env::args().skip(1).collect();
     let has = |flag| args.iter().any(|arg| arg == flag);
-    let root = Path::new(
-        args.last()
-            .ok_or("usage: analyze [--deep] [--trace] [--ir] [--summary=FUNCTION] PATH")?,
-    );
+    let root =
+        Path::new(args.last().ok_or(
+            "usage: analyze [--deep] [--trace] [--routes] [--ir] [--summary=FUNCTION] PATH",
+        )?);
     let files = folder::read(root)?;
     let mut out = std::io::stdout().lock();
     for file in files.iter().filter(|_| has("--ir")) {
@@ -56,6 +56,24 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         )?;
         for step in flaw.trace.iter().filter(|_| has("--trace")) {
             writeln!(out, "    {}:{} {}", step.path, step.line, step.note)?;
+        }
+    }
+    for route in analysis.routes.iter().filter(|_| has("--routes")) {
+        writeln!(
+            out,
+            "route {} {} {}:{} {}",
+            route.title(),
+            route.authentication,
+            route.path,
+            route.line,
+            route.unread.join(" ")
+        )?;
+        for check in route.checks.iter().filter(|_| has("--trace")) {
+            writeln!(
+                out,
+                "    {} {}:{} {}",
+                check.kind, check.path, check.line, check.code
+            )?;
         }
     }
     for gap in &analysis.gaps {

@@ -3,13 +3,14 @@
 //! An [`Engine`] takes [`SourceFile`]s and returns an [`Analysis`]. Each file is parsed (`syntax`)
 //! and lowered (`lower`) to one IR (`ir`); `link` resolves imports and `resolve` calls; `flow`
 //! summarizes each function, with libraries as `models` describe them, in the order that `solve`
-//! gives; `checks` judges the flows, and `report` puts them into words.
+//! gives; `checks` judges the flows and `access` the routes, and `report` puts them into words.
 //!
 //! The engine is synchronous, touches no disk or network, and gives the same answer at any thread
 //! count.
 //!
 //! This crate is internal to goosy-mcp; its items may change in any release.
 
+mod access;
 mod api;
 mod checks;
 mod digest;
@@ -191,12 +192,9 @@ impl Engine {
         let earlier = is_project.then(|| self.memory.take_record(shape)).flatten();
         let solved = solve::solve(&program, options.mode, &self.limits, earlier.as_ref());
         rayon::spawn(|| drop(earlier));
-        report::report(
-            &program,
-            checks::judge(&program, options.mode, &solved),
-            options,
-            analysis,
-        );
+        let mut solution = checks::judge(&program, options.mode, &solved);
+        let routes = access::review(&program, &solved, options.mode, &mut solution);
+        report::report(&program, solution, routes, options, analysis);
         if let Some((name, text)) = self.watched.as_mut().filter(|it| it.1.is_empty()) {
             for (id, lines) in solved.dump(name) {
                 text.push_str(&format!("{}: {name}\n", program.file_of(id).path));

@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 use goosy_protocol::{Confidence, Mode, Severity};
 use regex::Regex;
 
-use super::access::{self, Route};
 use super::defences::Defences;
 use super::libraries;
 use super::watch::RIGHTS;
@@ -18,6 +17,8 @@ use crate::models::{Classes, Holds, Sink};
 use crate::rules::RuleId;
 use crate::solve::{Flow, Place, Solved, Trail};
 use crate::syntax::compiled;
+use goosy_protocol::RouteKind;
+use std::collections::BTreeMap;
 
 /// A query or command that a function builds from a parameter is reported, for want of a caller,
 /// if it is run at most this many calls down.
@@ -28,7 +29,7 @@ pub(crate) struct Solution {
     pub(crate) hits: Vec<Hit>,
     /// The functions whose analysis met a limit that cannot be widened.
     pub(crate) cut_short: Vec<FuncId>,
-    pub(crate) entry_points: Vec<FuncId>,
+    pub(crate) entry_points: BTreeMap<FuncId, RouteKind>,
 }
 
 /// One path to one flaw.
@@ -48,11 +49,15 @@ pub(crate) struct Hit {
     pub(crate) builder: Option<Place>,
     /// A check on its way that does not stop it.
     pub(crate) weak_check: Option<(Site, Weakness)>,
+    /// For a check: what shows that it is a flaw.
+    pub(crate) evidence: Vec<(Site, String)>,
+    /// Whether a route that asks for no sign-in leads to it.
+    pub(crate) is_unauthenticated: bool,
 }
 
 pub(crate) fn judge(program: &Program<'_>, mode: Mode, solved: &Solved<'_>) -> Solution {
     let mut solution = Solution::default();
-    let (mut routes, mut excused) = (Vec::new(), Vec::new());
+    let mut excused = Vec::new();
     let mut defences = Defences::new(program, solved);
     for (function, facts) in solved.facts() {
         defences.add(function, facts);
@@ -75,11 +80,8 @@ pub(crate) fn judge(program: &Program<'_>, mode: Mode, solved: &Solved<'_>) -> S
             trail: None,
             builder: None,
             weak_check: None,
-        }));
-        routes.extend(facts.routes.iter().map(|&(span, handler)| Route {
-            site: site(span),
-            handler,
-            within: function,
+            evidence: Vec::new(),
+            is_unauthenticated: false,
         }));
         let file = program.file_of(function);
         excused.extend(
@@ -92,13 +94,13 @@ pub(crate) fn judge(program: &Program<'_>, mode: Mode, solved: &Solved<'_>) -> S
         solution.cut_short.extend(is_cut_short.then_some(function));
         solution
             .entry_points
-            .extend(facts.is_entry_point.then_some(function));
+            .extend(facts.entry_point.map(|kind| (function, kind)));
     }
-    solution.entry_points.dedup();
+
     let served = Vec::from_iter(
         solution
             .entry_points
-            .iter()
+            .keys()
             .filter_map(|&it| program.file_of(it).package),
     );
     let is_application = |package| {
@@ -133,7 +135,7 @@ pub(crate) fn judge(program: &Program<'_>, mode: Mode, solved: &Solved<'_>) -> S
         hit.weak_check = defences.weak_check(hit);
         true
     });
-    access::review(program, mode, routes, &mut solution.hits);
+
     solution
 }
 
@@ -200,6 +202,8 @@ fn hit(program: &Program<'_>, solved: &Solved<'_>, mode: Mode, flow: Flow<'_>) -
         trail: None,
         builder: None,
         weak_check: None,
+        evidence: Vec::new(),
+        is_unauthenticated: false,
     };
     // The flaw is the generator, wherever its number ends up.
     Some(match trail.origin() {

@@ -1,7 +1,6 @@
 //! What particular rules know. The solver tells `watch` of what it sees, asks `context` what text
 //! means, and leaves it to `judge` to say which of its flows are flaws.
 
-pub(crate) mod access;
 pub(crate) mod arguments;
 mod confidence;
 pub(crate) mod context;

@@ -15,6 +15,7 @@ use crate::link::FuncId;
 use crate::models::Classes;
 use crate::resolve::{Cell, Edge};
 use crate::rules::RuleId;
+use goosy_protocol::RouteKind;
 
 #[derive(Default)]
 pub(crate) struct Ledger {
@@ -57,11 +58,11 @@ pub(crate) enum Goal {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Facts {
     pub(crate) checks: Vec<Check>,
-    /// The calls that hand a function to a framework.
-    pub(crate) routes: Vec<(Span, FuncId)>,
+
     /// The rules whose remedy it applies.
     pub(crate) excused: Vec<RuleId>,
-    pub(crate) is_entry_point: bool,
+    /// How it is called, if it is a way into the program.
+    pub(crate) entry_point: Option<RouteKind>,
     /// Checks that stop less than they seem to, each with its function.
     pub(crate) weak_checks: Vec<(FuncId, Span, Weakness)>,
     /// Whether it met a limit that cannot be widened.
@@ -81,10 +82,9 @@ pub(crate) struct Check {
 impl Facts {
     pub(crate) fn is_empty(&self) -> bool {
         self.checks.is_empty()
-            && self.routes.is_empty()
             && self.excused.is_empty()
             && self.weak_checks.is_empty()
-            && !self.is_entry_point
+            && self.entry_point.is_none()
             && !self.is_cut_short
     }
 }

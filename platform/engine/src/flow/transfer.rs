@@ -103,7 +103,7 @@ pub(crate) fn summarize(
         (run, ending) = attempt(true);
     }
     let is_entry = routes::is_entry(&mut run.memory);
-    run.ledger.facts.is_entry_point = routes::is_entry_point(&mut run.memory);
+    run.ledger.facts.entry_point = routes::entry_point(&mut run.memory);
     if !is_entry {
         run.dispatch_result(&ending.result);
     }

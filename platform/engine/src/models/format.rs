@@ -8,9 +8,11 @@ use serde::Deserialize;
 
 use super::release::Release;
 use super::selector::Argument;
+use super::vocabulary::Access;
 use super::{Classes, Selector};
 use crate::files::Language;
 use crate::rules::RuleId;
+use goosy_protocol::RouteKind;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -18,6 +20,8 @@ pub(super) struct File {
     #[serde(default, rename = "version")]
     _version: Version,
     pub(super) language: Language,
+    /// How its entries are called, where that is not over HTTP and they do not say.
+    pub(super) kind: Option<RouteKind>,
     /// Words of which a project's code must hold one for a built-in file to be loaded.
     #[serde(default, rename = "mentions")]
     pub(super) _mentions: String,
@@ -44,6 +48,8 @@ pub(super) struct File {
     pub(super) check: Vec<Check>,
     #[serde(default)]
     pub(super) fill: Vec<Fill>,
+    #[serde(default)]
+    pub(super) access: Vec<Access>,
 }
 
 /// There is one version of the format so far.
@@ -266,6 +272,8 @@ pub(crate) struct Entry {
     /// Whether an OpenAPI document must name it as an operation.
     #[serde(default)]
     pub(crate) operation: bool,
+    /// How it is called, where that differs from what its file says.
+    pub(crate) kind: Option<RouteKind>,
     /// Whether it is only called back within the program, and so is no entry point.
     #[serde(default)]
     pub(crate) callback: bool,
@@ -698,11 +706,17 @@ impl Pattern {
         &self.0
     }
 
+    fn regex(&self) -> Option<&Regex> {
+        self.1.get_or_init(|| Regex::new(&self.0).ok()).as_ref()
+    }
+
     pub(crate) fn is_match(&self, text: &str) -> bool {
-        self.1
-            .get_or_init(|| Regex::new(&self.0).ok())
-            .as_ref()
-            .is_some_and(|regex| regex.is_match(text))
+        self.regex().is_some_and(|regex| regex.is_match(text))
+    }
+
+    /// What its first group matches.
+    pub(crate) fn group<'t>(&self, text: &'t str) -> Option<&'t str> {
+        Some(self.regex()?.captures(text)?.get(1)?.as_str())
     }
 }
 

@@ -10,6 +10,7 @@ mod release;
 mod selector;
 mod unmodelled;
 mod user;
+mod vocabulary;
 
 use std::sync::Arc;
 
@@ -25,6 +26,7 @@ pub(crate) use format::{
 pub(crate) use release::states_versions;
 pub(crate) use selector::{Argument, Path, Selector, Step};
 pub(crate) use unmodelled::unmodelled;
+pub(crate) use vocabulary::{Parts, Vocabulary};
 
 use crate::files::Language;
 use crate::ir::Sym;
@@ -44,6 +46,7 @@ pub(crate) struct Models {
     handlers: Vec<Handler>,
     /// The entries without `match`.
     conventions: Vec<HandlerId>,
+    pub(crate) vocabulary: Vocabulary,
 }
 
 #[derive(Default)]
@@ -117,7 +120,11 @@ impl Models {
                 }
             }
         }
-        for row in file.entry {
+        for row in file.access {
+            self.vocabulary.add(language, row);
+        }
+        for mut row in file.entry {
+            row.kind = row.kind.or(file.kind);
             let id = HandlerId(self.handlers.len() as u32);
             self.each(language, &row.names, |rows| rows.entries.push(id));
             self.conventions

@@ -18,7 +18,13 @@ impl Models {
         let mut own = Vec::new();
         for file in files {
             match toml::from_str::<File>(&file.text) {
-                Ok(parsed) => own.push(parsed.for_releases(|it| it.is_used(all))),
+                Ok(mut parsed) => {
+                    parsed
+                        .access
+                        .iter_mut()
+                        .for_each(|it| it.is |= super::Parts::DECLARED);
+                    own.push(parsed.for_releases(|it| it.is_used(all)));
+                }
                 Err(error) => {
                     let before = error
                         .span()

@@ -75,7 +75,7 @@ fn flaw(route: &Route, check: &RouteCheck) -> Flaw {
         CheckKind::Ownership => ("authorization-removed", "that the record is the caller's"),
     };
     let (rule, title) = (RuleId::known(rule).definition(), route.title());
-    let before = format!("`{}` at {}:{}", check.code, check.path, check.line);
+    let before = format!("`{}` in {}", check.code, check.path);
     Flaw {
         rule_id: rule.id.clone(),
         path: route.path.clone(),

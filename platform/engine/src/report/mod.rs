@@ -2,6 +2,7 @@
 
 mod dropped;
 mod position;
+mod routes;
 mod trace;
 
 use std::cmp::Reverse;
@@ -23,14 +24,20 @@ use position::Positions;
 pub(crate) fn report(
     program: &Program<'_>,
     solution: Solution,
+    routes: Vec<crate::access::Route>,
     options: &Options,
     analysis: &mut Analysis,
 ) {
     let positions = Positions::new(program);
-    let entries = solution.entry_points.iter();
+    let described = routes
+        .into_iter()
+        .map(|it| routes::describe(program, &positions, options, it));
+    analysis.routes = described.collect();
+    let entries = solution.entry_points.keys();
     analysis.entry_points = entries
         .map(|&it| program.file_of(it).path.clone())
         .collect();
+    analysis.entry_points.sort();
     let mut places = BTreeMap::<_, Vec<Hit>>::new();
     for hit in solution.hits {
         places.entry((hit.site, hit.rule)).or_default().push(hit);
@@ -291,6 +298,7 @@ fn describe(
     let best = hits.iter().copied().min_by_key(rank).unwrap_or(hits[0]);
     let best = &Hit {
         builder,
+        is_unauthenticated: hits.iter().any(|it| it.is_unauthenticated),
         ..best.clone()
     };
     let place = builder.unwrap_or(Place {
@@ -320,7 +328,7 @@ fn describe(
         sources,
         suppressed: false,
         by_model: false,
-        unauthenticated: false,
+        unauthenticated: best.is_unauthenticated,
         sink: None,
     }
 }

@@ -24,6 +24,14 @@ pub(super) fn message(program: &Program<'_>, positions: &Positions<'_>, hit: &Hi
             weakness.why()
         );
     }
+    if let [(site, note)] = &hit.evidence[..]
+        && *site == hit.site
+    {
+        message = format!("{}: {note}.", message.trim_end_matches('.'));
+    }
+    if hit.is_unauthenticated {
+        message += " No sign-in is needed to reach it.";
+    }
     message
 }
 
@@ -65,9 +73,6 @@ pub(super) fn source_site(trail: &Trail) -> Site {
 }
 
 pub(super) fn steps(program: &Program<'_>, positions: &Positions<'_>, hit: &Hit) -> Vec<TraceStep> {
-    let Some(trail) = &hit.trail else {
-        return Vec::new();
-    };
     let step = |kind, site: Site, note| {
         let at = positions.of(site);
         let path = program.files[site.file as usize].path.clone();
@@ -80,6 +85,12 @@ pub(super) fn steps(program: &Program<'_>, positions: &Positions<'_>, hit: &Hit)
             end_column: at.end_column,
             note,
         }
+    };
+    let Some(trail) = &hit.trail else {
+        let evidence = hit.evidence.iter().cloned();
+        return evidence
+            .map(|(site, note)| step(StepKind::Flow, site, note))
+            .collect();
     };
     let source = source_site(trail);
     let mut steps = vec![step(
@@ -158,7 +169,7 @@ fn callee(code: &str) -> &str {
         .map_or(code, |open| &code[..open])
 }
 
-fn quote(code: &str) -> String {
+pub(super) fn quote(code: &str) -> String {
     let mut words = String::new();
     for word in code.split_whitespace().take(MAX_QUOTE) {
         words.push_str(if words.is_empty() { "" } else { " " });

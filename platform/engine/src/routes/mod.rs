@@ -8,4 +8,4 @@ mod typed;
 
 pub(crate) use params::{enter, from_unknown_caller};
 pub(crate) use published::{constructors, from_package_user, is_published};
-pub(crate) use roles::{is_entry, is_entry_point, register, register_exports};
+pub(crate) use roles::{entry_point, is_entry, register, register_exports};

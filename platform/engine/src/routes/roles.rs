@@ -9,6 +9,7 @@ use crate::flow::{Args, Atom, Memory, Transfer, Value};
 use crate::ir::{Span, Sym};
 use crate::models::{Handler, HandlerId};
 use crate::resolve::{Cell, Hierarchy};
+use goosy_protocol::RouteKind;
 
 /// One way in which a library calls a function, and the route that it was registered for.
 pub(super) type Role<'p> = (&'p Handler, Option<Arc<str>>);
@@ -46,17 +47,9 @@ pub(crate) fn register(
             let schema = memory.schema_of(&maps, args.span);
             run.ledger.announced.push((Cell::Schema(id), schema.into()));
         }
-        match view.is_resolving() {
-            false if handler.row.validator => {}
-            true => run
-                .ledger
-                .announced
-                .push((Cell::Entry(id), Atom::Entry(entry, route.cloned()).into())),
-            false => run
-                .ledger
-                .facts
-                .routes
-                .push((args.span.relative_to(memory.function.span), id)),
+        if view.is_resolving() {
+            let entry = Atom::Entry(entry, route.cloned());
+            run.ledger.announced.push((Cell::Entry(id), entry.into()));
         }
     }
     !functions.is_empty()
@@ -85,12 +78,17 @@ pub(crate) fn register_exports(run: &mut Transfer<'_>, exports: &Value) {
     }
 }
 
-/// Whether the function is a way into the program.
-pub(crate) fn is_entry_point(memory: &mut Memory<'_>) -> bool {
-    !memory.file.is_test
-        && every_role(memory, |_| true)
-            .iter()
-            .any(|it| !it.0.row.callback)
+/// How the function is called, if it is a way into the program.
+pub(crate) fn entry_point(memory: &mut Memory<'_>) -> Option<RouteKind> {
+    if memory.file.is_test {
+        return None;
+    }
+    let roles = every_role(memory, |_| true);
+    let kinds = roles
+        .iter()
+        .filter(|it| !it.0.row.callback)
+        .map(|it| it.0.row.kind.unwrap_or(RouteKind::Http));
+    kinds.max()
 }
 
 /// Whether a library calls the function.

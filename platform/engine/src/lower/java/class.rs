@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::annotations;
 use super::definition::Definition;
 use super::{CONSTRUCTOR, Class, Java, lombok};
-use crate::ir::{Block, Expr, ExprKind, FunctionKind, Op, Span, Stmt, Sym, Var};
+use crate::ir::{Block, Expr, ExprKind, FunctionKind, Item, Op, Span, Stmt, Sym, Var};
 use crate::lower::walk::Walk;
 use crate::syntax::Node;
 
@@ -103,6 +103,12 @@ impl Java<'_> {
             .b
             .hold(Expr::new(span, ExprKind::Class(class, bases)), out);
         self.b.share(var);
+        for annotation in annotations(node) {
+            let class = Item::Positional(Expr::var(span, var));
+            out.push(Stmt::Eval(
+                self.expr(annotation).call(annotation.span(), vec![class]),
+            ));
+        }
         let class = Definition::new(node, body, class, var);
         let methods = class.members_of_kind("method_declaration");
         let inner = class.members_of_kind("class_declaration");

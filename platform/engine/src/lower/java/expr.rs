@@ -137,7 +137,10 @@ impl Java<'_> {
             "method_reference" => return self.reference(node),
             "annotation" | "marker_annotation" => {
                 return self
-                    .dotted(span, node.field_text("name"))
+                    .dotted(
+                        node.field("name").map_or(span, Node::span),
+                        node.field_text("name"),
+                    )
                     .call(span, self.arguments(node));
             }
             _ => self.not_understood(node),

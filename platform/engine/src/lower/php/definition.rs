@@ -275,26 +275,31 @@ impl Php<'_> {
             }
             let method = self.function(member, Some(class));
             let method = self.b.hold(method, &mut out);
-            for attribute in member
-                .field("attributes")
-                .into_iter()
-                .flat_map(Node::children)
-                .flat_map(Node::children)
-            {
-                let at = attribute.span();
-                let made = self
-                    .inner(attribute)
-                    .call(at, self.arguments(attribute.field("parameters")));
-                out.push(Stmt::Eval(
-                    made.call(at, vec![Item::Positional(Expr::var(at, method))]),
-                ));
-            }
+            self.attributes(member, method, &mut out);
             out.push(Stmt::assign(
                 place(member.field_text("name")),
                 Expr::var(span, method),
             ));
         }
+        self.attributes(node, held, &mut out);
         self.classes.pop();
         Expr::then(span, out, Expr::var(span, held))
+    }
+
+    /// Calls each attribute of a declaration with what it declares, as a decorator is.
+    fn attributes(&mut self, declaration: Node<'_>, held: Var, out: &mut Block) {
+        let groups = declaration
+            .field("attributes")
+            .into_iter()
+            .flat_map(Node::children);
+        for attribute in groups.flat_map(Node::children) {
+            let at = attribute.span();
+            let made = self
+                .inner(attribute)
+                .call(at, self.arguments(attribute.field("parameters")));
+            out.push(Stmt::Eval(
+                made.call(at, vec![Item::Positional(Expr::var(at, held))]),
+            ));
+        }
     }
 }
