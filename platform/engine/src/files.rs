@@ -2,7 +2,7 @@
 
 use goosy_protocol::RelPath;
 use goosy_protocol::reading::conventions::{EXAMPLE_FOLDERS, TEST_FOLDERS};
-use goosy_protocol::reading::{Language as Written, Script};
+use goosy_protocol::reading::{Configuration, Language as Written, Script};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use crate::language::Language;
@@ -29,6 +29,7 @@ pub fn classify(path: &RelPath) -> FileKind {
     if Form::of(path).into_iter().any(Form::is_source) {
         FileKind::Source
     } else if path.is_model()
+        || Configuration::of(path).is_some()
         || !Form::of(path).is_empty()
         || path.extension() == Some("properties")
         || matches!(path.file_name(), "package.json" | "go.mod")

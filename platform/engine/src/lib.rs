@@ -12,6 +12,7 @@
 
 mod api;
 mod checks;
+mod config;
 mod digest;
 mod files;
 mod fix;
@@ -44,7 +45,7 @@ use link::{Program, Unit};
 use lower::Unreadable;
 use memory::{Digest, Lowered, Memory};
 use models::Models;
-pub use rules::rules;
+pub use rules::{rules, rules_of_programs};
 
 /// Lowering and solving recurse, to depths that their own limits bound.
 const STACK_BYTES: usize = 64 << 20;
@@ -132,6 +133,7 @@ impl Engine {
                 .map(|it| (it.source.path.clone(), it.module.imports.clone()));
             analysis.imports = imports.collect();
             analysis.analyzed.dedup();
+            let given = files.clone();
             files.retain(|file| {
                 classify(&file.path) == FileKind::Context && Form::of(&file.path).is_empty()
             });
@@ -157,6 +159,7 @@ impl Engine {
                 solve(&builtin, &context, &mut unaided);
                 report::add_hidden(&mut analysis.flaws, unaided.flaws);
             }
+            config::check(&given, options, &mut analysis);
             analysis.gaps.sort();
             analysis
                 .gaps

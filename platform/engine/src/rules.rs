@@ -14,14 +14,30 @@ pub fn rules() -> &'static [Rule] {
     &RULES
 }
 
+/// Those of [`rules`] that are not about configuration.
+pub fn rules_of_programs() -> &'static [Rule] {
+    let count = DEFINITIONS
+        .iter()
+        .take_while(|it| !it.phrase.is_empty())
+        .count();
+    &rules()[..count]
+}
+
 static DEFINITIONS: LazyLock<Vec<Definition>> = LazyLock::new(|| {
     #[derive(Deserialize)]
     struct File {
         rule: Vec<Definition>,
     }
-    toml::from_str::<File>(include_str!("../rules.toml"))
-        .expect("rules.toml is valid")
-        .rule
+    let files = [
+        include_str!("../rules.toml"),
+        include_str!("config/rules.toml"),
+    ];
+    let parse = |text| {
+        toml::from_str::<File>(text)
+            .expect("rules.toml is valid")
+            .rule
+    };
+    files.into_iter().flat_map(parse).collect()
 });
 
 #[derive(Debug, Deserialize)]
@@ -36,7 +52,8 @@ pub(crate) struct Definition {
     /// None for a check.
     #[serde(default)]
     pub(crate) class: Classes,
-    /// For a flow, what the data becomes; for a check, what the code does.
+    /// For a flow, what the data becomes; for a check, what the code does. None for configuration.
+    #[serde(default)]
     phrase: String,
     /// The phrase for the other kind of finding, where the rule has both flows and checks.
     other_phrase: Option<String>,

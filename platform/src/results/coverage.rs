@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use goosy_advisories::is_dependency_file;
 use goosy_engine::FileKind;
+use goosy_protocol::reading::Configuration;
 use goosy_protocol::{
     ABOUT_THE_CHANGE, Coverage, Earlier, Entry, Exclusion, FileEntry, FindingId, Gap, Kind,
     Manifest, RelPath, SkippedFile, Target,
@@ -131,7 +132,8 @@ impl<'a> Survey<'a> {
             ));
         }
         let mut sources = self.targeted(FileKind::Source);
-        if self.seeks(Kind::Code) && sources.next().is_none() && self.file_gaps.is_empty() {
+        let has_none = sources.next().is_none() && !self.has_configuration();
+        if self.seeks(Kind::Code) && has_none && self.file_gaps.is_empty() {
             warnings.push("no source file in a supported language was found".to_owned());
         }
         for file in &self.manifest.skipped {
@@ -199,11 +201,20 @@ impl<'a> Survey<'a> {
         let is_unread_snippet = self.manifest.target == Target::Snippet
             && self.seeks(Kind::Code)
             && supported == 0
+            && !self.has_configuration()
             && !self.listed.iter().any(|path| self.is_lockfile(path));
         let snippet = is_unread_snippet.then(|| {
             "the code was only searched for secrets: its file name has the extension of no supported language".to_owned()
         });
         snippet.or(languages).into_iter()
+    }
+
+    /// Whether the engine read some configuration among the files that the scan reports on.
+    fn has_configuration(&self) -> bool {
+        let is_read = |path: &RelPath| {
+            self.analyzed.contains(path) || self.file_gaps.iter().any(|it| it.path == path.as_str())
+        };
+        (self.targeted(FileKind::Context)).any(|it| Configuration::of(it).is_some() && is_read(it))
     }
 
     fn gap_of(&self, file: &SkippedFile) -> Option<Gap> {
@@ -246,7 +257,12 @@ impl<'a> Survey<'a> {
         self.seeks(Kind::Code)
             && match kind_of(self.manifest, path) {
                 FileKind::Source => true,
-                FileKind::Context => is_page(),
+                FileKind::Context => match Configuration::of(path) {
+                    // Its name does not say that it is anything that the engine checks.
+                    Some(Configuration::OtherYaml | Configuration::FirebaseRules) => false,
+                    Some(_) => true,
+                    None => is_page(),
+                },
                 FileKind::Unsupported | FileKind::Other => false,
             }
     }
@@ -296,7 +312,8 @@ impl Sight for Survey<'_> {
                 self.file_gaps.binary_search_by(by_path).is_ok()
             };
             let missed = || {
-                kind_of(self.manifest, path) == FileKind::Source && !self.analyzed.contains(path)
+                let is_source = kind_of(self.manifest, path) == FileKind::Source;
+                (is_source || Configuration::of(path).is_some()) && !self.analyzed.contains(path)
             };
             return match kind == Kind::Code && (has_gap() || missed()) {
                 true => FileState::Unexamined,

@@ -208,7 +208,7 @@ fn rule_for(result: &Imported) -> Option<&'static Rule> {
                 .is_some_and(|word| words.contains(word));
             (is_named || !BROAD_CWE.contains(cwe)).then_some((std::cmp::Reverse(shared), place))
         };
-        let candidates = goosy_engine::rules()
+        let candidates = goosy_engine::rules_of_programs()
             .iter()
             .filter_map(|rule| Some((misfit(rule)?, rule)));
         candidates

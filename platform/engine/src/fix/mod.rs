@@ -121,6 +121,9 @@ fn rewrite(
     finding: &Finding,
     flaw: Option<&Flaw>,
 ) -> Attempt<(Vec<Edit>, String)> {
+    if let Some(attempt) = flaw.and_then(|flaw| crate::config::rewrite(files, flaw)) {
+        return attempt;
+    }
     let trace = flaw.map_or(&[][..], |flaw| &flaw.trace);
     let Some(dialect) = Dialect::of(&file.path) else {
         return match &*finding.rule_id {

@@ -109,7 +109,7 @@ fn parse(form: Form, dialect: Dialect, source: &str) -> Option<Tree<'_>> {
     Some(tree)
 }
 
-fn is_ignore_comment(comment: &str) -> bool {
+pub(crate) fn is_ignore_comment(comment: &str) -> bool {
     comment
         .split_once("goosy:ignore")
         .is_some_and(|(_, reason)| {

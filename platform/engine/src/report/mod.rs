@@ -256,7 +256,7 @@ pub(crate) fn add_hidden(flaws: &mut Vec<Flaw>, unaided: Vec<Flaw>) {
 }
 
 /// Tells like flaws apart by their order.
-fn number<'f>(flaws: impl IntoIterator<Item = &'f mut Flaw>) {
+pub(crate) fn number<'f>(flaws: impl IntoIterator<Item = &'f mut Flaw>) {
     let mut counts = BTreeMap::new();
     for flaw in flaws {
         let count = counts

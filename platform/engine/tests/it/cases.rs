@@ -2,7 +2,8 @@
 //!
 //! A case is a text file in which `--- PATH` begins each file of a small project. A comment
 //! `flaw: RULE…` marks a line that must be reported, `deep: RULE…` one that only `deep` mode
-//! reports, and `safe: RULE` a line that resembles a flaw. Any other report fails the case.
+//! reports, and `safe: RULE` a line that resembles a flaw. Any other report fails the case. Where a
+//! format has no comment at a line's end, a mark that ends in `below` is for the next line.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -27,6 +28,7 @@ impl Case {
                 let Some((_, words)) = line.split_once(&format!(" {mark}: ")) else {
                     continue;
                 };
+                let number = number + u32::from(line.ends_with(" below"));
                 let named: Vec<_> = words.split_whitespace().take_while(is_rule).collect();
                 assert!(!named.is_empty(), "{}: `{line}` names no rule", self.name);
                 marked.extend(

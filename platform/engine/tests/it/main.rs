@@ -1,6 +1,7 @@
 //! The engine, through its public interface.
 
 mod cases;
+mod configuration;
 mod edits;
 mod laws;
 mod limits;

@@ -1,6 +1,6 @@
 //! The names by which ecosystems mark files as someone else's, as built, or as not text.
 
-use super::Language;
+use super::{Configuration, Language};
 use crate::{Exclusion, RelPath};
 
 const VENDORED: &[&str] = &[
@@ -248,6 +248,7 @@ pub fn may_be_uploaded(path: &RelPath) -> bool {
     ];
     !has_extension(path, DATA_EXTENSIONS)
         || path.as_str().contains("requirements")
+        || Configuration::of(path).is_some()
         || is_settings.iter().any(|part| name.contains(part))
 }
 

@@ -2,6 +2,7 @@
 
 pub mod adoption;
 mod commands;
+mod configuration;
 pub mod conventions;
 mod language;
 mod mentions;
@@ -11,6 +12,7 @@ pub mod started;
 
 use std::borrow::Cow;
 
+pub use self::configuration::Configuration;
 pub use self::language::{Language, Script};
 pub use self::mentions::{Mention, mentions};
 pub use self::private::{REGISTRY_SETTINGS, private_scopes};
