@@ -24,7 +24,7 @@ pub(super) fn is_rules(text: &str) -> bool {
     text.contains("cloud.firestore") || text.contains("firebase.storage")
 }
 
-/// Where a brace lacks its partner.
+/// Where a brace lacks its partner, or is too deep.
 pub(super) fn unbalanced(text: &str) -> Option<usize> {
     let mut open = Vec::new();
     for part in PART
@@ -33,6 +33,9 @@ pub(super) fn unbalanced(text: &str) -> Option<usize> {
     {
         if part.as_str().ends_with('{') {
             open.push(part.start());
+            if open.len() > super::read::MAX_DEPTH {
+                break;
+            }
         } else if part.as_str() == "}" && open.pop().is_none() {
             return Some(part.start());
         }

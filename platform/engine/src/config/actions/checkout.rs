@@ -55,17 +55,15 @@ impl Checkout {
                 .map(|it| it.1.text());
             is_head(text) || texts.any(is_head)
         };
-        // A run that follows one of the project's own branches has no stranger's code.
-        let follows_own = around[1].at("on.workflow_run.branches").exists();
         if uses.starts_with("actions/checkout@") {
             let (reference, folder) = (step.at("with.ref"), step.at("with.path").text());
-            if names_head(reference.text()) && !follows_own {
+            if names_head(reference.text()) {
                 self.fetch(reference.place(), folder);
             } else if self.pending.as_ref().is_some_and(|it| it.1 == folder) {
                 self.pending = None;
             }
         }
-        let is_artifact = uses.contains("download-artifact@") && !follows_own;
+        let is_artifact = uses.contains("download-artifact@");
         self.has_strangers_files |= is_artifact && around[1].at("on.workflow_run").exists();
         if uses.starts_with("./") {
             self.report_if_run(uses, "an action in it", step, scope, report);
@@ -80,8 +78,7 @@ impl Checkout {
             ];
             if line.contains("gh pr checkout")
                 || (switches.iter().any(|it| line.contains(it))
-                    && (has_fetched || names_head(line))
-                    && !follows_own)
+                    && (has_fetched || names_head(line)))
             {
                 self.fetch(run.locate(&report.file.text, start..start + line.len()), "");
             }

@@ -37,25 +37,25 @@ pub(super) fn check<'f>(documents: &[Document<'f>], problems: &mut Vec<Problem<'
     let mut callable = Vec::new();
     for (index, &(document, root)) in all.iter().enumerate() {
         let report = &mut Report::new(document.file, problems);
-        let on = root.get("on");
-        let named = on
-            .items()
-            .iter()
-            .map(Node::text)
-            .filter(|it| !it.is_empty());
-        let events = named.chain(on.entries().map(|it| it.0));
-        let (calls, events): (Vec<_>, _) = events
-            .map(str::to_owned)
-            .partition(|it| it == "workflow_call");
-        if !calls.is_empty() || events.is_empty() {
+        let is_call = |event: &str| event == "workflow_call";
+        let has_events = events(root).any(|it| !is_call(it));
+        if !has_events || events(root).any(is_call) {
             callable.push(index);
         }
+        let is_strangers = |it: &&str| *it != "workflow_run" || follows_strangers(root, &all);
         let scope = Scope {
-            triggers: Some(events.clone()),
+            triggers: Some(
+                events(root)
+                    .filter(is_strangers)
+                    .map(str::to_owned)
+                    .collect(),
+            ),
+            // A fork's branch can have any name, so this filter keeps few out.
+            is_guarded: root.at("on.workflow_run.branches").exists(),
             ..Scope::default()
         };
-        hardening::check(root, !events.is_empty(), scope.is_privileged(), report);
-        if !events.is_empty() {
+        hardening::check(root, has_events, scope.is_privileged(), report);
+        if has_events {
             run.start(index, scope, report);
         }
     }
@@ -65,6 +65,27 @@ pub(super) fn check<'f>(documents: &[Document<'f>], problems: &mut Vec<Problem<'
             run.start(index, Scope::default(), report);
         }
     }
+}
+
+fn events(workflow: &Node) -> impl Iterator<Item = &str> {
+    let on = workflow.get("on");
+    let listed = on
+        .items()
+        .iter()
+        .map(Node::text)
+        .filter(|it| !it.is_empty());
+    listed.chain(on.entries().map(|it| it.0))
+}
+
+/// Whether one of the workflows whose runs `workflow` follows may be run for a pull request.
+fn follows_strangers(workflow: &Node, all: &[(&Document<'_>, &Node)]) -> bool {
+    let is_open = |event: &str| event.starts_with("pull_request") || event == "workflow_run";
+    let is_closed = |name: &Node| {
+        let followed = all.iter().find(|it| it.1.get("name").is(name.text()));
+        followed.is_some_and(|it| !events(it.1).any(is_open))
+    };
+    let names = workflow.at("on.workflow_run.workflows").items();
+    names.is_empty() || !names.iter().all(is_closed)
 }
 
 struct Run<'d, 'f> {

@@ -16,7 +16,7 @@ use crate::SourceFile;
 use crate::syntax::compiled;
 
 /// Of lists and maps within each other. A deeper file is a gap.
-const MAX_DEPTH: usize = 64;
+pub(super) const MAX_DEPTH: usize = 64;
 
 pub(super) struct Document<'f> {
     pub(super) file: &'f SourceFile,
@@ -72,7 +72,11 @@ pub(super) fn read(file: &SourceFile) -> Option<Result<Document<'_>, Unread>> {
             None => Ok(Vec::new()),
         },
         (FirebaseRules, _) => match super::firebase::unbalanced(text) {
-            Some(at) => Err(Mistake::at(text, at, "its braces do not match")),
+            Some(at) => Err(Mistake::at(
+                text,
+                at,
+                "its braces do not match, or nest too deep",
+            )),
             None => Ok(Vec::new()),
         },
         (AgentScript | EnvironmentSample, _) => Ok(Vec::new()),
