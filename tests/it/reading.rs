@@ -118,10 +118,10 @@ fn what_a_command_starts_is_the_projects() {
     for (name, text, code) in [
         (
             "Dockerfile",
-            "FROM node\nCMD [\"node\", \"/app/dist/a.js\"]",
+            "FROM a\nCMD [\"node\", \"/app/dist/a.js\"]",
             1,
         ),
-        ("web.dockerfile", "ENTRYPOINT node \\\ndist", 1),
+        ("web.dockerfile", "FROM a\nENTRYPOINT node \\\ndist", 1),
         ("Procfile", "web: node dist/a.js", 1),
         (
             "compose.yml",
@@ -144,7 +144,11 @@ fn what_a_command_starts_is_the_projects() {
             1,
         ),
         ("a.js", "require(`./dist/a.js`)", 1),
-        ("Dockerfile", "COPY dist/a.js .\nCMD npm run dist", 0),
+        (
+            "Dockerfile",
+            "FROM a\nCOPY dist/a.js .\nCMD npm run dist",
+            0,
+        ),
     ] {
         let report = committed(&[(name, text), ("dist/a.js", EXPRESS)]).report(&[], code);
         assert_eq!(places(&report).len(), code as usize, "{text}");
@@ -157,7 +161,10 @@ fn an_example_that_a_command_starts_is_the_program() {
     let start = r#"{"scripts": {"build": "tsc", "start": "node examples/a"}}"#;
     for (starter, started, code) in [
         (
-            ("Dockerfile", r#"CMD ["node", "/app/examples/a.js"]"#),
+            (
+                "Dockerfile",
+                "FROM a\nCMD [\"node\", \"/app/examples/a.js\"]",
+            ),
             script,
             1,
         ),
@@ -168,24 +175,32 @@ fn an_example_that_a_command_starts_is_the_program() {
             1,
         ),
         (("Procfile", "web: gunicorn examples.a:app"), module, 1),
-        (("docker/Dockerfile", "CMD python -m examples.a"), module, 1),
         (
-            ("Dockerfile", "CMD python speed_test.py"),
+            ("docker/Dockerfile", "FROM a\nCMD python -m examples.a"),
+            module,
+            1,
+        ),
+        (
+            ("Dockerfile", "FROM a\nCMD python speed_test.py"),
             ("speed_test.py", INJECTION),
             1,
         ),
         (
-            ("Dockerfile", "CMD pytest speed_test.py"),
+            ("Dockerfile", "FROM a\nCMD pytest speed_test.py"),
             ("speed_test.py", INJECTION),
             0,
         ),
         (
-            ("Dockerfile", "CMD node tests/a.js"),
+            ("Dockerfile", "FROM a\nCMD node tests/a.js"),
             ("tests/a.js", EXPRESS),
             0,
         ),
-        (("Dockerfile", "CMD node examples/b.js"), script, 0),
-        (("examples/Dockerfile", "CMD node examples/a.js"), script, 0),
+        (("Dockerfile", "FROM a\nCMD node examples/b.js"), script, 0),
+        (
+            ("examples/Dockerfile", "FROM a\nCMD node examples/a.js"),
+            script,
+            0,
+        ),
     ] {
         let report = committed(&[starter, started]).report(&[], code);
         assert_eq!(places(&report).len(), code as usize, "{starter:?}");
