@@ -13,6 +13,7 @@
 mod access;
 mod api;
 mod checks;
+mod config;
 mod digest;
 mod files;
 mod fix;
@@ -45,7 +46,7 @@ use lower::Unreadable;
 use memory::{Digest, Lowered, Memory};
 use models::{Models, Selection};
 pub use report::dropped_checks;
-pub use rules::rules;
+pub use rules::{rules, rules_of_programs};
 
 /// Lowering and solving recurse, to depths that their own limits bound.
 const STACK_BYTES: usize = 64 << 20;
@@ -128,6 +129,7 @@ impl Engine {
                 .map(|it| (it.source.path.clone(), it.module.imports.clone()));
             analysis.imports = imports.collect();
             analysis.analyzed.dedup();
+            let given = files.clone();
             files.retain(|file| {
                 classify(&file.path) == FileKind::Context && Form::of(&file.path).is_empty()
             });
@@ -153,6 +155,7 @@ impl Engine {
                 solve(&builtin, &context, &mut unaided);
                 report::add_hidden(&mut analysis.flaws, unaided.flaws);
             }
+            config::check(&given, options, &mut analysis);
             analysis.gaps.sort();
             analysis
                 .gaps
