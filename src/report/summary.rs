@@ -72,10 +72,13 @@ pub(super) fn facts(scan: &Scan) -> Vec<String> {
         return facts;
     };
     let analysed = counted(coverage.files_analyzed as usize, "file");
-    facts.push(format!("Analysed {analysed} in {} mode", scan.mode));
-    if let Some(found) = coverage.entry_points {
-        facts.push(format!("Found {}", counted(found as usize, "entry point")));
-    }
+    let entries = coverage.entry_points.map_or_else(String::new, |found| {
+        format!(", with {}", counted(found as usize, "entry point"))
+    });
+    facts.push(format!(
+        "Analysed {analysed} in {} mode{entries}",
+        scan.mode
+    ));
     if let Some(count @ 1..) = coverage.commits {
         let commits = counted(count as usize, "commit");
         facts.push(format!("Searched {commits} for secrets"));

@@ -41,7 +41,6 @@ pub fn classify(path: &RelPath) -> FileKind {
         || !Form::of(path).is_empty()
         || path.extension() == Some("properties")
         || MANIFESTS.contains(&path.file_name())
-        || path.extension() == Some("gemspec")
         || crate::link::is_api_description(path)
         || is_compiler_config(path)
         || crate::models::states_versions(path)

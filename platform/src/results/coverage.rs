@@ -174,7 +174,7 @@ impl<'a> Survey<'a> {
             None if gap.path == WORKSPACE => {
                 match self.workspace_reasons().any(|it| it == gap.reason) {
                     true => has_only_old_languages,
-                    false => base.contains(gap),
+                    false => self.file_gaps.contains(gap) && base.contains(gap),
                 }
             }
             None => unchanged.contains(gap.path.as_str()) && base.contains(gap),
@@ -251,7 +251,6 @@ impl<'a> Survey<'a> {
 
     fn is_code(&self, path: &RelPath) -> bool {
         const SETTINGS: &[&str] = &[
-            "gemspec",
             "gradle",
             "json",
             "kts",

@@ -314,6 +314,17 @@ fn what_the_workspace_hides_is_counted_unless_its_configuration_is_ignored() {
 }
 
 #[test]
+fn entry_points_are_counted_within_the_target_where_code_is_scanned() {
+    let mut scan = scan("routes.py other.py");
+    scan.analysis.entry_points = ["routes.py", "routes.py", "other.py"].map(path).into();
+    let count = |scan: Scan| scan.report().coverage.entry_points;
+    assert_eq!(count(scan.clone()), Some(3));
+    assert_eq!(count(scan.clone().only("routes.py")), Some(2));
+    let secrets = scan.manifest(|manifest| manifest.kinds.retain(|it| *it == Kind::Secret));
+    assert_eq!(count(secrets), None);
+}
+
+#[test]
 fn a_narrowed_scan_says_what_lies_beyond_it() {
     let scan = scan("db.py! routes.py other.py x.c")
         .from("routes.py")

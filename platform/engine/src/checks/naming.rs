@@ -141,6 +141,11 @@ pub(crate) fn names_in<'t>(expr: &Expr, text: &'t str) -> Vec<&'t str> {
                 names.extend(last_word(expr.span))
             }
             ExprKind::Index(_, key) if key.as_text().is_some() => names.extend(last_word(key.span)),
+            ExprKind::Closure(_) => names.extend(
+                expr.span
+                    .text(text)
+                    .split(|c: char| !c.is_alphanumeric() && c != '_'),
+            ),
             ExprKind::Cast(value, _) => pending.push(value),
             ExprKind::Concat(parts)
             | ExprKind::Op(Op::Add | Op::Mod | Op::Numeric | Op::Both, parts) => {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::args::Args;
 use super::atoms::Atom;
-use super::condition::{Certainty, all_hold};
+use super::condition::{Certainty, all_hold, any_holds};
 use super::input::Root;
 use super::model::Modelled;
 use super::object::Kind;
@@ -21,7 +21,7 @@ use super::{assign, guard};
 use crate::checks::looks_up;
 use crate::checks::{is_reassuring, mark_of};
 use crate::ir::{Span, Sym};
-use crate::models::{Classes, Effect, Gives, Name, Sanitizer};
+use crate::models::{Classes, Effect, Gives, How, Name, Sanitizer};
 use crate::resolve::Callee;
 use crate::routes;
 
@@ -43,8 +43,9 @@ pub(super) fn call<'p>(
         _ => None,
     };
     let register = |&entry| {
-        let conditions = &models.handler(entry).row.when;
-        all_hold(&mut run.memory, conditions, args, Certainty::Surely)
+        let row = &models.handler(entry).row;
+        all_hold(&mut run.memory, &row.when, args, Certainty::Surely)
+            && !any_holds(&mut run.memory, &row.unless, args, Certainty::Possibly)
             && routes::register(run, entry, route.or(first), args)
     };
     let is_registration = rows
@@ -143,11 +144,25 @@ pub(super) fn call_untyped<'p>(run: &mut Transfer<'p>, callee: &Callee, args: &A
     };
     let result = call(run, name, None, args);
     // A module's function need not be the method of that name that strings and lists have.
-    let is_module = args
+    let Some((receiver, Effect::Flow(flow))) = args
         .receiver
         .as_ref()
-        .is_some_and(|it| it.has(&Atom::Unmodelled));
-    match is_module && matches!(models.rows(name).effect, Some(Effect::Flow(_))) {
+        .zip(models.rows(name).effect.as_ref())
+    else {
+        return result;
+    };
+    let is_of_text = matches!(
+        flow.how,
+        How::Tidy
+            | How::Strip
+            | How::Split
+            | How::Join
+            | How::Concat
+            | How::Replace
+            | How::ReplaceFirst
+    );
+    let is_library = !receiver.is_tainted() && receiver.libraries().next().is_some();
+    match receiver.has(&Atom::Unmodelled) || (is_library && is_of_text) {
         true => result.or(&guess(run, &args.all().cloned().collect(), args)),
         false => result,
     }

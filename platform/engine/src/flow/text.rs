@@ -392,7 +392,7 @@ pub(super) fn normalize(run: &mut Transfer<'_>, path: &Value, span: Span) -> Val
     } else {
         Classes::NONE
     };
-    tidy(run, path, span).map_taints(|it| it.without(resolved).with(Flags::NORMALIZED))
+    tidy(run, path, span).map_taints(|it| it.escaping(resolved).with(Flags::NORMALIZED))
 }
 
 fn separated(parts: &[Value], separator: &Value) -> Vec<Value> {

@@ -33,7 +33,9 @@ impl<'a> Manifests<'a> {
         packages: impl Iterator<Item = (&'a str, bool)>,
     ) -> Self {
         let scripts = modules.iter().map(|it| it.source);
-        let scripts = scripts.filter(|it| it.path.file_name() == "setup.py");
+        let scripts = scripts.filter(|it| {
+            it.path.file_name() == "setup.py" || it.path.extension() == Some("gemspec")
+        });
         let mut all =
             Vec::from_iter(packages.map(|(folder, it)| (Language::JavaScript, folder, it)));
         for file in context.iter().copied().chain(scripts) {

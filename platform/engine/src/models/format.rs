@@ -85,7 +85,11 @@ impl File {
             .types
             .iter()
             .flat_map(|row| &row.when)
-            .chain(self.entry.iter().flat_map(|row| &row.when))
+            .chain(
+                self.entry
+                    .iter()
+                    .flat_map(|row| row.when.iter().chain(&row.unless)),
+            )
             .chain(self.guard.iter().flat_map(|row| &row.when));
         sinks.chain(checks).chain(others)
     }
@@ -272,6 +276,9 @@ pub(crate) struct Entry {
     /// What must hold of the call that registers it.
     #[serde(default)]
     pub(crate) when: Vec<Condition>,
+    /// What must not.
+    #[serde(default)]
+    pub(crate) unless: Vec<Condition>,
     /// The most parameters that the function can have; the library calls a longer one otherwise.
     pub(crate) arity: Option<usize>,
     /// What each parameter receives, as a name; `_` for nothing known.

@@ -255,3 +255,27 @@ fn confidence_falls_with_the_functions_on_the_way() {
         );
     }
 }
+
+#[test]
+fn each_handler_is_one_entry_point_and_a_test_has_none() {
+    let routes = "import flask\napp = flask.Flask('a')\n@app.get('/a')\n@app.post('/a')\ndef a(): helper()\n@app.get('/b')\ndef b(): pass\ndef helper(): pass\n";
+    let analysis = analyze(&[file("app.py", routes), file("tests/test_app.py", routes)]);
+    let files = Vec::from_iter(analysis.entry_points.iter().map(|it| it.as_str()));
+    assert_eq!(files, ["app.py", "app.py"]);
+}
+
+#[test]
+fn a_server_framework_without_a_model_is_a_gap_until_it_has_one() {
+    let server = file("app.py", "from robyn import Robyn\napp = Robyn('a')\n");
+    let gaps = analyze(std::slice::from_ref(&server)).gaps;
+    let [gap] = &gaps[..] else { panic!("{gaps:?}") };
+    assert_eq!(gap.path, ".");
+    assert!(gap.reason.starts_with("Robyn has no model"), "{gap:?}");
+
+    let model =
+        "language = 'python'\nsource = [{ match = 'robyn.Request().body', what = 'a body' }]";
+    let described = analyze(&[server, file(".goosy/models/robyn.toml", model)]);
+    assert_eq!(described.gaps, []);
+    let own_module = analyze(&[file("app.py", "import robyn"), file("robyn.py", "x = 1")]);
+    assert_eq!(own_module.gaps, []);
+}

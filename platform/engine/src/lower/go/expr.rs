@@ -176,6 +176,12 @@ impl Go<'_> {
         let kind = declared.map_or("", Node::kind);
         let inner_type =
             declared.and_then(|declared| declared.field("element").or(declared.field("value")));
+        // Another package's fields start with a capital, so any other name is a map's key.
+        let is_field = |name: &str| match kind {
+            "map_type" => false,
+            "qualified_type" => name.starts_with(char::is_uppercase),
+            _ => true,
+        };
         let mut has_keys = false;
         let mut items = Vec::new();
         for element in body.children() {
@@ -188,7 +194,7 @@ impl Go<'_> {
             };
             let value = value.unwrap_or(Expr::opaque(span));
             items.push(match element.field("key").and_then(Node::first) {
-                Some(key) if key.kind() == "identifier" && kind != "map_type" => {
+                Some(key) if key.kind() == "identifier" && is_field(key.text()) => {
                     Item::Named(Sym::of(key.text()), value)
                 }
                 Some(key) => {
