@@ -478,14 +478,15 @@ impl<'p> Origins<'p> {
                 .get(&Binding::Local { function: 0, index })?
                 .last()
         });
-        value.map_or_else(
-            || self.starred(file, name, steps),
-            |&it| self.follow(it, steps),
-        )
+        match value {
+            Some(&value) => self.follow(value, steps),
+            None => self.starred(file, name, steps),
+        }
     }
 
     /// A name that a Python module has from `import *`.
     fn starred(&self, file: &'p File<'p>, name: Sym, steps: &mut u32) -> Origin<'p> {
+        *steps = steps.saturating_sub(4);
         let mut found = file.in_scope.iter().map(|it| match it {
             Target::Package(package) if *steps > 0 => {
                 self.member(Origin::Package(*package), name, steps)

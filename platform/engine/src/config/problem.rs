@@ -159,6 +159,7 @@ impl<'f> Problem<'f> {
             suppressed: options.repo_config && lines.is_ignored(sink.line),
             trace: source.map_or(Vec::new(), |source| vec![source, sink]),
             by_model: false,
+            unauthenticated: false,
             sink: None,
         }
     }
