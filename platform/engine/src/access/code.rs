@@ -143,6 +143,10 @@ pub(super) fn last_word(text: &str) -> &str {
         .strip_suffix("::class")
         .or(text.strip_suffix(".class"))
         .unwrap_or(text);
+    let text = text
+        .split_once('<')
+        .filter(|_| text.ends_with('>'))
+        .map_or(text, |it| it.0);
     let text = text.trim_end_matches(|c| !is_letter(c));
     text[text.trim_end_matches(is_letter).len()..].trim_start_matches(['?', '!'])
 }

@@ -281,7 +281,7 @@ impl<'p> Conducts<'p> {
         let is_optional = words::OPTIONAL.is_match(start_of(at.text()));
         conduct.is_public |=
             parts.contains(Parts::PUBLIC) || start_of(at.text()).contains("permitAll");
-        if is_optional || conduct.is_public {
+        if is_optional || conduct.is_public || at.name().to_ascii_lowercase().contains("csrf") {
             conduct.knows_caller |= is_optional;
             return;
         }

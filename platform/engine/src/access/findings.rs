@@ -257,9 +257,13 @@ impl<'p> Review<'_, 'p> {
             .iter()
             .find(|it| it.function == entry.route.handler);
         let lookups = || entry.own.lookups.iter().chain(&entry.all.lookups).copied();
-        let Some(place) = modelled
-            .map(|it| (it.site, it.function))
-            .or(lookups().last().map(place))
+        let Some(place) = modelled.map(|it| (it.site, it.function)).or(entry
+            .own
+            .lookups
+            .last()
+            .or(entry.all.lookups.last())
+            .copied()
+            .map(place))
         else {
             return;
         };

@@ -423,11 +423,17 @@ impl<'p> Origins<'p> {
             .variables
             .get(&binding)
             .map_or(&[][..], |it| it);
-        let mut others = values.iter().filter(|it| {
-            !it.expr.span.contains(at.expr.span)
-                || function_of(**it).is_some()
-                || it.expr.span == at.expr.span && it.key() != at.key()
-        });
+        // `list = list + more` does not say what `list` was.
+        let is_other = |it: &&At<'p>| match it.expr.kind {
+            ExprKind::Var(_) | ExprKind::Then(..) | ExprKind::Closure(_) | ExprKind::Class(..) => {
+                it.key() != at.key()
+            }
+            _ => {
+                !it.expr.span.contains(at.expr.span)
+                    || (it.expr.span == at.expr.span && it.key() != at.key())
+            }
+        };
+        let mut others = values.iter().filter(is_other);
         let before = others
             .clone()
             .rfind(|it| it.function != at.function || it.expr.span.start <= at.expr.span.start);

@@ -217,8 +217,13 @@ impl<'p> Reader<'_, 'p> {
         if at.call().is_some() {
             self.unused(at);
         }
-        if matches!(at.expr.kind, ExprKind::Call(_) | ExprKind::Assign(..)) {
-            self.note(at);
+        match &at.expr.kind {
+            ExprKind::Call(_) => self.note(at),
+            ExprKind::Assign(_, value) if !self.has_effect(value) => {
+                self.note(at);
+                self.note(at.to(value));
+            }
+            _ => {}
         }
     }
 
@@ -607,8 +612,13 @@ impl<'p> Reader<'_, 'p> {
     }
 
     fn has_effect(&self, expr: &'p Expr) -> bool {
-        matches!(expr.kind, ExprKind::Then(..))
-            || (self.file.module.language == Language::Ruby && self.at(expr).call().is_some())
+        match &expr.kind {
+            ExprKind::Then(..) => true,
+            ExprKind::Select(parts) => self.has_effect(&parts[1]) || self.has_effect(&parts[2]),
+            kind => {
+                self.file.module.language == Language::Ruby && matches!(kind, ExprKind::Call(_))
+            }
+        }
     }
 
     fn operands(&mut self, at: At<'p>) -> Holding {
@@ -783,7 +793,11 @@ impl<'p> Reader<'_, 'p> {
         if arguments.contains(Holding::ID)
             && !words.contains(Words::LOGS)
             && !parts.contains(Parts::REPLY)
-            && (is_query || at.receiver().is_none() && name.len() > 6 || !callees.is_empty())
+            && (is_query
+                || (at.receiver().is_none()
+                    && at.language() != Language::Ruby
+                    && name.len() > 6
+                    && !name.to_ascii_lowercase().contains("key")))
         {
             self.conduct.lookups.push(at);
         }

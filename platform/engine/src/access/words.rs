@@ -103,7 +103,7 @@ AUTHORIZES = r"authoriz|access|polic|own|member|visib|belong|author\b|creator|ab
     /// An option by which a check lets anonymous callers through.
     OPTIONAL = r"optional[ :=]+?true|(required|auto_error)[ :=]+?false|anonymous[ :=]+?true|optional_?auth";
     /// A test for the mark that exempts a handler.
-    EXEMPTION = r"permit_?all|is_?public|skip_?auth|allow_?anonymous|\bOPTIONS\b";
+    EXEMPTION = r"permit_?all|is_?public|skip_?auth|allow_?anonymous|(?-i:\bOPTIONS\b)";
     ADDRESS = r"path|url|uri\b|route|procedure|method|public|protected|exempt|open";
     /// Middleware that is named for asking a sign-in.
 SIGNED_IN = r"auth($|_|enticat|middle|req)|log(ged)?_?in|current_?user|session";

@@ -6,6 +6,7 @@ mod edits;
 mod laws;
 mod limits;
 mod reports;
+mod routes;
 mod stability;
 mod summaries;
 mod syntax;

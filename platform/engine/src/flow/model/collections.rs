@@ -99,7 +99,10 @@ impl Modelled<'_, '_> {
             (How::Map, _) => {
                 let map = memory.literal(span, Shape::Map);
                 self.copy_entries(map, &self.args.positional, true);
-                return map.into();
+                // Its keys are then the sender's too.
+                let given = self.args.positional.iter().flat_map(Value::taints);
+                let whole = given.filter(|it| it.has(Flags::WHOLE) && it.path().is_none());
+                return Value::from(map).or(&Value::carrying(whole.copied()));
             }
             (How::Values, _) if subject.objects().next().is_none() => {}
             (How::Values | How::Keys | How::Items | How::Zip, _) => {
