@@ -129,9 +129,10 @@ fn sinks(limits: Limits, files: &[SourceFile]) -> BTreeSet<String> {
     let flows = flaws.iter().filter(|flaw| !flaw.trace.is_empty());
     flows
         .filter_map(|flaw| {
-            flaw.trace
-                .last()
-                .map(|sink| format!("{}:{} {}", sink.path, sink.line, flaw.rule_id))
+            // Once a list's positions are lost, an argument may be the program, which is worse.
+            let rule = flaw.rule_id.replace("argument-", "command-");
+            let sink = flaw.trace.last()?;
+            Some(format!("{}:{} {rule}", sink.path, sink.line))
         })
         .collect()
 }
