@@ -44,12 +44,14 @@ pub(crate) enum Subject {
         filename: String,
         code: String,
     },
+    /// The workspace's own models, against its code.
+    Models(Workspace),
 }
 
 impl Subject {
     pub(crate) fn root(&self) -> Option<&Path> {
         match self {
-            Self::Files { workspace, .. } => Some(workspace.root()),
+            Self::Files { workspace, .. } | Self::Models(workspace) => Some(workspace.root()),
             Self::Snippet { .. } => None,
         }
     }
@@ -126,6 +128,10 @@ impl Scanner<'_> {
             }
             Subject::Snippet { filename, code } => {
                 Bundle::snippet(None, &options, &filename, &code)
+            }
+            Subject::Models(workspace) => {
+                (options.kinds, options.repo_config) = (vec![Kind::Code], true);
+                Ok(Bundle::collect(&workspace, Target::Workspace, &options)?.checking_models())
             }
         });
         Ok(Arc::new(bundle.await??))

@@ -51,9 +51,7 @@ pub(crate) async fn fix(
         answer.guidance = ROTATE.to_owned();
         return Ok(answer);
     }
-    let remediation = rules::get(&finding.rule_id, finding.kind)
-        .remediation
-        .clone();
+    let remediation = rules::of(&finding).remediation.clone();
     let mut files = ingest::code_files(&manifest, &manifest.files);
     let file = files.find(|file| file.path == finding.path);
     let Some(file) = file.filter(|file| !manifest.scripts.contains_key(&file.path)) else {
@@ -113,7 +111,7 @@ async fn by_model(
     let code = Unmasked::of(&app.store, scan, manifest)
         .await?
         .hide_in(code);
-    let rule = &rules::get(&finding.rule_id, finding.kind);
+    let rule = &rules::of(finding);
     let (rewrite, mut note) = session
         .rewrite(&Case {
             finding,

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use goosy_protocol::{Kind, Rule, Severity};
+use goosy_protocol::{Finding, Kind, Rule, Severity};
 
 use crate::error::{Error, Result};
 use crate::results::shortened;
@@ -54,6 +54,17 @@ fn edit_distance(one: &str, other: &str) -> usize {
         }
     }
     row[other.len()]
+}
+
+/// The rule of `finding`. A workspace's own rule is known only by what its findings say.
+pub(crate) fn of(finding: &Finding) -> Cow<'static, Rule> {
+    let Finding { rule_id, title, .. } = finding;
+    match get(rule_id, finding.kind) {
+        Cow::Owned(_) if finding.kind == Kind::Code && rule_id != OTHER => Cow::Owned(
+            Rule::of_own(rule_id, title, "", finding.severity, &finding.cwe),
+        ),
+        known => known,
+    }
 }
 
 /// The rule `id`. A client or a stored scan of another version may name one that this build

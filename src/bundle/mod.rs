@@ -21,6 +21,7 @@ mod listing;
 mod objects;
 mod origin;
 mod original;
+mod own_rules;
 mod registries;
 mod repo_config;
 mod reported;
@@ -185,6 +186,13 @@ impl Bundle {
         Ok(bundle)
     }
 
+    /// Makes it ask which rows of its models match nothing. Like a snippet's, that scan is no part
+    /// of the project's history.
+    pub(crate) fn checking_models(mut self) -> Self {
+        (self.manifest.checks_models, self.manifest.target) = (true, Target::Snippet);
+        self
+    }
+
     /// Describes `code` as the only file of a scan. `filename` is a label; nothing is read.
     pub(crate) fn snippet(
         workspace: Option<&Workspace>,
@@ -279,6 +287,7 @@ impl Bundle {
                 skipped: Vec::new(),
                 excluded: BTreeMap::new(),
                 repo_config: options.repo_config,
+                checks_models: false,
                 disabled_rules: Vec::new(),
                 fail_on: None,
                 decisions: Vec::new(),

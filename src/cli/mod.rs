@@ -19,6 +19,7 @@ mod package;
 mod progress;
 mod projects;
 mod rules;
+mod rules_check;
 mod scan;
 mod scope;
 mod serve;
@@ -85,7 +86,7 @@ enum Command {
     Disclose(disclose::Args),
     /// List what could leave this machine, and what is withheld
     Bundle(bundle::Args),
-    /// List what a scan looks for
+    /// List what a scan looks for, or check the workspace's own rules
     Rules(rules::Args),
     /// List the MCP tools
     Tools(tools::Args),

@@ -6,13 +6,17 @@ use goosy_protocol::{ApiError, Rule};
 use serde_json::json;
 
 use super::output::{self, DataFormat};
-use super::{Exit, with_api};
+use super::{Exit, rules_check, with_api};
+use crate::bundle::Workspace;
 use crate::report::text::style;
 use crate::settings::Settings;
 use crate::{rules, untrusted};
 
 #[derive(Debug, clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub(super) struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
     /// Only rules of this category, such as injection or secret
     #[arg(long)]
     category: Option<String>,
@@ -24,8 +28,20 @@ pub(super) struct Args {
     format: DataFormat,
 }
 
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Validate .goosy/models, and name each row that matches nothing
+    Check(rules_check::Args),
+}
+
 pub(super) async fn run(args: &Args, settings: &Settings) -> Result<Exit, ApiError> {
-    let all = with_api(settings, async |api| api.rules().await).await?;
+    if let Some(Command::Check(args)) = &args.command {
+        return rules_check::run(args, settings).await;
+    }
+    let mut all = with_api(settings, async |api| api.rules().await).await?;
+    if let Ok((workspace, _)) = Workspace::around(".") {
+        workspace.add_own_rules(&mut all);
+    }
     let rules = rules::select(all, args.category.as_deref(), args.language.as_deref())?;
     output::print_data(args.format, &json!({ "rules": rules }), || table(&rules))?;
     Ok(Exit::Success)

@@ -9,6 +9,7 @@ mod changes;
 mod checkouts;
 mod commands;
 mod commits;
+mod configuration;
 mod containment;
 #[cfg(unix)]
 mod dashboard;
@@ -35,6 +36,7 @@ mod mcp_tools;
 mod model_notes;
 mod network;
 mod oracles;
+mod own_rules;
 mod packages;
 mod privacy;
 mod reading;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use goosy_protocol::{Confidence, Gap, Mode, RelPath, Severity, TraceStep};
+use goosy_protocol::{Confidence, Gap, Mode, RelPath, Rule, Severity, TraceStep, UnmatchedRow};
 use serde::{Deserialize, Serialize};
 
 /// A file's text, with its secrets masked.
@@ -19,6 +19,9 @@ pub struct Options {
     pub mode: Mode,
     /// Whether `goosy:ignore` comments and the models in `.goosy/models` count.
     pub repo_config: bool,
+    /// Whether to find the rows of those models that match nothing.
+    #[serde(default)]
+    pub checks_models: bool,
     /// The files that a command starts, which are no examples or tests whatever their names.
     pub started: BTreeSet<RelPath>,
 }
@@ -42,6 +45,12 @@ pub struct Analysis {
     pub warnings: Vec<Warning>,
     /// How many flaws were left out because they are in tests or examples.
     pub in_tests: u32,
+    /// Those that the workspace's models define.
+    #[serde(default)]
+    pub own_rules: Vec<Rule>,
+    /// Empty unless [`Options::checks_models`] is set.
+    #[serde(default)]
+    pub unmatched_rows: Vec<UnmatchedRow>,
     /// The modules that each analysed file imports, as it writes them.
     pub imports: Vec<(RelPath, Vec<Box<str>>)>,
 }

@@ -134,6 +134,8 @@ impl Engine {
             analysis.imports = imports.collect();
             analysis.analyzed.dedup();
             let given = files.clone();
+            let outlines =
+                models::Outlines::of(&mut files, options.repo_config, &mut analysis.gaps);
             files.retain(|file| {
                 classify(&file.path) == FileKind::Context && Form::of(&file.path).is_empty()
             });
@@ -151,10 +153,17 @@ impl Engine {
                 );
             };
             match &own {
+                Some(own) if options.checks_models => {
+                    own.note_uses();
+                    solve(own, &files, &mut analysis);
+                    analysis.unmatched_rows = outlines.unmatched_rows(own);
+                }
                 Some(own) => solve(own, &files, &mut analysis),
                 None => solve(&builtin, &context, &mut analysis),
             }
-            if own.is_some() {
+            outlines.word(&mut analysis.flaws);
+            analysis.own_rules = outlines.rules();
+            if own.is_some() && !options.checks_models {
                 let mut unaided = Analysis::default();
                 solve(&builtin, &context, &mut unaided);
                 report::add_hidden(&mut analysis.flaws, unaided.flaws);
@@ -195,7 +204,8 @@ impl Engine {
         analysis: &mut Analysis,
     ) {
         // A snippet is never edited, and would take the place of a project's record.
-        let is_project = program.files.len() > 1;
+        // A run that is taken from the record would not show which names it uses.
+        let is_project = program.files.len() > 1 && !options.checks_models;
         let earlier = is_project.then(|| self.memory.take_record(shape)).flatten();
         let solved = solve::solve(&program, options.mode, &self.limits, earlier.as_ref());
         rayon::spawn(|| drop(earlier));

@@ -116,35 +116,75 @@ impl Definition {
     }
 }
 
-/// Names a rule that exists.
+/// Names a built-in rule by its position, or a workspace's own by a hash of its id. The models that
+/// define that one have its words.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub(crate) struct RuleId(usize);
+#[serde(from = "String", into = "String")]
+pub(crate) struct RuleId(u64);
 
 impl RuleId {
+    const OWN: u64 = 1 << 63;
+
     /// A rule that the engine's own code reports.
     pub(crate) fn known(id: &str) -> Self {
-        Self::try_from(id.to_owned()).expect("rules.toml defines it")
+        let rule = Self::of(id);
+        assert!(!rule.is_own(), "rules.toml defines {id}");
+        rule
     }
 
+    pub(crate) fn of(id: &str) -> Self {
+        if let Some(position) = DEFINITIONS.iter().position(|rule| rule.id == id) {
+            return Self(position as u64);
+        }
+        let hash = blake3::hash(id.as_bytes());
+        let first = hash.as_bytes().first_chunk().copied();
+        Self(Self::OWN | u64::from_le_bytes(first.unwrap_or_default()))
+    }
+
+    pub(crate) fn is_own(self) -> bool {
+        self.0 >= Self::OWN
+    }
+
+    /// For a workspace's own rule, words that fit any.
     pub(crate) fn definition(self) -> &'static Definition {
-        &DEFINITIONS[self.0]
+        static OWN: LazyLock<Definition> = LazyLock::new(|| Definition {
+            phrase: "breaks a rule of this workspace".to_owned(),
+            other_phrase: Some("an argument".to_owned()),
+            id: String::new(),
+            category: String::new(),
+            title: String::new(),
+            severity: Severity::High,
+            cwe: Vec::new(),
+            owasp: String::new(),
+            class: Classes::NONE,
+            yields_to: None,
+            once: false,
+            languages: None,
+            description: String::new(),
+            impact: String::new(),
+            remediation: String::new(),
+            cheat_sheet: None,
+        });
+        match self.is_own() {
+            true => &OWN,
+            false => &DEFINITIONS[self.0 as usize],
+        }
     }
 }
 
-impl TryFrom<String> for RuleId {
-    type Error = String;
-
-    fn try_from(id: String) -> Result<Self, String> {
-        let position = DEFINITIONS.iter().position(|rule| rule.id == id);
-        position
-            .map(Self)
-            .ok_or_else(|| format!("there is no rule `{id}`; `goosy-mcp rules` lists them"))
+/// Reads an id, or a hash as the conversion below writes it.
+impl From<String> for RuleId {
+    fn from(id: String) -> Self {
+        let hash = id.parse().ok().map(Self).filter(|it| it.is_own());
+        hash.unwrap_or_else(|| Self::of(&id))
     }
 }
 
 impl From<RuleId> for String {
     fn from(rule: RuleId) -> Self {
-        rule.definition().id.clone()
+        match rule.is_own() {
+            true => rule.0.to_string(),
+            false => rule.definition().id.clone(),
+        }
     }
 }

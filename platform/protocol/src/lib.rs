@@ -20,6 +20,7 @@ mod history;
 mod import;
 mod manifest;
 pub mod mask;
+mod own_rule;
 mod package;
 mod path;
 mod project;
@@ -57,6 +58,7 @@ pub use manifest::{
     Stream, Target,
 };
 pub use names::UnknownName;
+pub use own_rule::{OwnRule, UnmatchedRow};
 pub use package::{PackageAdvisory, PackageAnswer, PackageQuery, PackageVerdict};
 pub use path::{InvalidPath, RelPath};
 pub use project::{Project, Projects};

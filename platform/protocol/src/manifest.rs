@@ -47,6 +47,9 @@ pub struct Manifest {
     /// Whether `goosy:ignore` comments and `.goosy/models` count.
     #[serde(default)]
     pub repo_config: bool,
+    /// Whether the coverage is to list the rows of those models that match nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub checks_models: bool,
     #[serde(default)]
     pub disabled_rules: Vec<String>,
     /// The workspace's own gate: a severity, or `never`.
@@ -112,6 +115,7 @@ impl Manifest {
             skipped: Vec::new(),
             excluded: BTreeMap::new(),
             repo_config: self.repo_config,
+            checks_models: false,
             disabled_rules: self.disabled_rules.clone(),
             fail_on: self.fail_on,
             decisions: Vec::new(),

@@ -79,6 +79,9 @@ pub struct Coverage {
     /// How many commits were searched for secrets. Absent where only files were.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commits: Option<u32>,
+    /// Present where the manifest has `checks_models`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unmatched_rows: Option<Vec<crate::UnmatchedRow>>,
 }
 
 /// Something that should have been analysed and was not.

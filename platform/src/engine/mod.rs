@@ -73,6 +73,7 @@ impl<'a> Job<'a> {
             options: Options {
                 mode: scan.mode.parse()?,
                 repo_config: manifest.repo_config,
+                checks_models: manifest.checks_models,
                 started: manifest.started.clone(),
             },
             scripts: manifest.scripts.clone(),

@@ -166,6 +166,7 @@ fn empty_manifest(project: Option<String>, all_source: bool) -> Manifest {
         skipped: Vec::new(),
         excluded: BTreeMap::new(),
         repo_config: false,
+        checks_models: false,
         disabled_rules: Vec::new(),
         fail_on: None,
         decisions: Vec::new(),

@@ -100,7 +100,7 @@ impl Docket {
 
 impl Item {
     fn new(finding: Finding, code: Arc<Code>) -> Self {
-        let rule = rules::get(&finding.rule_id, finding.kind).into_owned();
+        let rule = rules::of(&finding).into_owned();
         Self {
             finding,
             rule,

@@ -118,6 +118,7 @@ impl<'a> Survey<'a> {
             kinds: kinds.collect(),
             dependencies,
             commits: commits.map(|it| it.count),
+            unmatched_rows: None,
         }
     }
 
@@ -298,7 +299,12 @@ impl Sight for Survey<'_> {
         };
         let commits = self.manifest.commits.as_ref();
         let has_all_commits = commits.is_some_and(|it| it.all && it.gaps.is_empty());
-        tool.map_or(self.seeks(old.kind), has_looked)
+        // Configuration that has become a template is not analysed, and is no gap either.
+        let is_unread = old.kind == Kind::Code
+            && Configuration::of(&old.path).is_some()
+            && self.listed.contains(&old.path)
+            && !self.analyzed.contains(&old.path);
+        tool.map_or(self.seeks(old.kind) && !is_unread, has_looked)
             && (old.fingerprint.commit.is_none() || has_all_commits)
             && !self.merged.contains(&old.id)
             && self.targets(&old.path)
@@ -312,8 +318,7 @@ impl Sight for Survey<'_> {
                 self.file_gaps.binary_search_by(by_path).is_ok()
             };
             let missed = || {
-                let is_source = kind_of(self.manifest, path) == FileKind::Source;
-                (is_source || Configuration::of(path).is_some()) && !self.analyzed.contains(path)
+                kind_of(self.manifest, path) == FileKind::Source && !self.analyzed.contains(path)
             };
             return match kind == Kind::Code && (has_gap() || missed()) {
                 true => FileState::Unexamined,

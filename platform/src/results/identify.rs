@@ -6,7 +6,7 @@ use goosy_advisories::{Imports, Package, Vulnerability};
 use goosy_engine::Flaw;
 use goosy_protocol::{
     Change, Confidence, Dependency, Entry, Finding, FindingId, Fingerprint, Kind, Manifest,
-    RelPath, SecretRecord, SharedSink, Status,
+    RelPath, Rule, SecretRecord, SharedSink, Status,
 };
 
 use super::shortened;
@@ -86,7 +86,7 @@ impl Identity<'_> {
     }
 }
 
-pub(super) fn flaws(project: &str, flaws: Vec<Flaw>) -> Vec<Observation> {
+pub(super) fn flaws(project: &str, flaws: Vec<Flaw>, own: &[Rule]) -> Vec<Observation> {
     let sinks = super::sinks::shared(project, &flaws);
     let observe = |(flaw, sink): (Flaw, Option<Box<SharedSink>>)| {
         let identity = Identity {
@@ -104,7 +104,8 @@ pub(super) fn flaws(project: &str, flaws: Vec<Flaw>) -> Vec<Observation> {
             via: others.cloned().collect(),
             ..identity.fingerprint()
         };
-        let rule = rules::get(&flaw.rule_id, Kind::Code);
+        let known = rules::get(&flaw.rule_id, Kind::Code);
+        let rule = (own.iter().find(|it| it.id == flaw.rule_id)).unwrap_or(&known);
         let finding = Finding {
             id,
             rule_id: flaw.rule_id,

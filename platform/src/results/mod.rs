@@ -65,7 +65,8 @@ pub(crate) struct Report {
 
 impl<'a> Examination<'a> {
     pub(crate) fn new(manifest: &'a Manifest, analysis: Analysis, audit: Option<Audit>) -> Self {
-        let mut observations = identify::flaws(&manifest.project, analysis.flaws);
+        let mut observations =
+            identify::flaws(&manifest.project, analysis.flaws, &analysis.own_rules);
         if let Some(audit) = audit.as_ref().filter(|audit| !audit.flaws.is_empty()) {
             let mut imports = Imports::default();
             for (path, specifiers) in &analysis.imports {
@@ -119,6 +120,7 @@ impl<'a> Examination<'a> {
             *id != crate::rules::OTHER
                 && !is_advisory(id)
                 && !crate::rules::all().any(|rule| rule.id == **id)
+                && !analysis.own_rules.iter().any(|rule| rule.id == **id)
         };
         let unknown = manifest.disabled_rules.iter().filter(is_unknown);
         warnings.extend(unknown.map(|id| format!("the disabled rule {id:?} does not exist")));
@@ -126,7 +128,10 @@ impl<'a> Examination<'a> {
         let of_files = analysis.warnings.iter().filter(|w| survey.targets(&w.path));
         warnings.extend(of_files.map(|w| format!("{}:{}: {}", w.path, w.line, w.message)));
         Self {
-            coverage: survey.coverage(),
+            coverage: Coverage {
+                unmatched_rows: manifest.checks_models.then_some(analysis.unmatched_rows),
+                ..survey.coverage()
+            },
             warnings: bounded(warnings),
             manifest,
             survey,

@@ -65,7 +65,7 @@ pub(super) async fn get(
     let finding = row.view()?;
     let (sighting, code) = Sighting::with_code(&app.store, &scan, &finding).await?;
     let text = (code.get(&finding.path)).filter(|_| finding.can_be_quoted());
-    let rule = rules::get(&finding.rule_id, finding.kind).into_owned();
+    let rule = rules::of(&finding).into_owned();
     Ok(Json(FindingDetail {
         history: sighting.history(&app.store).await?,
         impact: rule.impact.clone(),
@@ -93,7 +93,7 @@ pub(super) async fn explain(
 ) -> Result<Json<Explanation>> {
     let session = Session::if_named(&app, &caller, &choice).await?;
     let finding = locate(&app, &caller, &id, &whence).await?.1.view()?;
-    let rule = rules::get(&finding.rule_id, finding.kind);
+    let rule = rules::of(&finding);
     let mut explained = crate::explain::explain(&finding, &rule);
     if let Some(session) = session {
         explained.model_note = Some(session.on_finding(&explained).await?);

@@ -67,7 +67,7 @@ pub(super) async fn written(
     let code = trace::code(&app.store, scan.team_id, manifest, [finding]).await?;
     let case = Case {
         finding,
-        rule: &rules::get(&finding.rule_id, finding.kind),
+        rule: &rules::of(finding),
         code: &Unmasked::of(&app.store, scan, manifest)
             .await?
             .hide_in(code),

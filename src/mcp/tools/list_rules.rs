@@ -26,7 +26,7 @@ impl Tool for ListRules {
     const TITLE: &str = "List rules";
     const DESCRIPTION: &str = "List the kinds of flaw that a scan looks for. A clean scan says \
         nothing about any other kind. A rule with no languages holds in every text file.";
-    const USES_WORKSPACE: bool = false;
+    const USES_WORKSPACE: bool = true;
 
     async fn call(self, call: Call) -> Result<Reply, ApiError> {
         let cursor = match &self.cursor {
@@ -39,7 +39,10 @@ impl Tool for ListRules {
         };
         agree("category", &self.category, &cursor.category)?;
         agree("language", &self.language, &cursor.language)?;
-        let all = call.api().await?.rules().await?;
+        let mut all = call.api().await?.rules().await?;
+        if let Ok(workspace) = call.workspace(None) {
+            workspace.add_own_rules(&mut all);
+        }
         let matching = rules::select(all, cursor.category.as_deref(), cursor.language.as_deref())?;
         shape::rules(&matching, &cursor)
     }

@@ -37,6 +37,9 @@ pub(super) struct File {
     pub(super) check: Vec<Check>,
     #[serde(default)]
     pub(super) fill: Vec<Fill>,
+    /// Only a workspace's own file has these.
+    #[serde(default)]
+    pub(super) rule: Vec<toml::Spanned<goosy_protocol::OwnRule>>,
 }
 
 /// There is one version of the format so far.

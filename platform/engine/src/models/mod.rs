@@ -6,10 +6,12 @@
 mod builtin;
 mod class;
 mod format;
+mod own;
 mod selector;
 mod user;
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -19,6 +21,7 @@ pub(crate) use format::{
     Check, Condition, Entry, Fill, Flow, Gives, Guard, Holds, How, Is, Outcome, Pattern, Sanitizer,
     Sink, Source, Test,
 };
+pub(crate) use own::Outlines;
 pub(crate) use selector::{Argument, Path, Selector, Step};
 
 use crate::files::Language;
@@ -38,6 +41,8 @@ pub(crate) struct Models {
     roots: FxHashMap<Language, Name>,
     handlers: Vec<Handler>,
     conventions: Vec<HandlerId>,
+    /// For each node, whether code has come to it. Unset unless that is being noted.
+    used: OnceLock<Vec<AtomicBool>>,
 }
 
 #[derive(Default)]
@@ -85,7 +90,7 @@ impl Models {
     fn compile(files: impl IntoIterator<Item = File>) -> Self {
         let mut models = Self::default();
         for file in files {
-            models.add(file);
+            models.add(file.with_own_rules());
         }
         models.inherit();
         models
@@ -258,7 +263,29 @@ impl Models {
                 .iter()
                 .find_map(|&above| self.node(above).children.get(&key))
         };
-        node.children.get(&key).or_else(inherited).copied()
+        let child = node.children.get(&key).or_else(inherited);
+        child.copied().inspect(|&it| self.note_use(it))
+    }
+
+    /// From now on, notes each name that is looked up.
+    pub(crate) fn note_uses(&self) {
+        (self.used).get_or_init(|| self.nodes.iter().map(|_| false.into()).collect());
+    }
+
+    fn note_use(&self, name: Name) {
+        if let Some(used) = self.used.get() {
+            for name in self.node(name).supers.iter().chain([&name]) {
+                used[name.0 as usize].store(true, Ordering::Relaxed);
+            }
+        }
+    }
+
+    /// Whether a name, as a row writes it, has been looked up.
+    fn was_used(&self, language: Language, name: &str) -> bool {
+        let own_child = |name, key| self.node(name).children.get(&key).copied();
+        let node = (self.root(language)).and_then(|root| keys(name).try_fold(root, own_child));
+        let used = node.and_then(|it| self.used.get()?.get(it.0 as usize));
+        used.is_some_and(|it| it.load(Ordering::Relaxed))
     }
 
     pub(crate) fn root(&self, language: Language) -> Option<Name> {
@@ -313,6 +340,7 @@ impl Models {
     }
 
     pub(crate) fn rows(&self, name: Name) -> &Rows {
+        self.note_use(name);
         &self.node(name).rows
     }
 

@@ -298,7 +298,7 @@ fn describe(
     sources.sort();
     let at = positions.of(place.site);
     Flaw {
-        rule_id: best.rule.definition().id.clone(),
+        rule_id: best.rule.into(),
         path: program.files[place.site.file as usize].path.clone(),
         symbol: symbol(program, place.function),
         sink_text: normalized(program.text(place.call)),
