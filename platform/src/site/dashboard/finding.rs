@@ -123,7 +123,7 @@ async fn page(reader: &Reader, subject: &Subject, refused: Option<(StatusRequest
     let is_proven = (history.verifications.iter()).any(|it| it.current && it.what.proves());
     let needs_proof = |status: &Status| matches!(status, Status::Verified | Status::Confirmed);
     let choices = finding.status.next().iter().copied();
-    let rule = &rules::of(&finding);
+    let rule = &rules::of(finding);
     let fix = match subject.filter.fix {
         Some(true) => Some(fix(reader, subject).await.map_err(Error::told_to_anyone)),
         _ => None,
