@@ -6,13 +6,13 @@ use goosy_protocol::Confidence;
 use regex::Regex;
 
 use crate::flow::{Flags, Move, Taint};
-use crate::link::Program;
+use crate::link::{FuncId, Program};
 use crate::models::{Classes, Holds, Sink, Source};
 use crate::solve::Trail;
 use crate::syntax::compiled;
 
-/// The solver takes every branch that constants leave open, so each function on a flow's way may
-/// hold one that the data never takes. Through more than this many, a flow is one level less sure,
+/// The solver takes every branch that constants leave open, so each function on a flow's way that
+/// has any may hold one that the data never takes. Through more than this many, a flow is one level less sure,
 /// and through twice as many two.
 const FUNCTIONS: usize = 8;
 
@@ -32,7 +32,8 @@ pub(super) fn for_its_way(
     let is_encoded =
         is_markup && source.is_some_and(|it| it.encoded) && !is_decoded(program, trail);
     let is_stored = source.is_some_and(|it| it.holds == Holds::Stored);
-    let functions = trail.functions().len();
+    let has_branch = |id: &FuncId| program.function(*id).has_branch();
+    let functions = trail.functions().into_iter().filter(has_branch).count();
     let is_far = match sure {
         Confidence::High if !is_encoded => functions > 2 * FUNCTIONS,
         _ if is_encoded => functions > 2,
