@@ -276,10 +276,19 @@ impl<'p> Reader<'_, 'p> {
         let callees = origins.callees(at);
         self.ending.reply = Some(at).filter(|_| is_reply && callees.is_empty());
         let [callee] = callees[..] else { return };
-        let Some(conduct) = self.callee(callee, at) else {
-            return;
-        };
-        let halts = conduct.checks.iter().any(|it| it.halts && !it.narrows);
+        let conduct = self.all.of(
+            callee,
+            Call {
+                calls: 0,
+                is_entry: false,
+                ..Call::entry(0)
+            },
+        );
+        let halts = self
+            .conduct
+            .checks
+            .iter()
+            .any(|it| it.site == at.site() && !it.narrows);
         let head = origins.program.text(origins.program.site_of(callee));
         let before = self.file.text[..at.expr.span.start as usize].trim_end();
         let is_async = head.starts_with("async ") || head.starts_with("export async ");
@@ -685,33 +694,6 @@ impl<'p> Reader<'_, 'p> {
         }
         self.variables.insert(binding, holding);
         holding
-    }
-
-    fn callee(&mut self, id: FuncId, at: At<'p>) -> Option<std::rc::Rc<Conduct<'p>>> {
-        let calls = self
-            .call
-            .calls
-            .checked_sub(1)
-            .filter(|_| !self.all.origins.is_class(id))?;
-        let is_caller = |it: At<'p>| match it.expr.kind {
-            ExprKind::Var(var) => self
-                .variables
-                .get(&self.file.module.bindings[var.0 as usize])
-                .is_some_and(|it| it.is_caller()),
-            _ => false,
-        };
-        let given = at.positional().zip(0..32).filter(|it| is_caller(it.0));
-        let callers = given.fold(0, |all, it| all | 1 << it.1);
-        Some(self.all.of(
-            id,
-            Call {
-                calls,
-                callers,
-                is_entry: false,
-                is_guard: false,
-                is_filter: false,
-            },
-        ))
     }
 
     fn invoke(&mut self, at: At<'p>) -> Holding {

@@ -135,6 +135,8 @@ impl<'p> Records<'p> {
                 })?;
                 let is_returned = reply.file.text[..reply.expr.span.start as usize]
                     .trim_end()
+                    .trim_end_matches("await")
+                    .trim_end()
                     .ends_with(['(', ':', ','])
                     == (reply.language() != Language::Java);
                 let model = self.model(query).filter(|_| {

@@ -6,18 +6,21 @@ use goosy_protocol::Confidence;
 use regex::Regex;
 
 use crate::flow::{Flags, Move, Taint};
-use crate::link::{FuncId, Program};
+use crate::link::Program;
 use crate::models::{Classes, Holds, Sink, Source};
 use crate::solve::Trail;
 use crate::syntax::compiled;
 
-/// The solver takes every branch that constants leave open, so each function on a flow's way that
-/// has any may hold one that the data never takes. Through more than this many, a flow is one level less sure,
+/// The solver takes every branch that constants leave open, so each function on a flow's way may
+/// hold one that the data never takes. Through more than this many, a flow is one level less sure,
 /// and through twice as many two.
 const FUNCTIONS: usize = 8;
 
 /// The same for a flow that already rests on a guess.
 const FUNCTIONS_OF_A_GUESS: usize = 5;
+
+/// A sure flow stays so at any length, if no more of its functions than this have a branch.
+const BRANCHING_FUNCTIONS: usize = 6;
 
 /// Lowers confidence for the way that the data came. None of this hides a flow.
 pub(super) fn for_its_way(
@@ -32,8 +35,13 @@ pub(super) fn for_its_way(
     let is_encoded =
         is_markup && source.is_some_and(|it| it.encoded) && !is_decoded(program, trail);
     let is_stored = source.is_some_and(|it| it.holds == Holds::Stored);
-    let has_branch = |id: &FuncId| program.function(*id).has_branch();
-    let functions = trail.functions().into_iter().filter(has_branch).count();
+    let way = trail.functions();
+    let branching = way
+        .iter()
+        .filter(|&&id| program.function(id).has_branch())
+        .count();
+    let is_straight = sure == Confidence::High && !is_encoded && branching <= BRANCHING_FUNCTIONS;
+    let functions = if is_straight { 0 } else { way.len() };
     let is_far = match sure {
         Confidence::High if !is_encoded => functions > 2 * FUNCTIONS,
         _ if is_encoded => functions > 2,
@@ -44,7 +52,7 @@ pub(super) fn for_its_way(
     let is_doubtful = taint.has(Flags::REASSURED | Flags::BLURRED)
         || (sink.whole && taint.has(Flags::WIDENED))
         || (is_markup && taint.flags.contains(Flags::UNSURE | Flags::GUESSED))
-        || (is_markup && is_stored && taint.has(Flags::GUESSED))
+        || (is_markup && is_stored && taint.guesses() > 0)
         || (is_markup && is_own_address(program, source, trail));
     match () {
         () if is_far || is_doubtful => Confidence::Low,

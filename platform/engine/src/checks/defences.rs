@@ -19,6 +19,8 @@ pub(super) struct Defences<'a> {
     solved: &'a Solved<'a>,
     /// The functions that apply a rule's remedy, and the classes that have one which does.
     remedies: FxHashSet<(RuleId, FuncId)>,
+    /// The functions that have a sink of a rule, in which a remedy is for that sink alone.
+    sinks: FxHashSet<(RuleId, FuncId)>,
     weak: FxHashMap<FuncId, Vec<(Span, Weakness)>>,
 }
 
@@ -28,6 +30,7 @@ impl<'a> Defences<'a> {
             program,
             solved,
             remedies: FxHashSet::default(),
+            sinks: FxHashSet::default(),
             weak: FxHashMap::default(),
         }
     }
@@ -54,6 +57,13 @@ impl<'a> Defences<'a> {
         }
     }
 
+    pub(super) fn add_sinks(&mut self, hits: &[Hit]) {
+        for hit in hits {
+            let around = std::iter::successors(Some(hit.function), |&it| self.program.parent(it));
+            self.sinks.extend(around.map(|it| (hit.rule, it)));
+        }
+    }
+
     /// Whether the sink is used through the rule's remedy, as a request is that goes by a transport
     /// which refuses private addresses. A method may have been given that by others in its file.
     pub(super) fn stand_before(&self, hit: &Hit) -> bool {
@@ -76,7 +86,10 @@ impl<'a> Defences<'a> {
                 .any(|it| self.remedies.contains(&(hit.rule, it)))
         };
         (is_method && remedies.any(|it| program.home(it.1) == hit.site.file))
-            || self.near(around, CALLS).into_iter().any(applies)
+            || self
+                .near(around, CALLS, |it| !self.sinks.contains(&(hit.rule, it)))
+                .into_iter()
+                .any(applies)
     }
 
     /// A check on the flow's way that was meant for its harm.
@@ -100,18 +113,23 @@ impl<'a> Defences<'a> {
             };
             (id != hit.function || site < hit.site).then_some((site, weakness))
         };
-        self.near([hit.function].into_iter().chain(functions), 1)
+        self.near([hit.function].into_iter().chain(functions), 1, |_| true)
             .into_iter()
             .find_map(own)
     }
 
     /// These functions, and those that they reach in so many calls, nearest first.
-    fn near(&self, functions: impl IntoIterator<Item = FuncId>, calls: usize) -> Vec<FuncId> {
+    fn near(
+        &self,
+        functions: impl IntoIterator<Item = FuncId>,
+        calls: usize,
+        enters: impl Fn(FuncId) -> bool,
+    ) -> Vec<FuncId> {
         let mut all = Vec::from_iter(functions);
         let (mut seen, mut done) = (FxHashSet::from_iter(all.iter().copied()), 0);
         for _ in 0..calls {
             let callees = all[done..].iter().flat_map(|&it| self.solved.callees(it));
-            let new = Vec::from_iter(callees.filter(|&it| seen.insert(it)));
+            let new = Vec::from_iter(callees.filter(|&it| enters(it) && seen.insert(it)));
             done = all.len();
             all.extend(new);
         }

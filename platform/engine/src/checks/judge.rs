@@ -124,6 +124,7 @@ pub(crate) fn judge(program: &Program<'_>, mode: Mode, solved: &Solved<'_>) -> S
             solution.hits.extend(hit(program, solved, mode, flow));
         }
     });
+    defences.add_sinks(&solution.hits);
     solution.hits.retain_mut(|hit| {
         let is_digest = hit.rule.definition().id == "weak-hash";
         if (is_digest && !purpose::protects(program, hit))

@@ -69,6 +69,20 @@ impl Release {
             .iter()
             .filter(|it| states_versions(&it.path) || it.path.file_name() == "Gemfile");
         let least = stating.flat_map(|it| self.stated_in(&it.text)).min();
+        // An application cannot load the defaults of a later Rails than it has.
+        let defaults = files
+            .iter()
+            .filter(|it| self.package == "rails" && it.path.file_name() == "application.rb");
+        let least = least.or(defaults
+            .filter_map(|it| {
+                it.text
+                    .split_once("config.load_defaults ")?
+                    .1
+                    .split_whitespace()
+                    .next()
+                    .map(numbers)
+            })
+            .min());
         least.is_some_and(|it| it >= self.version)
             && !self
                 .undone_by
