@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use goosy_protocol::{
-    ApiError, ErrorCode, Finding, FindingsQuery, Kind, Mode, Progress, RelPath, Scan, ScanId,
-    State, Target,
+    ApiError, ErrorCode, Finding, FindingsQuery, Kind, Mode, Progress, RelPath, RoutesPage,
+    RoutesQuery, Scan, ScanId, State, Target,
 };
 use tokio::sync::watch;
 use tokio::time::Instant;
@@ -40,6 +40,11 @@ pub(crate) enum Subject {
         history: bool,
         imports: Vec<ImportFile>,
     },
+    /// The code alone, for its routes. Such a scan leaves "new" and "fixed" to the next one.
+    Routes {
+        workspace: Workspace,
+        target: Target,
+    },
     Snippet {
         filename: String,
         code: String,
@@ -49,7 +54,9 @@ pub(crate) enum Subject {
 impl Subject {
     pub(crate) fn root(&self) -> Option<&Path> {
         match self {
-            Self::Files { workspace, .. } => Some(workspace.root()),
+            Self::Files { workspace, .. } | Self::Routes { workspace, .. } => {
+                Some(workspace.root())
+            }
             Self::Snippet { .. } => None,
         }
     }
@@ -123,6 +130,10 @@ impl Scanner<'_> {
                 (options.against, options.history) = (against, history);
                 (options.kinds, options.repo_config) = (kinds, repo_config);
                 Ok(Bundle::collect(&workspace, target, &options)?.with_imports(&imports, &options))
+            }
+            Subject::Routes { workspace, target } => {
+                (options.kinds, options.for_routes) = (vec![Kind::Code], true);
+                Bundle::collect(&workspace, target, &options)
             }
             Subject::Snippet { filename, code } => {
                 Bundle::snippet(None, &options, &filename, &code)
@@ -236,6 +247,28 @@ pub(crate) async fn findings(
         }
         query.offset = page.next_offset;
     }
+}
+
+/// Every route that `query` matches, as one page.
+pub(crate) async fn routes(
+    api: &Api,
+    scan_id: &ScanId,
+    mut query: RoutesQuery,
+) -> Result<RoutesPage, ApiError> {
+    query.limit = Some(PAGE);
+    let mut all = api.routes(scan_id, &query).await?;
+    while all.routes.len() < all.total as usize {
+        query.offset = Some(all.routes.len() as u32);
+        let page = api.routes(scan_id, &query).await?;
+        if page.routes.is_empty() {
+            let (listed, total) = (all.routes.len(), all.total);
+            let message = format!("The platform listed {listed} of {total} routes. Try again.");
+            return Err(ApiError::new(ErrorCode::Unavailable, message));
+        }
+        all.routes.extend(page.routes);
+    }
+    all.next_offset = None;
+    Ok(all)
 }
 
 /// Cancels a scan that nobody waits for. If that fails, it only runs to its end.

@@ -74,10 +74,14 @@ async fn own<'a>(
         audits,
     )
     .await?;
+    examination.note_checks_dropped_since(&earlier);
     if is_remodelled {
-        examination.note_hidden_in(&examine(app, job, manifest, analyze(own), audits).await?);
+        let mut remodelled = examine(app, job, manifest, analyze(own), audits).await?;
+        remodelled.note_checks_dropped_since(&earlier);
+        examination.note_hidden_in(&remodelled);
     }
     examination.forgive_gaps_of(&earlier);
+    examination.note_routes_unknown_to(&earlier);
     Ok((examination, Some(earlier.entries())))
 }
 

@@ -5,7 +5,7 @@ use goosy_protocol::{
 };
 
 use crate::dependencies::words;
-use crate::results::shortened;
+use crate::results::{is_dropped_check, shortened};
 
 const CONTEXT_LINES: u32 = 3;
 const MAX_SNIPPET_LINES: u32 = 20;
@@ -112,6 +112,7 @@ fn standing(finding: &Finding) -> String {
             "It was reported by {} under the rule {}, and goosy's own analysis did not find it.",
             it.tool, it.rule_id
         ),
+        _ if is_dropped_check(finding) => "The edit may be in another file than the handler, such as a router or middleware. Only a diff scan reports this, so settle it before the change is merged.".to_owned(),
         (Kind::Secret, ..) => "The scan did not keep the value or try it, so it cannot say whether it still works. If this file was ever committed or shared, deleting the line is not enough: the value must be revoked.".to_owned(),
         (_, None, _) => "No untrusted data is needed for this: the code is unsafe as it is written.".to_owned(),
         (_, Some(source), Confidence::High) => format!(
@@ -124,7 +125,11 @@ fn standing(finding: &Finding) -> String {
             source.path, source.line
         ),
     };
-    format!("The severity is {severity} and the confidence {confidence}. {advice}")
+    let reach = match finding.unauthenticated {
+        true => " It is reachable with no sign-in.",
+        false => "",
+    };
+    format!("The severity is {severity} and the confidence {confidence}.{reach} {advice}")
 }
 
 fn sentence(text: &str) -> String {

@@ -54,6 +54,10 @@ pub(crate) async fn fix(
     let remediation = rules::get(&finding.rule_id, finding.kind)
         .remediation
         .clone();
+    if crate::results::is_dropped_check(&finding) {
+        answer.guidance = format!("{} {remediation}", finding.message);
+        return Ok(answer);
+    }
     let mut files = ingest::code_files(&manifest, &manifest.files);
     let file = files.find(|file| file.path == finding.path);
     let Some(file) = file.filter(|file| !manifest.scripts.contains_key(&file.path)) else {

@@ -15,9 +15,9 @@ use bytes::Bytes;
 use goosy_protocol::{
     AdvisoryAnswer, ApiError, DashboardLink, ErrorCode, Estimate, Explanation, FindingDetail,
     FindingId, FindingsPage, FindingsQuery, Fix, FixRequest, LinkRequest, Manifest, Mode,
-    ModelChoice, ModelList, PackageAnswer, PackageQuery, Plan, Project, Projects, Rule,
-    SaveRequest, SavedDecisions, Scan, ScanId, StatusRequest, StatusUpdate, TriageRequest,
-    TriageRun, Verified, VerifyRequest, WhoAmI,
+    ModelChoice, ModelList, PackageAnswer, PackageQuery, Plan, Project, Projects, RoutesPage,
+    RoutesQuery, Rule, SaveRequest, SavedDecisions, Scan, ScanId, StatusRequest, StatusUpdate,
+    TriageRequest, TriageRun, Verified, VerifyRequest, WhoAmI,
 };
 use http_body_util::{BodyExt, Limited};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -159,6 +159,15 @@ impl Api {
         query: &FindingsQuery,
     ) -> Result<FindingsPage, ApiError> {
         let route = format!("/scans/{}/findings", segment(id.as_str())?);
+        self.ask(Method::GET, &route, query).await
+    }
+
+    pub(crate) async fn routes(
+        &self,
+        id: &ScanId,
+        query: &RoutesQuery,
+    ) -> Result<RoutesPage, ApiError> {
+        let route = format!("/scans/{}/routes", segment(id.as_str())?);
         self.ask(Method::GET, &route, query).await
     }
 

@@ -111,6 +111,15 @@ impl Collector<'_> {
         if let Some(commit) = commit.filter(|_| has_commits) {
             self.search_commits(&mut bundle, Some((&commit, &base)))?;
         }
+        let is_unread = |it: &&SkippedFile| {
+            use Exclusion::{Binary, LfsPointer, NotCheckedOut, TooLarge, Unreadable};
+            matches!(
+                it.reason,
+                Binary | LfsPointer | NotCheckedOut | TooLarge | Unreadable
+            ) && bundle.changed.contains(&it.path)
+        };
+        let unread = base.manifest.skipped.iter().filter(is_unread);
+        let unread = unread.map(|it| it.path.clone()).collect();
         bundle.sources.extend(base.sources);
         bundle.values.extend(base.values);
         let Manifest {
@@ -134,7 +143,7 @@ impl Collector<'_> {
         let earlier = Earlier::Files { files, secrets };
         bundle.compare_with(name, earlier, own, &base.configuration, diff.unattended);
         if let Some(baseline) = &mut bundle.manifest.baseline {
-            baseline.started = started;
+            (baseline.started, baseline.unread) = (started, unread);
         }
         Ok(bundle)
     }
@@ -300,6 +309,7 @@ impl Bundle {
         let rules = rules.filter(|rule| !before.settings.disabled_rules.contains(rule));
         self.manifest.baseline = Some(Baseline {
             started: BTreeSet::new(),
+            unread: Vec::new(),
             name,
             earlier,
             newly_excluded: excluded.into_iter().collect(),

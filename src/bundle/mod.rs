@@ -106,6 +106,8 @@ pub(crate) struct BundleOptions {
     pub(crate) against: Option<Against>,
     /// Whether secrets are also sought in every commit that HEAD reaches.
     pub(crate) history: bool,
+    /// Whether the scan is made only to list the routes.
+    pub(crate) for_routes: bool,
     pub(crate) project: Option<String>,
     /// Holds the stat cache and the key of the secrets' digests.
     pub(crate) data_dir: PathBuf,
@@ -134,6 +136,7 @@ impl BundleOptions {
             repo_config: true,
             against: None,
             history: false,
+            for_routes: false,
             project: settings.project.clone(),
             data_dir: settings.data_dir.clone(),
             cancel: CancellationToken::new(),
@@ -287,6 +290,7 @@ impl Bundle {
                 baseline: None,
                 imports: Imports::default(),
                 all_source: false,
+                for_routes: options.for_routes,
             },
             sources: Vec::new(),
             workspace: None,

@@ -18,6 +18,7 @@ mod output;
 mod package;
 mod progress;
 mod projects;
+mod routes;
 mod rules;
 mod scan;
 mod scope;
@@ -62,6 +63,8 @@ enum Command {
     /// Read the findings of an earlier scan, or change a status
     #[command(subcommand)]
     Findings(findings::Command),
+    /// List the ways into the program, and what guards each
+    Routes(routes::Args),
     /// Open projects, findings and model spend in a browser
     Dashboard(dashboard::Args),
     /// List the projects that the platform keeps, or delete one
@@ -144,6 +147,7 @@ async fn dispatch(
         Command::Serve(args) => serve::run(args, settings).await,
         Command::Scan(args) => scan::run(&args, settings).await,
         Command::Findings(command) => findings::run(command, &settings?).await,
+        Command::Routes(args) => routes::run(&args, &settings?).await,
         Command::Dashboard(args) => dashboard::run(&args, settings?).await,
         Command::Projects(command) => projects::run(command, &settings?).await,
         Command::Explain(args) => explain::run(&args, &settings?).await,

@@ -170,11 +170,15 @@ impl Remark {
             .filter(|step| (&step.path, step.line) != (path, *line));
         let source = source.map(|step| format!(", from {}:{}", step.path, step.line));
         let source = source.unwrap_or_default();
+        let reach = match finding.unauthenticated {
+            true => ", reachable with no sign-in",
+            false => "",
+        };
         let facts = format!("{id} {state} {severity} {:?}", finding.fingerprint);
         Self {
             key: blake3::hash(facts.as_bytes()).to_string(),
             text: format!(
-                "{state}, {severity}: {title} at {path}:{line}{source} (id {id}). {message}"
+                "{state}, {severity}: {title} at {path}:{line}{source}{reach} (id {id}). {message}"
             ),
             gates,
             is_failure: false,

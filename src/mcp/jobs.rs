@@ -36,6 +36,7 @@ pub(super) struct Jobs {
 struct Job {
     scan_id: ScanId,
     root: Option<PathBuf>,
+    for_routes: bool,
     /// Of the manifest, the mode and what a model is to be asked.
     digest: blake3::Hash,
     /// The calls that started or joined it, less those cancelled.
@@ -68,9 +69,15 @@ impl Jobs {
             .clone()
     }
 
-    fn join(&self, root: &Option<PathBuf>, digest: blake3::Hash) -> Option<ScanId> {
+    fn join(
+        &self,
+        root: &Option<PathBuf>,
+        for_routes: bool,
+        digest: blake3::Hash,
+    ) -> Option<ScanId> {
         let mut recent = self.recent();
-        let job = recent.iter_mut().find(|job| job.root == *root)?;
+        let is_alike = |job: &&mut Job| job.root == *root && job.for_routes == for_routes;
+        let job = recent.iter_mut().find(is_alike)?;
         (job.digest == digest && !job.reported && job.callers > 0).then(|| {
             job.callers += 1;
             job.scan_id.clone()
@@ -107,6 +114,17 @@ pub(super) async fn run(
     (mode, order): (Mode, Option<TriageOrder>),
     wait: Option<WaitSeconds>,
 ) -> Result<Reply, ApiError> {
+    let (scan, _claim) = follow(&call, subject, (mode, order), call.deadline(wait)).await?;
+    call.scan_reply(scan, wait).await
+}
+
+/// Starts or joins a scan of `subject`, and gives it once it has ended or as it is at `deadline`.
+pub(super) async fn follow(
+    call: &Call,
+    subject: Subject,
+    (mode, order): (Mode, Option<TriageOrder>),
+    deadline: tokio::time::Instant,
+) -> Result<(Scan, Claim), ApiError> {
     // In a task of its own: if this call runs out of time, the next finds the upload done.
     let task = tokio::spawn({
         let call = call.clone();
@@ -124,11 +142,11 @@ pub(super) async fn run(
     let started = started
         .map_err(|_| pending())?
         .map_err(|_| scan::crashed())?;
-    let (scan, _claim, bundle) = started.ok_or_else(pending)??;
+    let (scan, claim, bundle) = started.ok_or_else(pending)??;
     let scanner = call.scanner().await?;
-    let scan = scanner.wait(scan, Some(call.deadline(wait))).await?;
+    let scan = scanner.wait(scan, Some(deadline)).await?;
     scanner.learn_keys(&scan, bundle).await;
-    call.scan_reply(scan, wait).await
+    Ok((scan, claim))
 }
 
 async fn start(
@@ -154,7 +172,8 @@ async fn start(
         .as_ref()
         .map(|it| (&it.choice.model, it.choice.max_cost_usd));
     let digest = errands::key((bundle.manifest(), mode, asked))?;
-    if let Some(scan_id) = jobs.join(&root, digest) {
+    let for_routes = bundle.manifest().for_routes;
+    if let Some(scan_id) = jobs.join(&root, for_routes, digest) {
         let claim = claim(&scan_id);
         match scanner.api.scan(&scan_id, 0).await {
             Ok(scan) if scan.state != State::Failed => return Ok((scan, claim, bundle)),
@@ -166,6 +185,7 @@ async fn start(
     jobs.add(Job {
         scan_id: scan.scan_id.clone(),
         root,
+        for_routes,
         digest,
         callers: 1,
         reported: false,
@@ -187,7 +207,7 @@ async fn triage_after(call: Call, scan: Scan, order: TriageOrder) -> Result<Tria
 }
 
 /// A call's interest in a scan. When the last interested call is cancelled, so is the scan.
-struct Claim {
+pub(super) struct Claim {
     call: Call,
     scan_id: ScanId,
 }

@@ -19,8 +19,11 @@ While `state` is queued or running, call goosy_scan_status. If the scan fails, t
 that it is wrong, say why and leave it.
 3. Fix the real ones, one at a time. Try goosy_generate_fix first: apply its diff or edits, or \
 follow its guidance. Do not hide a finding with a comment or with configuration.
-4. Scan again in the same way, until nothing real is left.
-5. Tell me what you found, what you changed, and what remains. Include any `coverage.gaps`, any \
+4. If the change touches a route, a router, middleware or a permission, call goosy_list_routes. \
+Compare each route that it affects with its siblings: it should ask for the same sign-in, role and \
+ownership. Where `authentication` is unknown, read the code. No scan can tell what a route was meant to allow.
+5. Scan again in the same way, until nothing real is left.
+6. Tell me what you found, what you changed, and what remains. Include any `coverage.gaps`, any \
 warnings, and any finding that is `newly_suppressed`.";
 
 #[derive(Deserialize)]

@@ -8,6 +8,7 @@ mod gitlab;
 pub(crate) mod history;
 mod json;
 mod markdown;
+pub(crate) mod routes;
 mod sarif;
 mod summary;
 pub(crate) mod text;

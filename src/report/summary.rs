@@ -122,11 +122,14 @@ pub(super) fn particulars(finding: &Finding) -> String {
     )
 }
 
-/// What others than goosy's analysers have said of a finding.
+/// What sets a finding apart from its like: who can reach it, and what others have said of it.
 pub(super) fn opinions(finding: &Finding) -> impl Iterator<Item = String> {
     let name = |it: &Source| untrusted::line(&format!("{} {}", it.tool, it.rule_id));
     let others = join(finding.also_reported_by.iter().map(name));
     let opinions = [
+        finding
+            .unauthenticated
+            .then(|| "reachable with no sign-in".into()),
         (finding.commit.as_ref()).map(|it| format!("in commit {:.12}", untrusted::line(it))),
         finding
             .source

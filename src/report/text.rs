@@ -13,7 +13,7 @@ use super::{Code, Report, summary, triage};
 use crate::untrusted::{block, line};
 
 pub(super) const BOLD: Style = Style::new().bold();
-const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+pub(super) const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 const PROSE_WIDTH: usize = 88;
 

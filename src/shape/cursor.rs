@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use goosy_protocol::{ApiError, ErrorCode, FindingsQuery, ScanId};
+use goosy_protocol::{ApiError, ErrorCode, FindingsQuery, RelPath, RoutesQuery, ScanId};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -60,4 +60,17 @@ pub(crate) struct RulesCursor {
 
 impl Cursor for RulesCursor {
     const FORMAT: &'static str = "goosy rules cursor 1";
+}
+
+/// Routes of one scan, so that later pages need no other.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct RoutesCursor {
+    pub(crate) scan_id: ScanId,
+    /// What the scan was limited to.
+    pub(crate) path: Option<RelPath>,
+    pub(crate) query: RoutesQuery,
+}
+
+impl Cursor for RoutesCursor {
+    const FORMAT: &'static str = "goosy routes cursor 1";
 }

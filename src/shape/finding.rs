@@ -23,6 +23,8 @@ pub(super) struct Row<'a> {
     change: Change,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     newly_suppressed: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    unauthenticated: bool,
     status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
     fixed_at: Option<&'a str>,
@@ -78,6 +80,7 @@ impl<'a> Row<'a> {
             change: finding.change,
             fixed_at: finding.fixed_at.as_deref(),
             newly_suppressed: finding.newly_suppressed,
+            unauthenticated: finding.unauthenticated,
             status: finding.status,
             path: cutter.text(finding.path.as_str()),
             line: finding.line,

@@ -7,6 +7,7 @@ mod cursor;
 mod finding;
 mod fix;
 mod history;
+mod routes;
 mod rules;
 mod scan;
 #[cfg(test)]
@@ -20,10 +21,11 @@ use goosy_protocol::{ApiError, ErrorCode, LoginPrompt, Scope};
 use serde::Serialize;
 
 pub(crate) use advisory::{advisory, package};
-pub(crate) use cursor::{Cursor, FindingsCursor, RulesCursor};
+pub(crate) use cursor::{Cursor, FindingsCursor, RoutesCursor, RulesCursor};
 pub(crate) use finding::{detail, explanation};
 pub(crate) use fix::fix;
 pub(crate) use history::status_update;
+pub(crate) use routes::routes;
 pub(crate) use rules::rules;
 pub(crate) use scan::{Listing, page, scan};
 pub(crate) use triage::{ScanTriage, disclosure, estimate, running, verdict};

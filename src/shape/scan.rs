@@ -143,9 +143,17 @@ struct CoverageView<'a> {
 }
 
 #[derive(Serialize)]
-struct Gap<'a> {
+pub(super) struct Gap<'a> {
     path: Cow<'a, str>,
     reason: Cow<'a, str>,
+}
+
+pub(super) fn gaps<'a>(all: &'a [goosy_protocol::Gap], cutter: &mut Cutter) -> Vec<Gap<'a>> {
+    let shown = cutter.list("gaps", all).iter().map(|gap| Gap {
+        path: cutter.text(&gap.path),
+        reason: cutter.text(&gap.reason),
+    });
+    shown.collect()
 }
 
 #[derive(Serialize)]
@@ -212,16 +220,12 @@ pub(crate) fn scan(
 }
 
 fn coverage<'a>(coverage: &'a Coverage, cutter: &mut Cutter) -> CoverageView<'a> {
-    let gaps = cutter.list("gaps", &coverage.gaps).iter().map(|gap| Gap {
-        path: cutter.text(&gap.path),
-        reason: cutter.text(&gap.reason),
-    });
     CoverageView {
         files_analyzed: coverage.files_analyzed,
         entry_points: coverage.entry_points,
         kinds: &coverage.kinds,
         gaps_total: coverage.gaps.len(),
-        gaps: gaps.collect(),
+        gaps: gaps(&coverage.gaps, cutter),
         excluded: &coverage.excluded,
         unsupported: &coverage.unsupported,
         dependencies: coverage

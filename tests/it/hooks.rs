@@ -29,7 +29,7 @@ fn claude(sandbox: &Sandbox, event: Value) -> Value {
 }
 
 /// What Claude is told after writing a file.
-fn write(sandbox: &Sandbox, path: &str, text: &str) -> String {
+pub(crate) fn write(sandbox: &Sandbox, path: &str, text: &str) -> String {
     let path = sandbox.write(path, text).root().join(path);
     let mut answer = claude(
         sandbox,

@@ -45,6 +45,7 @@ mod repo_config;
 mod reports;
 mod rescans;
 mod rewrites;
+mod routes;
 mod saved_decisions;
 mod scanners;
 mod scope;

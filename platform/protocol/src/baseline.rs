@@ -23,6 +23,9 @@ pub struct Baseline {
     /// What the manifest's `started` is for a diff's base.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub started: BTreeSet<RelPath>,
+    /// Changed files of a diff's base that could not be read, and so are not among its files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<RelPath>,
     /// Files that only the workspace's present configuration excludes. They are in the manifest.
     #[serde(default)]
     pub newly_excluded: Vec<RelPath>,

@@ -46,6 +46,9 @@ pub struct Finding {
     /// or a model. That does not count until the change is part of the base.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub newly_suppressed: bool,
+    /// Whether a route that asks for no sign-in leads to it, in a program whose others do ask.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unauthenticated: bool,
     #[serde(default)]
     pub fingerprint: Fingerprint,
     #[serde(flatten)]

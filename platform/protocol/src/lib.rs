@@ -61,7 +61,7 @@ pub use names::UnknownName;
 pub use package::{PackageAdvisory, PackageAnswer, PackageQuery, PackageVerdict};
 pub use path::{InvalidPath, RelPath};
 pub use project::{Project, Projects};
-pub use route::{Authentication, CheckKind, Route, RouteCheck, RouteKind};
+pub use route::{Authentication, CheckKind, Route, RouteCheck, RouteKind, RoutesPage, RoutesQuery};
 pub use rule::Rule;
 pub use saved::{
     DECISIONS_FILE, MAX_REASON_CHARS, MAX_SAVED_DECISIONS, Pin, SaveRequest, SavedDecision,

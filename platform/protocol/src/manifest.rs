@@ -71,6 +71,10 @@ pub struct Manifest {
     /// sets it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub all_source: bool,
+    /// Whether the scan is made only to list the routes. It is never the workspace's latest, and
+    /// the next scan is not compared with it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub for_routes: bool,
 }
 
 impl Manifest {
@@ -120,6 +124,7 @@ impl Manifest {
             baseline: None,
             imports: Imports::default(),
             all_source: false,
+            for_routes: false,
         })
     }
 }

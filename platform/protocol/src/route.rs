@@ -2,7 +2,34 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::RelPath;
+use crate::{Gap, RelPath, ScanId};
+
+/// Which routes of a scan to list.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+pub struct RoutesQuery {
+    /// The handler's file, or a folder around it.
+    pub path: Option<RelPath>,
+    pub authentication: Option<Authentication>,
+    /// How many matching routes to pass over.
+    pub offset: Option<u32>,
+    /// 100 by default, 1,000 at most.
+    pub limit: Option<u32>,
+}
+
+/// Routes by their handlers' paths and lines.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct RoutesPage {
+    pub scan_id: ScanId,
+    pub routes: Vec<Route>,
+    /// How many match the query, on all pages.
+    pub total: u32,
+    /// Null on the last page.
+    pub next_offset: Option<u32>,
+    /// The code of the whole workspace that was not analysed. Routes and checks may be missing.
+    pub gaps: Vec<Gap>,
+}
 
 /// One way into the program.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,6 +115,15 @@ impl Route {
             ("", _) => self.symbol.clone(),
             (route, true) => route.to_owned(),
             (route, false) => format!("{} {route}", self.methods.join("|")),
+        }
+    }
+
+    /// Its methods, or else how it is called.
+    pub fn called_by(&self) -> String {
+        match (self.kind, self.methods.is_empty()) {
+            (RouteKind::Http, true) => "ANY".to_owned(),
+            (kind, true) => kind.to_string(),
+            (_, false) => self.methods.join("|"),
         }
     }
 

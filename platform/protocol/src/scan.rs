@@ -131,7 +131,8 @@ pub struct FindingsQuery {
     pub limit: Option<u32>,
 }
 
-/// Findings in their order: new ones first, then by severity, verdict, path and line.
+/// Findings in their order: new ones first, then by severity, reach without a sign-in, verdict,
+/// path and line.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct FindingsPage {

@@ -1,4 +1,4 @@
-//! Keeps the flaws of a diff's base, which a hook would otherwise seek again after every edit.
+//! Keeps the flaws and routes of a diff's base, which a hook would otherwise seek again after every edit.
 
 use goosy_engine::Analysis;
 use goosy_protocol::FileEntry;
@@ -8,10 +8,10 @@ use crate::error::Result;
 use crate::store::blobs;
 
 /// No file's hash starts so, and therefore no client can write or name such a blob.
-const PREFIX: &str = "flaws-2:";
+const PREFIX: &str = "flaws-3:";
 
 impl Engines {
-    /// As [`Self::analyze`], but only the flaws and gaps are sure to be there.
+    /// As [`Self::analyze`], but only the flaws, routes and gaps are sure to be there.
     pub(crate) async fn analyze_base(
         &self,
         job: &Job<'_>,
@@ -24,9 +24,10 @@ impl Engines {
         let key = format!("{PREFIX}{}", blake3::hash(&inputs));
         let kept = blobs::load(job.store, job.team_id, std::slice::from_ref(&key)).await?;
         if let Some(json) = kept.get(&key) {
-            let (flaws, gaps) = serde_json::from_str(json)?;
+            let (flaws, routes, gaps) = serde_json::from_str(json)?;
             return Ok(Analysis {
                 flaws,
+                routes,
                 gaps,
                 ..Analysis::default()
             });
@@ -40,7 +41,7 @@ impl Engines {
             .any(|file| culprits.contains_key(&job.key(file)));
         drop(culprits);
         if is_whole {
-            let json = serde_json::to_string(&(&analysis.flaws, &analysis.gaps))?;
+            let json = serde_json::to_string(&(&analysis.flaws, &analysis.routes, &analysis.gaps))?;
             blobs::keep(job.store, job.team_id, key, json).await?;
         }
         Ok(analysis)

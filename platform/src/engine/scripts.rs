@@ -31,6 +31,10 @@ pub(super) fn restore(scripts: &Scripts, analysis: &mut Analysis) {
         paths.extend(flaw.trace.iter_mut().map(|step| &mut step.path));
         paths.extend(flaw.sink.as_mut().map(|sink| &mut sink.path));
     }
+    for route in &mut analysis.routes {
+        paths.push(&mut route.path);
+        paths.extend(route.checks.iter_mut().map(|check| &mut check.path));
+    }
     for path in paths {
         if let Some(real) = real.get(&*path) {
             path.clone_from(real);

@@ -173,6 +173,7 @@ fn empty_manifest(project: Option<String>, all_source: bool) -> Manifest {
         baseline: None,
         imports: Imports::default(),
         all_source,
+        for_routes: false,
         warnings: Vec::new(),
     }
 }

@@ -126,6 +126,32 @@ impl<'a> Survey<'a> {
         }
     }
 
+    /// The gaps in the whole workspace's code, whatever the target or the base.
+    pub(super) fn code_gaps(&self) -> Vec<Gap> {
+        let of_workspace = self.workspace_reasons().map(|reason| Gap {
+            path: WORKSPACE.to_owned(),
+            reason,
+        });
+        let is_lockfile = |gap: &Gap| {
+            RelPath::new(gap.path.as_str())
+                .is_ok_and(|it| self.is_lockfile(&it) && !self.is_code(&it))
+        };
+        let of_files = self.file_gaps.iter().filter(|gap| !is_lockfile(gap));
+        of_workspace.chain(of_files.cloned()).collect()
+    }
+
+    /// The source files that a diff changes or deletes, and that its `base` could not analyse.
+    pub(super) fn unread_in(&self, base: &Survey<'_>) -> BTreeSet<RelPath> {
+        let unchanged = self.unchanged().unwrap_or_default();
+        let gaps = base.file_gaps.iter().map(|gap| gap.path.as_str());
+        let gaps = gaps.filter(|path| !unchanged.contains(path));
+        let unsent = self.manifest.baseline.iter().flat_map(|it| &it.unread);
+        (gaps.filter_map(|path| RelPath::new(path).ok()))
+            .chain(unsent.cloned())
+            .filter(|path| kind_of(self.manifest, path) == FileKind::Source)
+            .collect()
+    }
+
     /// What was not looked at, though it is no gap.
     pub(super) fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::from_iter(self.audit.iter().flat_map(|it| it.warnings.clone()));

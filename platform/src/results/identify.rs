@@ -125,6 +125,7 @@ pub(super) fn flaws(project: &str, flaws: Vec<Flaw>) -> Vec<Observation> {
             commit: None,
             trace: flaw.trace,
             newly_suppressed: false,
+            unauthenticated: flaw.unauthenticated,
             fingerprint,
             dependency: None,
             source: None,
@@ -265,6 +266,7 @@ fn secret(manifest: &Manifest, record: &SecretRecord, ordinal: u32) -> Observati
         commit: commit.clone(),
         trace: Vec::new(),
         newly_suppressed: false,
+        unauthenticated: false,
         fingerprint: Fingerprint {
             digest: record.digest.clone(),
             commit: commit.clone(),
@@ -334,6 +336,7 @@ pub(super) fn dependencies(
             commit: None,
             trace: Vec::new(),
             newly_suppressed: false,
+            unauthenticated: false,
             fingerprint: identity.fingerprint(),
             dependency: Some(Box::new(dependency)),
             source: None,

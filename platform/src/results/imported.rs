@@ -171,6 +171,7 @@ pub(crate) fn finding(result: &Imported) -> Finding {
         commit: None,
         trace: result.trace.clone(),
         newly_suppressed: false,
+        unauthenticated: false,
         fingerprint: Fingerprint::default(),
         dependency: None,
         source: Some(source.clone()),

@@ -4,6 +4,7 @@ mod compare;
 mod coverage;
 mod identify;
 pub(crate) mod imported;
+mod routes;
 mod saved;
 mod sinks;
 #[cfg(test)]
@@ -16,13 +17,14 @@ use goosy_advisories::Imports;
 use goosy_engine::Analysis;
 use goosy_protocol::{
     Change, Coverage, DECISIONS_FILE, Earlier, Entry, FailOn, Finding, FindingId, FixedFinding,
-    Kind, Manifest, Outcome, Summary, Verdict,
+    Kind, Manifest, Outcome, Route, Summary, Verdict,
 };
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::compare::{are_among, is_same_secret};
 use self::coverage::Survey;
 use self::identify::{Hider, Observation};
+pub(crate) use self::routes::{RouteTable, is_dropped_check};
 use crate::dependencies::Audit;
 
 const MAX_WARNINGS: usize = 50;
@@ -36,6 +38,8 @@ pub(crate) struct Examination<'a> {
     warnings: Vec<String>,
     /// Within the scan's target.
     observations: Vec<Observation>,
+    /// Of the whole workspace.
+    routes: Vec<Route>,
 }
 
 /// A scan's result, and what it leaves for the next scan.
@@ -48,6 +52,8 @@ pub(crate) struct Conclusion {
     pub(crate) baseline: Vec<Entry>,
     /// The old and new id of each finding whose file was renamed, or that was renumbered.
     pub(crate) renamed: Vec<(FindingId, FindingId)>,
+    /// Absent where code was not analysed.
+    pub(crate) routes: Option<RouteTable>,
 }
 
 /// A result without its findings.
@@ -89,17 +95,9 @@ impl<'a> Examination<'a> {
             survey.merged = identify::merge_keys(&mut observations, &mut secrets);
             observations.extend(secrets);
         }
-        let baseline = manifest.baseline.as_ref();
-        let excluded: HashSet<_> = baseline.iter().flat_map(|it| &it.newly_excluded).collect();
+        hide_by_configuration(manifest, &mut observations);
         let mut passing_through = 0;
-        observations.retain_mut(|Observation { finding, hidden }| {
-            if names(&manifest.disabled_rules, finding) {
-                *hidden = Some(Hider::DisabledRule);
-            } else if excluded.contains(&finding.path)
-                || baseline.is_some_and(|it| names(&it.newly_disabled, finding))
-            {
-                hidden.get_or_insert(Hider::Change);
-            }
+        observations.retain(|Observation { finding, hidden }| {
             let targeted = survey.targets(&finding.path);
             let passes = finding.trace.iter().any(|step| survey.targets(&step.path));
             passing_through += usize::from(!targeted && passes && hidden.is_none());
@@ -137,6 +135,7 @@ impl<'a> Examination<'a> {
             manifest,
             survey,
             observations,
+            routes: analysis.routes,
         }
     }
 
@@ -188,6 +187,7 @@ impl<'a> Examination<'a> {
 
     /// Compares with `earlier`: the manifest's baseline if it has one, else the previous scan.
     pub(crate) fn conclude(mut self, earlier: Vec<Entry>) -> Conclusion {
+        let routes = self.take_route_table();
         identify::count_twins(&mut self.observations);
         let current = self.entries();
         let comparison = compare::compare(&earlier, &current, &self.survey);
@@ -268,6 +268,21 @@ impl<'a> Examination<'a> {
             unlisted,
             baseline: current.iter().chain(comparison.unseen).cloned().collect(),
             renamed,
+            routes,
+        }
+    }
+}
+
+fn hide_by_configuration(manifest: &Manifest, observations: &mut [Observation]) {
+    let baseline = manifest.baseline.as_ref();
+    let excluded: HashSet<_> = baseline.iter().flat_map(|it| &it.newly_excluded).collect();
+    for Observation { finding, hidden } in observations {
+        if names(&manifest.disabled_rules, finding) {
+            *hidden = Some(Hider::DisabledRule);
+        } else if excluded.contains(&finding.path)
+            || baseline.is_some_and(|it| names(&it.newly_disabled, finding))
+        {
+            hidden.get_or_insert(Hider::Change);
         }
     }
 }
@@ -298,14 +313,19 @@ impl Conclusion {
     }
 }
 
-/// New findings first, then by severity, a model's verdict, path and position.
+/// New findings first, then by severity, reach without a sign-in, a model's verdict, path and position.
 pub(crate) fn rank(f: &Finding) -> impl Ord + Clone + use<> {
     let verdict = f
         .triage
         .as_ref()
         .map_or(Verdict::NoVerdict, |it| it.verdict);
     let position = (f.path.clone(), f.line, f.column, f.id.clone());
-    (f.change, Reverse(f.severity), verdict, position)
+    (
+        f.change,
+        Reverse((f.severity, f.unauthenticated)),
+        verdict,
+        position,
+    )
 }
 
 fn bounded(mut warnings: Vec<String>) -> Vec<String> {

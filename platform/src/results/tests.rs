@@ -6,6 +6,8 @@ use goosy_protocol::{
     Target, TraceStep,
 };
 
+mod routes;
+
 use super::*;
 use crate::decision::{Reach, Seen};
 

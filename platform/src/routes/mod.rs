@@ -6,6 +6,7 @@ mod findings;
 mod history;
 mod meta;
 mod projects;
+mod route_table;
 mod scans;
 mod triage;
 mod upload;
@@ -50,6 +51,7 @@ pub(crate) fn router(app: Arc<App>, more: Routes) -> Router {
         .routes(routes!(scans::latest))
         .routes(routes!(scans::get))
         .routes(routes!(scans::cancel))
+        .routes(routes!(route_table::list))
         .routes(routes!(findings::list))
         .routes(routes!(findings::get))
         .routes(routes!(findings::explain))

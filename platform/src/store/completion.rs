@@ -8,7 +8,7 @@ use sea_orm::{DatabaseTransaction, EntityTrait};
 
 use super::decisions::Decisions;
 use super::tables::{baseline, finding, scan};
-use super::{BATCH, Lock, Store, catalog, prune, queue, saved, tallies, usage, verdicts};
+use super::{BATCH, Lock, Store, catalog, prune, queue, routes, saved, tallies, usage, verdicts};
 use crate::config::Retention;
 use crate::error::Result;
 use crate::results::{Conclusion, Examination};
@@ -54,7 +54,7 @@ pub(crate) async fn complete(
         saved::apply(store, scan.team_id, manifest, &mut conclusion).await?;
         let mut decisions = Decisions::load(&txn, scan).await?;
         let applied = decisions.apply(store, manifest, &mut conclusion).await?;
-        if follows_stream && !is_overtaken {
+        if follows_stream && !is_overtaken && !scan.aside {
             move_baseline(&txn, scan, &conclusion).await?;
             decisions.carry(&conclusion, &applied).await?;
             if manifest.target == Target::Workspace && manifest.stream.default_branch {
@@ -71,6 +71,9 @@ pub(crate) async fn complete(
     }
     verdicts::carry(store, &txn, scan, manifest, &mut conclusion).await?;
     bytes += insert_findings(&txn, scan, &conclusion.findings).await?;
+    if let Some(table) = &conclusion.routes {
+        bytes += routes::insert(&txn, scan.id, table).await?;
+    }
     catalog::keep(&txn, scan.id, &conclusion.findings).await?;
     tallies::record(&txn, scan, manifest, &conclusion).await?;
     tallies::recount(&txn, scan.project_id, &changed_scans).await?;

@@ -22,11 +22,7 @@ pub(crate) async fn page(
     scan: &scan::Model,
     query: FindingsQuery,
 ) -> Result<FindingsPage> {
-    let limit = query.limit.unwrap_or(DEFAULT_PAGE);
-    if !(1..=MAX_PAGE).contains(&limit) {
-        let message = format!("limit is {limit}, and must be from 1 to {MAX_PAGE}");
-        return Err(Error::invalid(message));
-    }
+    let limit = page_size(query.limit)?;
     let offset = query.offset.unwrap_or_default();
     let unfiltered = FindingsQuery {
         offset: query.offset,
@@ -67,6 +63,15 @@ pub(crate) async fn page(
         total,
         next_offset: offset.checked_add(limit).filter(|next| *next < total),
     })
+}
+
+pub(super) fn page_size(asked: Option<u32>) -> Result<u32> {
+    let limit = asked.unwrap_or(DEFAULT_PAGE);
+    if !(1..=MAX_PAGE).contains(&limit) {
+        let message = format!("limit is {limit}, and must be from 1 to {MAX_PAGE}");
+        return Err(Error::invalid(message));
+    }
+    Ok(limit)
 }
 
 /// Positions count from 0 without a gap.

@@ -29,6 +29,7 @@ pub(crate) mod projects;
 pub(crate) mod prune;
 pub(crate) mod queue;
 pub(crate) mod quotas;
+pub(crate) mod routes;
 #[cfg(feature = "s3")]
 mod s3;
 pub(crate) mod saved;

@@ -92,6 +92,7 @@ pub(crate) async fn accept(
         stream_id: Set(stream.id),
         mode: Set(submission.mode.to_string()),
         aside: Set(manifest.target == Target::Snippet
+            || manifest.for_routes
             || manifest.baseline.as_ref().is_some_and(|it| it.unattended)),
         state: Set(State::Queued.to_string()),
         embedded: Set(submission.runner.is_some()),

@@ -8,6 +8,7 @@ mod fleet;
 mod history;
 mod keys;
 mod paths;
+mod routes;
 mod seen;
 
 use sea_orm::DatabaseConnection;
@@ -71,6 +72,7 @@ impl MigratorTrait for Migrator {
             Box::new(catalogs::Catalogs),
             Box::new(seen::Seen),
             Box::new(keys::Keys),
+            Box::new(routes::Routes),
         ]
     }
 }

@@ -157,7 +157,7 @@ table! {
         pub project_id: i64,
         pub stream_id: i64,
         pub mode: String,
-        /// A snippet or a hook's scan, which is never a workspace's latest.
+        /// A snippet, a hook's scan or one for its routes, which is never a workspace's latest.
         pub aside: bool,
         pub state: String,
         pub embedded: bool,
@@ -177,7 +177,7 @@ table! {
         pub ended_at: i64,
         /// Whether it is from before keys were masked, and its files may still hold one.
         pub has_clear_keys: bool,
-        /// Of its manifest, report and findings. 0 for an embedded scan, which meets no limit.
+        /// Of its manifest, report, findings and routes. 0 for an embedded scan, which meets no limit.
         pub stored_bytes: i64,
     }
 }
@@ -231,6 +231,16 @@ table! {
 table! {
     /// What a large scan's findings are filtered and counted by.
     catalog = "catalogs" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub scan_id: i64,
+        /// JSON in zstd.
+        pub data: Vec<u8>,
+    }
+}
+
+table! {
+    /// The routes of a scan that analysed code.
+    route_table = "route_tables" {
         #[sea_orm(primary_key, auto_increment = false)]
         pub scan_id: i64,
         /// JSON in zstd.

@@ -37,7 +37,7 @@ pub(super) async fn record(
             .exec(db)
             .await?;
     }
-    if manifest.target != Target::Workspace || manifest.baseline.is_some() {
+    if manifest.target != Target::Workspace || manifest.baseline.is_some() || scan.aside {
         return Ok(());
     }
     let kinds = Vec::from_iter(manifest.kinds.iter().map(|kind| kind.as_str()));

@@ -63,7 +63,7 @@ async function refresh(form) {
   pending.abort();
   const { signal } = (pending = new AbortController());
   try {
-    if (!form.closest("#findings")) return location.assign(address);
+    if (!form.closest("#findings, #routes")) return location.assign(address);
     const answer = await fetch(address, { signal });
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
     if (!page.querySelector("#results")) return location.assign(address);

@@ -97,6 +97,7 @@ async fn a_team_shares_its_scans_and_no_other_team_sees_them() {
     for (method, path) in [
         ("GET", format!("/api/v1/scans/{id}")),
         ("GET", format!("/api/v1/scans/{id}/findings")),
+        ("GET", format!("/api/v1/scans/{id}/routes")),
         ("POST", format!("/api/v1/scans/{id}/cancel")),
         ("GET", "/api/v1/scans/latest?project=shop".to_owned()),
         ("GET", format!("/api/v1/findings/{finding}")),

@@ -35,6 +35,7 @@ mod pages;
 mod projects;
 mod quotas;
 mod retention;
+mod routes;
 mod store;
 mod triage;
 #[cfg(unix)]

@@ -29,13 +29,13 @@ pub(super) struct ListFindings {
     /// Compared with the previous scan.
     #[schemars(with = "Option<String>", extend("enum" = Change::NAMES))]
     change: Option<Change>,
-    /// What has been decided about the finding.
+    /// What has been decided.
     #[schemars(with = "Option<String>", extend("enum" = Status::NAMES))]
     status: Option<Status>,
     /// A model's.
     #[schemars(with = "Option<String>", extend("enum" = Verdict::NAMES))]
     verdict: Option<Verdict>,
-    /// The most findings on a page. Default 20; a page ends sooner when it is full.
+    /// The most on a page. Default 20.
     limit: Option<Bounded<1, 100>>,
     /// next_cursor of the previous page. It carries the scan and the filters.
     cursor: Option<String>,

@@ -9,6 +9,7 @@ mod explain_finding;
 mod generate_fix;
 mod get_finding;
 mod list_findings;
+mod list_routes;
 mod list_rules;
 mod scan_code;
 mod scan_local;
@@ -35,6 +36,7 @@ const TOOLS: &[Entry] = &[
     Entry::of::<generate_fix::GenerateFix>(),
     Entry::of::<explain_finding::ExplainFinding>(),
     Entry::of::<scan_code::ScanCode>(),
+    Entry::of::<list_routes::ListRoutes>(),
     Entry::of::<check_dependencies::CheckDependencies>(),
     Entry::of::<check_package::CheckPackage>(),
     Entry::of::<explain_advisory::ExplainAdvisory>(),

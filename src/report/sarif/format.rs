@@ -111,6 +111,8 @@ pub(super) struct Fingerprints<'a> {
 pub(super) struct ResultProperties<'a> {
     pub(super) severity: Severity,
     pub(super) confidence: Confidence,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) unauthenticated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) source: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]

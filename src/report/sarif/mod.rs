@@ -95,6 +95,7 @@ fn result(finding: &Finding) -> ResultObject<'_> {
         properties: ResultProperties {
             severity: finding.severity,
             confidence: finding.confidence,
+            unauthenticated: finding.unauthenticated,
             source: finding.source.as_ref().map(|it| it.tool.as_str()),
             triage: finding.triage.as_deref(),
         },

@@ -1,6 +1,6 @@
-//! Which findings a page is about. All of it is in the address, so that a view can be shared.
+//! Which findings or routes a page is about. All of it is in the address, so that a view can be shared.
 
-use goosy_protocol::{Change, Kind, Severity, Status, Verdict};
+use goosy_protocol::{Authentication, Change, Kind, Severity, Status, Verdict};
 use serde::{Deserialize, Serialize};
 
 use super::words::label;
@@ -23,6 +23,8 @@ pub(super) struct Filter {
     status: Option<String>,
     change: Option<Change>,
     verdict: Option<Verdict>,
+    /// Of routes.
+    pub(super) authentication: Option<Authentication>,
     /// From 1.
     pub(super) page: Option<u32>,
     /// Whether a finding's fix is to be made, which takes a rescan.

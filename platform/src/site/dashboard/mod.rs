@@ -12,6 +12,7 @@ pub(super) mod link;
 mod local;
 mod project;
 mod projects;
+mod routes;
 mod spend;
 mod syntax;
 mod timeline;
@@ -52,6 +53,7 @@ pub(super) fn pages() -> Router<Shared> {
             "/projects/{project}/findings/{id}",
             get(finding::show).post(finding::decide),
         )
+        .route("/projects/{project}/routes", get(routes::show))
         .route("/spend", get(spend::show))
         .route("/assets/dashboard.js", page::asset(page::SCRIPT, script))
         .route("/assets/dashboard.css", page::asset(page::STYLE, style))

@@ -17,7 +17,7 @@ use crate::store::tables::{project, scan, tally};
 use crate::store::{now, overview, scans, search, tallies};
 
 pub(super) const PAGE_ROWS: u64 = 50;
-const RECENT_SCANS: u64 = 8;
+pub(super) const RECENT_SCANS: u64 = 8;
 const SHOWN_BRANCHES: usize = 50;
 
 #[derive(Template)]
@@ -160,7 +160,7 @@ pub(super) async fn scan_of(
 
 /// The scan to list, and its branch: the one asked for, else the latest whole one of the branch
 /// asked for, else of the leading branch, else the latest of any sort.
-async fn choose(
+pub(super) async fn choose(
     reader: &Reader,
     project: &project::Model,
     filter: &Filter,
@@ -240,6 +240,10 @@ async fn list(
 }
 
 impl Listing {
+    fn has_sought_code(&self) -> bool {
+        (self.scan.coverage.as_ref()).is_some_and(|it| it.kinds.contains(&Kind::Code))
+    }
+
     /// In a first scan every finding is new, and saying so of each is noise.
     fn has_both_changes(&self) -> bool {
         (self.scan.summary.as_ref()).is_some_and(|it| it.new < it.total)

@@ -37,7 +37,7 @@ pub(super) fn all() -> Vec<Shape> {
     }
     shapes! {
         team user token device_grant attempt project tally stream baseline scan manifest blob finding
-        catalog decision event record osv_answer model_answer charge audit_entry
+        catalog route_table decision event record osv_answer model_answer charge audit_entry
     }
 }
 

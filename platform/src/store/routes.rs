@@ -1,0 +1,71 @@
+//! A scan's route table, kept as one row.
+
+use goosy_protocol::{Route, RoutesPage, RoutesQuery};
+use sea_orm::ActiveValue::Set;
+use sea_orm::{DatabaseTransaction, EntityTrait};
+
+use super::tables::{route_table, scan};
+use super::{Store, findings};
+use crate::error::{Error, Result};
+use crate::results::RouteTable;
+
+/// Gives the bytes that it takes.
+pub(super) async fn insert(
+    txn: &DatabaseTransaction,
+    scan_id: i64,
+    table: &RouteTable,
+) -> Result<usize> {
+    let data = zstd::encode_all(serde_json::to_vec(table)?.as_slice(), 1)?;
+    let bytes = data.len();
+    let row = route_table::ActiveModel {
+        scan_id: Set(scan_id),
+        data: Set(data),
+    };
+    let insert = route_table::Entity::insert(row);
+    insert.exec_without_returning(txn).await?;
+    Ok(bytes)
+}
+
+/// That of a completed scan. Having none is an error, which cannot be taken for having no routes.
+pub(crate) async fn table(store: &Store, scan: &scan::Model) -> Result<RouteTable> {
+    let row = route_table::Entity::find_by_id(scan.id)
+        .one(&store.db)
+        .await?;
+    let row = row.ok_or_else(|| {
+        Error::not_found(format!(
+            "the scan {} did not look for routes: it left code out, or an older version made it; scan again",
+            scan.public_id
+        ))
+    })?;
+    Ok(serde_json::from_slice(&zstd::decode_all(
+        row.data.as_slice(),
+    )?)?)
+}
+
+/// The matching routes of a completed scan.
+pub(crate) async fn page(
+    store: &Store,
+    scan: &scan::Model,
+    query: RoutesQuery,
+) -> Result<RoutesPage> {
+    let (offset, limit) = (
+        query.offset.unwrap_or_default(),
+        findings::page_size(query.limit)?,
+    );
+    let RouteTable { mut routes, gaps } = table(store, scan).await?;
+    routes.retain(|it: &Route| {
+        (query.path.as_ref()).is_none_or(|path| it.path.is_within(path))
+            && query
+                .authentication
+                .is_none_or(|asked| asked == it.authentication)
+    });
+    let total = u32::try_from(routes.len()).unwrap_or(u32::MAX);
+    let rest = routes.into_iter().skip(offset as usize);
+    Ok(RoutesPage {
+        scan_id: scan.public_id.clone().into(),
+        routes: rest.take(limit as usize).collect(),
+        total,
+        next_offset: offset.checked_add(limit).filter(|next| *next < total),
+        gaps,
+    })
+}
