@@ -24,7 +24,7 @@ fn flaw(line: u32, symbol: &str, sources: &[&str]) -> Flaw {
     let flaw = json!({ "rule_id": "command-injection", "path": "a.py", "symbol": symbol,
         "sink_text": "run", "ordinal": 0, "line": line, "end_line": line, "column": 1,
         "end_column": 2, "severity": "high", "confidence": "high", "message": "", "trace": [step],
-        "sources": sources, "suppressed": false, "by_model": false });
+        "sources": sources, "suppressed": false, "by_model": false, "unauthenticated": false });
     serde_json::from_value(flaw).unwrap()
 }
 
