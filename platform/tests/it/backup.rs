@@ -136,7 +136,9 @@ async fn a_bad_backup_or_a_used_platform_is_refused_and_nothing_changes() {
 async fn a_backup_from_before_catalogs_is_migrated() {
     let (from, to) = (Home::new(), Home::new());
     let (_platform, client) = from.open().await;
-    let scan = client.scan(&Project::leaking(&["a.py"])).await;
+    let secrets =
+        Project::leaking(&["a.py"]).but(|it| it.kinds = vec![goosy_protocol::Kind::Secret]);
+    let scan = client.scan(&secrets).await;
     let file = to.path().join("backup");
     run(&from, "backup", &file).unwrap();
 
@@ -145,7 +147,7 @@ async fn a_backup_from_before_catalogs_is_migrated() {
     for record in serde_json::Deserializer::from_slice(&text).into_iter::<Value>() {
         let mut record = record.unwrap();
         match record["table"]["name"].as_str() {
-            Some("catalogs") => continue,
+            Some("catalogs" | "route_tables") => continue,
             Some("teams" | "decisions") => added = 1,
             Some("scans") => added = 3,
             Some(_) => added = 0,

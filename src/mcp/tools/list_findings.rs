@@ -19,12 +19,12 @@ pub(super) struct ListFindings {
     /// The least severity to list.
     #[schemars(with = "Option<String>", extend("enum" = Severity::NAMES))]
     severity: Option<Severity>,
-    /// Only findings in this file or folder.
+    /// Only in this file or folder.
     path: Option<String>,
-    /// Only findings of this kind.
+    /// Only of this kind.
     #[schemars(with = "Option<String>", extend("enum" = Kind::NAMES))]
     kind: Option<Kind>,
-    /// Only findings of this rule.
+    /// Only of this rule.
     rule_id: Option<String>,
     /// Compared with the previous scan.
     #[schemars(with = "Option<String>", extend("enum" = Change::NAMES))]
@@ -37,7 +37,7 @@ pub(super) struct ListFindings {
     verdict: Option<Verdict>,
     /// The most on a page. Default 20.
     limit: Option<Bounded<1, 100>>,
-    /// next_cursor of the previous page. It carries the scan and the filters.
+    /// next_cursor of the previous page, which holds its filters.
     cursor: Option<String>,
 }
 

@@ -31,8 +31,8 @@ pub(super) struct ListRoutes {
 impl Tool for ListRoutes {
     const NAME: &str = "goosy_list_routes";
     const TITLE: &str = "List routes";
-    const DESCRIPTION: &str = "List the program's routes as the code is now, each with its sign-in, \
-        role and ownership checks and the sinks it reaches. Use to judge access control.";
+    const DESCRIPTION: &str = "List the program's routes, with their sign-in, role and ownership \
+        checks and the sinks they reach. Use to judge access control.";
     const USES_WORKSPACE: bool = true;
 
     async fn call(self, call: Call) -> Result<Reply, ApiError> {

@@ -13,9 +13,9 @@ use crate::shape::{self, Cursor, Reply, RulesCursor};
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ListRules {
-    /// Only rules of this category, such as injection or secret.
+    /// Such as injection or secret.
     category: Option<String>,
-    /// Only rules that hold in this language, such as python or javascript.
+    /// Such as python or javascript.
     language: Option<String>,
     /// next_cursor of the previous page.
     cursor: Option<String>,

@@ -16,15 +16,14 @@ use crate::triage;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ScanLocal {
-    /// Report only on this file or folder: relative to the workspace, or absolute inside it. The
-    /// whole workspace is analysed either way.
+    /// Report only on this file or folder of the workspace. All of it is analysed either way.
     path: Option<String>,
-    /// full (default) reports every finding. diff reports only what the uncommitted work introduced.
+    /// full (default), or diff for only what the uncommitted work introduced.
     #[schemars(with = "Option<String>", extend("enum" = ["full", "diff"]))]
     scope: Option<Scope>,
     /// For diff: a branch or commit, such as origin/main, to include the commits made since it.
     base: Option<String>,
-    /// fast (default) reports what is usually right. deep also distrusts local input, and is noisier.
+    /// fast (default), or deep, which also distrusts local input and is noisier.
     #[schemars(with = "Option<String>", extend("enum" = Mode::NAMES))]
     mode: Option<Mode>,
     /// Has this model triage every finding.
