@@ -14,8 +14,8 @@ use secrecy::SecretString;
 use tokio::sync::OnceCell;
 use tower::ServiceExt;
 
-use crate::api::{authorize, read_body};
 use crate::settings::{self, Settings};
+use crate::transport::{authorize, read_body};
 
 /// The engine spends a tenth less time with it than with glibc's.
 #[global_allocator]

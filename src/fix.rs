@@ -10,7 +10,7 @@ use goosy_protocol::{
     ScanId, Target, fix,
 };
 
-use crate::api::{Api, Whereabouts};
+use crate::api::{Api, ScanSelector};
 use crate::bundle::{Bundle, BundleOptions, Original, Workspace};
 use crate::scan::blocking;
 use crate::settings::Settings;
@@ -33,7 +33,7 @@ impl Draft {
         settings: &Settings,
         workspace: Result<Workspace, ApiError>,
         id: &FindingId,
-        within: &Whereabouts,
+        within: &ScanSelector,
     ) -> Result<Self, ApiError> {
         let detail = api.finding(id, within).await?;
         let (path, options) = (detail.finding.path.clone(), BundleOptions::new(settings));
@@ -64,7 +64,7 @@ impl Draft {
             options,
             ..
         } = self;
-        let scan = Whereabouts::scan(self.scan_id);
+        let scan = ScanSelector::scan(self.scan_id);
         // No scanned file has the empty hash.
         let hash = file
             .as_ref()

@@ -23,6 +23,7 @@ mod scratch;
 mod settings;
 mod shape;
 mod system;
+mod transport;
 mod triage;
 mod untrusted;
 mod verify;

@@ -10,14 +10,13 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use goosy_protocol::{
     ApiError, ErrorCode, Finding, FindingsQuery, Kind, Mode, Progress, RelPath, RoutesPage,
-    RoutesQuery, Scan, ScanId, State, Target,
+    RoutesQuery, Scan, ScanId, State, Target, counted,
 };
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use crate::api::{Api, Whereabouts};
+use crate::api::{Api, ScanSelector};
 use crate::bundle::{Against, Bundle, BundleOptions, ImportFile, Workspace};
-use crate::report::counted;
 use crate::settings::Settings;
 
 pub(crate) const DEFAULT_KINDS: &[Kind] = Kind::ALL;
@@ -300,13 +299,13 @@ pub(crate) fn require_completed(scan: &Scan) -> Result<(), ApiError> {
 }
 
 /// The scans of `workspace`.
-pub(crate) async fn whereabouts(
+pub(crate) async fn selector(
     settings: &Settings,
     workspace: Workspace,
-) -> Result<Whereabouts, ApiError> {
+) -> Result<ScanSelector, ApiError> {
     let project = settings.project.clone();
     let (project, stream) = blocking(move || workspace.identity(project.as_deref())).await?;
-    Ok(Whereabouts {
+    Ok(ScanSelector {
         scan_id: None,
         project: Some(project),
         checkout: Some(stream.checkout),

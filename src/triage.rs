@@ -11,7 +11,7 @@ use goosy_protocol::{
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use crate::api::{Api, Whereabouts};
+use crate::api::{Api, ScanSelector};
 use crate::scan::Phase;
 
 const POLL: Duration = Duration::from_secs(1);
@@ -54,7 +54,7 @@ pub(crate) fn of_scan(scan_id: &ScanId) -> TriageSubject {
 pub(crate) async fn of_finding(
     api: &Api,
     id: FindingId,
-    within: &Whereabouts,
+    within: &ScanSelector,
 ) -> Result<TriageSubject, ApiError> {
     let scan_id = api.finding(&id, within).await?.scan_id;
     Ok(TriageSubject::Scan {

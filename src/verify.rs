@@ -7,7 +7,7 @@ use goosy_protocol::{
     ApiError, ErrorCode, FindingId, MAX_POC_BYTES, Target, Verified, VerifyOrder, VerifyRequest,
 };
 
-use crate::api::Whereabouts;
+use crate::api::ScanSelector;
 use crate::bundle::{Bundle, Workspace};
 use crate::scan::{self, Phase, Scanner, Subject};
 use crate::scope;
@@ -16,7 +16,7 @@ pub(crate) async fn run(
     scanner: &Scanner<'_>,
     workspace: Workspace,
     id: &FindingId,
-    within: &Whereabouts,
+    within: &ScanSelector,
     mut order: VerifyOrder,
 ) -> Result<Verified, ApiError> {
     let api = scanner.api;
@@ -55,7 +55,7 @@ pub(crate) async fn run(
     }
     request.order = order;
     scanner.phase.send_replace(Phase::Verifying);
-    api.verify(id, &Whereabouts::scan(detail.scan_id), &request)
+    api.verify(id, &ScanSelector::scan(detail.scan_id), &request)
         .await
 }
 

@@ -107,3 +107,9 @@ internal! {
     goosy_protocol::UnknownName => "a stored record is damaged",
     tokio::task::JoinError => "a task of the platform failed",
 }
+
+pub(crate) fn stale(why: &str) -> Error {
+    let message =
+        format!("the finding is out of date: {why}; scan again, and take its id from that scan");
+    Error::new(ErrorCode::StaleFinding, message)
+}

@@ -6,32 +6,41 @@
 use std::collections::HashSet;
 
 use goosy_engine::Proposal;
-use goosy_protocol::{
-    Edit, ErrorCode, Finding, Fix, FixRequest, Kind, Manifest, ModelNote, Target, fix,
-    mask::holds_mask,
-};
+use goosy_protocol::mask::holds_mask;
+use goosy_protocol::{Edit, Finding, Fix, FixRequest, Kind, Manifest, ModelNote, Target, fix};
 use goosy_triage::Case;
 use tokio::task::spawn_blocking;
 
-use crate::engine::{FixOrder, Job};
-use crate::error::{Error, Result};
-use crate::models::{Session, Unmasked};
-use crate::platform::App;
+use crate::config::Deployment;
+use crate::dependencies::{self, Sources};
+use crate::error::{Error, Result, stale};
+use crate::findings::unmasked::Unmasked;
+use crate::findings::{rules, trace};
+use crate::scans::engine::{Engines, FixOrder, Job};
+use crate::selection;
 use crate::store::tables::scan;
-use crate::store::{blobs, scans};
-use crate::{dependencies, ingest, rules, trace};
+use crate::store::{Store, blobs, scans};
+use crate::triage::Session;
 
 const NOT_READ: &str = "Only source files whose code was analysed, and whose names give their language, are rewritten.";
 const ROTATE: &str = "No edit takes a secret out of an earlier commit. Revoke it and issue another, then dismiss this finding with that reason. Rewriting the history is enough only if the commit was never pushed.";
 
+/// What a fix is made and checked with.
+pub(crate) struct Fixer<'a> {
+    pub(crate) store: &'a Store,
+    pub(crate) engines: &'a Engines,
+    pub(crate) advisories: &'a Sources,
+    pub(crate) deployment: Deployment,
+}
+
 pub(crate) async fn fix(
-    app: &App,
+    fixer: &Fixer<'_>,
     scan: &scan::Model,
     finding: Finding,
     request: FixRequest,
     session: Option<Session>,
 ) -> Result<Fix> {
-    let manifest = scans::manifest(&app.store, scan.id).await?;
+    let manifest = scans::manifest(fixer.store, scan.id).await?;
     let manifest = manifest.ok_or_else(|| stale("its scan's files are no longer kept"))?;
     let mut answer = Fix {
         finding_id: finding.id.clone(),
@@ -45,7 +54,15 @@ pub(crate) async fn fix(
         model_note: None,
     };
     if let Some(dependency) = &finding.dependency {
-        return dependencies::fix(app, scan.team_id, &manifest, dependency, request, answer).await;
+        return dependencies::fix(
+            fixer.advisories,
+            scan.team_id,
+            &manifest,
+            dependency,
+            request,
+            answer,
+        )
+        .await;
     }
     if finding.commit.is_some() {
         answer.guidance = ROTATE.to_owned();
@@ -54,11 +71,11 @@ pub(crate) async fn fix(
     let remediation = rules::get(&finding.rule_id, finding.kind)
         .remediation
         .clone();
-    if crate::results::is_dropped_check(&finding) {
+    if crate::findings::rules::is_dropped_check(&finding) {
         answer.guidance = format!("{} {remediation}", finding.message);
         return Ok(answer);
     }
-    let mut files = ingest::code_files(&manifest, &manifest.files);
+    let mut files = selection::code_files(&manifest, &manifest.files);
     let file = files.find(|file| file.path == finding.path);
     let Some(file) = file.filter(|file| !manifest.scripts.contains_key(&file.path)) else {
         answer.guidance = format!("{NOT_READ} {remediation}");
@@ -67,7 +84,12 @@ pub(crate) async fn fix(
     if !answer.snippet && request.blake3.is_some_and(|hash| hash != file.blake3) {
         return Err(stale(&format!("{} has changed since the scan", file.path)));
     }
-    let texts = blobs::load(&app.store, scan.team_id, std::slice::from_ref(&file.blake3)).await?;
+    let texts = blobs::load(
+        fixer.store,
+        scan.team_id,
+        std::slice::from_ref(&file.blake3),
+    )
+    .await?;
     let scanned = texts.into_values().next();
     let scanned = scanned.ok_or_else(|| stale("its scan's files are no longer kept"))?;
     let mut order = match request.text {
@@ -83,18 +105,18 @@ pub(crate) async fn fix(
             "Only {} reports this, so there is no built-in rewrite.",
             source.tool
         )),
-        None => propose(app, scan, &manifest, &order).await?,
+        None => propose(fixer, scan, &manifest, &order).await?,
     };
     let is_open = matches!(proposal, Proposal::Refused(_)) && order.finding.kind == Kind::Code;
     if let Some(session) = session.filter(|_| is_open) {
-        let (checked, note) = by_model(app, scan, &manifest, &mut order, session).await?;
+        let (checked, note) = by_model(fixer, scan, &manifest, &mut order, session).await?;
         (proposal, answer.model_note) = (checked.unwrap_or(proposal), Some(note));
     }
     match proposal {
         Proposal::Gone => return Err(stale("the code no longer has it")),
         Proposal::Refused(why) => answer.guidance = format!("{why} {remediation}"),
         Proposal::Verified { edits, note } => {
-            let unmasked = Unmasked::of(&app.store, scan, &manifest).await?;
+            let unmasked = Unmasked::of(fixer.store, scan, &manifest).await?;
             answer.diff = diff(&order, &edits, &unmasked);
             answer.verified = order.finding.source.is_none();
             (answer.edits, answer.guidance) = (edits, note);
@@ -105,16 +127,16 @@ pub(crate) async fn fix(
 
 /// A model's rewrite, if it passes the rescan.
 async fn by_model(
-    app: &App,
+    fixer: &Fixer<'_>,
     scan: &scan::Model,
     manifest: &Manifest,
     order: &mut FixOrder,
     session: Session,
 ) -> Result<(Option<Proposal>, Box<ModelNote>)> {
     let finding = &order.finding;
-    let mut code = trace::code(&app.store, scan.team_id, manifest, [finding]).await?;
+    let mut code = trace::code(fixer.store, scan.team_id, manifest, [finding]).await?;
     code.insert(finding.path.clone(), order.text.clone());
-    let code = Unmasked::of(&app.store, scan, manifest)
+    let code = Unmasked::of(fixer.store, scan, manifest)
         .await?
         .hide_in(code);
     let rule = &rules::get(&finding.rule_id, finding.kind);
@@ -129,7 +151,7 @@ async fn by_model(
         return Ok((None, note));
     };
     order.edits = Some(rewrite.edits);
-    let failure = match propose(app, scan, manifest, order).await? {
+    let failure = match propose(fixer, scan, manifest, order).await? {
         Proposal::Verified { edits, note: rest } => {
             let unproven = order.finding.source.as_ref().map(|it| {
                 format!(
@@ -187,7 +209,7 @@ fn follow(mut finding: Finding, scanned: &str, current: &str) -> Result<FixOrder
 }
 
 async fn propose(
-    app: &App,
+    fixer: &Fixer<'_>,
     scan: &scan::Model,
     manifest: &Manifest,
     order: &FixOrder,
@@ -199,13 +221,13 @@ async fn propose(
     for path in traced.chain([&order.finding.path]) {
         left_out.remove(path.as_str());
     }
-    let files = ingest::code_files(manifest, &manifest.files)
+    let files = selection::code_files(manifest, &manifest.files)
         .filter(|file| !left_out.contains(file.path.as_str()));
     let job = Job {
         fix: Some(order),
-        ..Job::new(app, scan, manifest)?
+        ..Job::new(fixer.store, fixer.deployment, scan, manifest)?
     };
-    app.engines.propose(&job, &Vec::from_iter(files)).await
+    fixer.engines.propose(&job, &Vec::from_iter(files)).await
 }
 
 /// A diff of masked text would not apply to the real file, so none quotes a masked line.
@@ -215,10 +237,4 @@ fn diff(order: &FixOrder, edits: &[Edit], unmasked: &Unmasked) -> Option<String>
     fix::diff(&finding.path, text, &after, |line| {
         !holds_mask(line) && !unmasked.has(line)
     })
-}
-
-pub(crate) fn stale(why: &str) -> Error {
-    let message =
-        format!("the finding is out of date: {why}; scan again, and take its id from that scan");
-    Error::new(ErrorCode::StaleFinding, message)
 }

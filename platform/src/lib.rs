@@ -1,8 +1,8 @@
 //! The goosy platform: checks tokens, runs scans and keeps their findings.
 //!
 //! [`Platform::open`] starts the workers over a data directory, and [`Platform::router`] answers
-//! the API, on a socket or in-process. An upload passes through `ingest` into `store`; `jobs` hands
-//! it to an `engine` process, whose body is [`run_engine`]; `results` turns the answer into findings.
+//! the API, on a socket or in-process. An upload passes through `scans` into `store`; one of the
+//! `workers` hands it to an engine process, whose body is [`run_engine`], and stores the findings.
 //!
 //! This crate is internal to goosy-mcp; its items may change in any release.
 
@@ -11,51 +11,42 @@
     allow(dead_code, reason = "only the dashboard is embedded")
 )]
 mod accounts;
-mod caller;
+mod api;
+mod app;
 #[cfg(feature = "server")]
 mod cli;
 mod config;
 mod credential;
-mod data_dir;
-mod decision;
 mod dependencies;
-mod engine;
 mod error;
-mod examine;
-mod explain;
+mod findings;
 mod fix;
-mod ingest;
-mod jobs;
+mod identity;
 mod metrics;
-mod models;
 mod outbound;
 mod platform;
 mod request_id;
-mod results;
-mod routes;
-mod rules;
-mod semgrep;
+mod scans;
+mod selection;
 #[cfg_attr(
     not(feature = "server"),
     allow(dead_code, reason = "only the dashboard is embedded")
 )]
 mod site;
 mod store;
-mod throttle;
-mod trace;
-mod uploads;
+mod triage;
 mod verify;
+mod workers;
 
+pub use app::config::Config;
 #[cfg(feature = "server")]
 pub use cli::run;
 pub use config::{
-    Advisories, Config, Deployment, EngineCommand, EngineLimits, Limits, Quotas, Retention,
+    Advisories, Deployment, EngineCommand, EngineLimits, Limits, ModelSettings, Quotas, Retention,
+    Semgrep, VerifySettings,
 };
-pub use engine::run_engine;
-pub use models::ModelSettings;
 pub use outbound::Network;
 pub use platform::Platform;
-pub use semgrep::Semgrep;
+pub use scans::engine::run_engine;
 pub use site::Dashboard;
 pub use store::Location;
-pub use verify::VerifySettings;

@@ -51,7 +51,7 @@ impl Metrics {
 
     /// The text of a scrape. The queue is the whole platform's, and left out if it cannot be read.
     #[cfg(feature = "server")]
-    pub(crate) fn encode(&self, backlog: Option<crate::store::queue::Backlog>) -> String {
+    pub(crate) fn encode(&self, backlog: Option<Backlog>) -> String {
         use prometheus_client::metrics::gauge::ConstGauge;
         use prometheus_client::registry::Registry;
 
@@ -85,4 +85,14 @@ impl Metrics {
         prometheus_client::encoding::text::encode(&mut text, &all).ok();
         text
     }
+}
+
+/// The scans that have not ended, of all teams.
+#[cfg(feature = "server")]
+#[derive(Default)]
+pub(crate) struct Backlog {
+    pub(crate) queued: i64,
+    pub(crate) running: i64,
+    /// In seconds.
+    pub(crate) longest_wait: i64,
 }

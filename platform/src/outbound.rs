@@ -1,14 +1,13 @@
 //! Every request that the platform itself makes goes through here.
 
-use std::error::Error as _;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use axum::http::{Request, Response};
+use goosy_http::{Setup, SetupError, root_cause};
 use goosy_protocol::ErrorCode;
 use goosy_triage::{Transport, Unanswered};
 use http_body_util::{BodyExt as _, Limited};
-use reqwest::{Certificate, redirect};
 use url::{Host, Url};
 
 use crate::error::{Error, Result};
@@ -38,11 +37,11 @@ impl Network {
     /// A client for the service at `address`, which `setting` names.
     #[cfg(feature = "server")]
     pub(crate) fn client(&self, setting: &str, address: &str) -> Result<Http> {
-        self.patient_client(setting, address, Some(REQUEST_TIME))
+        self.client_with_timeout(setting, address, Some(REQUEST_TIME))
     }
 
     /// A client for a service that may be `silent` for so long, or for any time.
-    pub(crate) fn patient_client(
+    pub(crate) fn client_with_timeout(
         &self,
         setting: &str,
         address: &str,
@@ -51,50 +50,24 @@ impl Network {
         let invalid = |why: String| Error::invalid(format!("{setting}: {why}"));
         let url = Url::parse(address).map_err(|why| invalid(why.to_string()))?;
         permit(&url, self.offline).map_err(invalid)?;
-        // This fails only when the provider is installed already.
-        #[expect(
-            deprecated,
-            reason = "ring builds with any C compiler, and the client links it too"
-        )]
-        rustls::crypto::ring::default_provider()
-            .install_default()
-            .ok();
-        let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("goosy-platform/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirect::Policy::none())
-            .connect_timeout(CONNECT_TIME);
-        if let Some(time) = silent {
-            builder = builder.read_timeout(time);
-        }
-        if is_loopback(&url) {
-            builder = builder.no_proxy();
-        }
-        builder = match url.scheme() {
-            "https" => builder.tls_certs_merge(self.extra_roots()?),
-            // Loading the system's roots is slow, and fails where there are none.
-            _ => builder.tls_certs_only([]),
+        let setup = Setup {
+            user_agent: concat!("goosy-platform/", env!("CARGO_PKG_VERSION")),
+            is_tls: url.scheme() == "https",
+            is_loopback: is_loopback(&url),
+            ca_file: self.ca_file.as_deref(),
+            connect_timeout: CONNECT_TIME,
+            read_timeout: silent,
         };
-        let client = builder.build().map_err(|error| {
-            let cause = cause(&error);
-            invalid(format!(
+        let client = setup.build().map_err(|error| match error {
+            SetupError::CaFile(message) => Error::invalid(message),
+            SetupError::Tls(cause) => invalid(format!(
                 "cannot set up TLS ({cause}); install the system's CA certificates"
-            ))
+            )),
         })?;
         Ok(Http {
             client,
             offline: self.offline,
         })
-    }
-
-    fn extra_roots(&self) -> Result<Vec<Certificate>> {
-        let Some(path) = &self.ca_file else {
-            return Ok(Vec::new());
-        };
-        let invalid = |why| Error::invalid(format!("GOOSY_CA_FILE: {}: {why}", path.display()));
-        let pem = std::fs::read(path).map_err(|error| invalid(error.to_string()))?;
-        let roots = Certificate::from_pem_bundle(encoding_rs::UTF_8.decode(&pem).0.as_bytes());
-        let roots = roots.ok().filter(|roots| !roots.is_empty());
-        roots.ok_or_else(|| invalid("it holds no certificate in PEM form".to_owned()))
     }
 }
 
@@ -236,12 +209,8 @@ fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// The innermost error: the outer ones say only that a request failed.
 fn cause(error: &reqwest::Error) -> String {
-    let causes = std::iter::successors(error.source(), |&cause| cause.source());
-    causes
-        .last()
-        .map_or_else(|| error.to_string(), ToString::to_string)
+    root_cause(error).to_string()
 }
 
 #[cfg(test)]

@@ -1,31 +1,31 @@
-//! A running platform: its store, its workers and the state that its routes share.
+//! Starting and stopping a platform: its store, its workers and their engines.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use goosy_protocol::{ApiError, Scope};
 use secrecy::SecretString;
-use tokio::sync::{Mutex, Notify, RwLock, Semaphore, watch};
+use tokio::sync::{Mutex, Notify, RwLock, watch};
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
-use crate::caller::Identity;
-use crate::config::Config;
-use crate::credential::{Credential, Digest};
-use crate::data_dir::Presence;
+use crate::app::App;
+use crate::app::config::Config;
+use crate::app::throttle::Throttle;
+use crate::credential::Credential;
 use crate::dependencies::Sources;
-use crate::engine::Engines;
 use crate::error::Error;
+use crate::identity::Identity;
 use crate::metrics::Metrics;
-use crate::models::Models;
+use crate::scans::engine::Engines;
+use crate::scans::uploads::Uploads;
 #[cfg(feature = "postgres")]
 use crate::store::dispatch::Dispatcher;
 use crate::store::{self, Store};
-use crate::throttle::Throttle;
-use crate::uploads::Uploads;
-use crate::{jobs, routes};
+use crate::triage::LanguageModels;
+use crate::verify::Verifier;
+use crate::{api, scans, workers};
 
 const LEAVING_TIME: Duration = Duration::from_secs(10);
 
@@ -37,46 +37,25 @@ pub struct Platform {
     _stop_on_drop: DropGuard,
 }
 
-/// What routes and workers share.
-pub(crate) struct App {
-    pub(crate) config: Config,
-    pub(crate) store: Store,
-    pub(crate) presence: Presence,
-    /// The queue, where the store is shared between machines.
-    #[cfg(feature = "postgres")]
-    pub(crate) dispatcher: Option<Dispatcher>,
-    pub(crate) metrics: Arc<Metrics>,
-    pub(crate) throttle: Throttle,
-    pub(crate) engines: Engines,
-    pub(crate) advisories: Sources,
-    pub(crate) models: Models,
-    /// Held to take a scan, and while one runs that is to run alone.
-    pub(crate) claiming: Mutex<()>,
-    /// Wakes a worker when a scan is queued.
-    pub(crate) queued: Notify,
-    /// Wakes waiting requests when a scan ends.
-    pub(crate) ended: watch::Sender<()>,
-    pub(crate) uploads: Uploads,
-    pub(crate) verifications: Semaphore,
-    /// The embedding client's tokens. They are not stored, and so end with the process.
-    pub(crate) local_tokens: RwLock<HashMap<Digest, Identity>>,
-    /// No more work is taken.
-    pub(crate) stopping: CancellationToken,
-    /// Running scans are given up too.
-    pub(crate) halted: CancellationToken,
-}
-
 impl Platform {
     /// Opens the data directory, creating or migrating it, and starts the workers.
     pub async fn open(config: Config) -> Result<Self, ApiError> {
         let store = Store::open(&config.data_dir, &config.location, config.deployment).await?;
         store.check_bucket().await?;
         store::mark::claim(&store).await?;
-        if let Err(error) = store::keys::mask_earlier(&store).await {
+        if let Err(error) = scans::keys::mask_earlier(&store).await {
             tracing::warn!(%error, "could not mask the keys of earlier scans");
         }
         let presence = store.dir.announce().map_err(Error::from)?;
         let halted = CancellationToken::new();
+        let stopping = halted.child_token();
+        let llm = Arc::new(LanguageModels::new(
+            config.models.clone(),
+            store.clone(),
+            presence.name.clone(),
+            stopping.clone(),
+        ));
+        let runner = (config.verify.as_ref()).map(|it| it.runner(&config.data_dir));
         let app = Arc::new(App {
             #[cfg(feature = "postgres")]
             dispatcher: match store.is_shared() {
@@ -88,25 +67,31 @@ impl Platform {
             throttle: Throttle::new(config.quotas.requests_per_second),
             claiming: Mutex::default(),
             engines: Engines::new(config.engine.clone(), config.engine_limits),
-            advisories: Sources::new(config.advisories.clone()),
-            models: Models::new(config.models.clone(), store.clone()),
+            advisories: Sources::new(config.advisories.clone(), store.clone()),
             queued: Notify::new(),
             ended: watch::Sender::new(()),
             uploads: Uploads::new(),
-            verifications: Semaphore::new(crate::verify::CONCURRENCY),
+            verifier: Verifier::new(
+                runner,
+                config.limits,
+                store.clone(),
+                llm.clone(),
+                stopping.clone(),
+            ),
+            llm,
             local_tokens: RwLock::default(),
-            stopping: halted.child_token(),
+            stopping,
             halted,
             store,
             config,
         });
         let (workers, tasks) = (TaskTracker::new(), TaskTracker::new());
         for _ in 0..app.config.workers {
-            workers.spawn(jobs::work(app.clone()));
+            workers.spawn(workers::work(app.clone()));
         }
-        tasks.spawn(jobs::keep_house(app.clone()));
+        tasks.spawn(workers::sweep_periodically(app.clone()));
         #[cfg(feature = "postgres")]
-        tasks.spawn(jobs::stay_in_touch(app.clone()));
+        tasks.spawn(workers::keep_lease(app.clone()));
         workers.close();
         tasks.close();
         Ok(Self {
@@ -119,7 +104,7 @@ impl Platform {
 
     /// The scan API.
     pub fn router(&self) -> axum::Router {
-        routes::router(self.app.clone(), routes::Routes::new())
+        api::router(self.app.clone(), api::Routes::new())
     }
 
     /// A token of the data directory's owner, good in this process alone.
@@ -155,7 +140,7 @@ impl Platform {
         let leaving = async {
             self.workers.wait().await;
             let closing = async {
-                if let Err(error) = jobs::leave(app).await {
+                if let Err(error) = workers::leave(app).await {
                     tracing::warn!(%error, "could not release this process's scans");
                 }
                 self.tasks.wait().await;

@@ -1,16 +1,10 @@
 //! The platform's API, one method to a route. The same requests go to a server or stay in-process.
 
-mod failure;
-mod http;
-mod issuer;
 mod upload;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use ::http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
-use ::http::request::Builder;
-use ::http::{HeaderValue, Method, Request, Response};
 use bytes::Bytes;
 use goosy_protocol::{
     AdvisoryAnswer, ApiError, DashboardLink, ErrorCode, Estimate, Explanation, FindingDetail,
@@ -19,15 +13,15 @@ use goosy_protocol::{
     RoutesQuery, Rule, SaveRequest, SavedDecisions, Scan, ScanId, StatusRequest, StatusUpdate,
     TriageRequest, TriageRun, Verified, VerifyRequest, WhoAmI,
 };
-use http_body_util::{BodyExt, Limited};
+use http::header::{ACCEPT, CONTENT_TYPE};
+use http::request::Builder;
+use http::{Method, Request, Response};
+use http_body_util::BodyExt;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Body;
-use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::failure::from_response as failure;
-pub(crate) use self::http::{Http, Prepare};
 use self::upload::Upload;
 use crate::auth::{Session, WithoutLogin};
 use crate::bundle::Bundle;
@@ -35,8 +29,8 @@ use crate::config;
 #[cfg(feature = "embedded")]
 use crate::embedded::Embedded;
 use crate::settings::{Settings, Timeouts};
-
-const MAX_RESPONSE_BYTES: usize = 128 << 20;
+use crate::transport::client::Prepare;
+use crate::transport::{decode, failure, unsendable};
 
 /// A connection to the platform. Making one contacts nothing and starts nothing.
 pub(crate) enum Api {
@@ -47,13 +41,13 @@ pub(crate) enum Api {
 
 /// Where to look for a finding: in one scan, else in the caller's latest that has it.
 #[derive(Debug, Clone, Default, Serialize)]
-pub(crate) struct Whereabouts {
+pub(crate) struct ScanSelector {
     pub(crate) scan_id: Option<ScanId>,
     pub(crate) project: Option<String>,
     pub(crate) checkout: Option<String>,
 }
 
-impl Whereabouts {
+impl ScanSelector {
     pub(crate) fn scan(scan_id: ScanId) -> Self {
         Self {
             scan_id: Some(scan_id),
@@ -149,7 +143,7 @@ impl Api {
         self.ask(Method::POST, "/dashboard/link", to).await
     }
 
-    pub(crate) async fn latest(&self, within: &Whereabouts) -> Result<Scan, ApiError> {
+    pub(crate) async fn latest(&self, within: &ScanSelector) -> Result<Scan, ApiError> {
         self.ask(Method::GET, "/scans/latest", within).await
     }
 
@@ -174,7 +168,7 @@ impl Api {
     pub(crate) async fn finding(
         &self,
         id: &FindingId,
-        within: &Whereabouts,
+        within: &ScanSelector,
     ) -> Result<FindingDetail, ApiError> {
         let route = format!("/findings/{}", segment(id.as_str())?);
         self.ask(Method::GET, &route, within).await
@@ -183,7 +177,7 @@ impl Api {
     pub(crate) async fn explain(
         &self,
         id: &FindingId,
-        within: &Whereabouts,
+        within: &ScanSelector,
         choice: &ModelChoice,
     ) -> Result<Explanation, ApiError> {
         let route = format!("/findings/{}/explain", segment(id.as_str())?);
@@ -194,7 +188,7 @@ impl Api {
     pub(crate) async fn fix(
         &self,
         id: &FindingId,
-        within: &Whereabouts,
+        within: &ScanSelector,
         choice: &ModelChoice,
         request: &FixRequest,
     ) -> Result<Fix, ApiError> {
@@ -206,7 +200,7 @@ impl Api {
     pub(crate) async fn update_status(
         &self,
         id: &FindingId,
-        within: &Whereabouts,
+        within: &ScanSelector,
         request: &StatusRequest,
     ) -> Result<StatusUpdate, ApiError> {
         let route = format!("/findings/{}/status", segment(id.as_str())?);
@@ -232,7 +226,7 @@ impl Api {
     pub(crate) async fn verify(
         &self,
         id: &FindingId,
-        within: &Whereabouts,
+        within: &ScanSelector,
         request: &VerifyRequest,
     ) -> Result<Verified, ApiError> {
         let route = format!("/findings/{}/verify", segment(id.as_str())?);
@@ -334,7 +328,7 @@ impl Api {
     async fn send<T: DeserializeOwned>(
         &self,
         timeout: Duration,
-        request: impl Fn() -> ::http::Result<Request<Body>> + Sync,
+        request: impl Fn() -> http::Result<Request<Body>> + Sync,
     ) -> Result<T, ApiError> {
         decode(
             &self
@@ -356,13 +350,6 @@ impl Api {
             Self::Remote(session) => session.send(timeout, request).await,
         }
     }
-}
-
-fn decode<T: DeserializeOwned>(response: &Response<Bytes>) -> Result<T, ApiError> {
-    if !response.status().is_success() {
-        return Err(failure::from_response(response));
-    }
-    serde_json::from_slice(response.body()).map_err(|error| failure::unreadable(&error))
 }
 
 fn with_query(route: &str, query: impl Serialize) -> Result<String, ApiError> {
@@ -390,33 +377,4 @@ fn segment(id: &str) -> Result<String, ApiError> {
         return Err(ApiError::new(ErrorCode::InvalidArgument, message));
     }
     Ok(utf8_percent_encode(id, RESERVED).to_string())
-}
-
-fn unsendable(error: impl std::fmt::Display) -> ApiError {
-    ApiError::new(
-        ErrorCode::InvalidArgument,
-        format!("The request cannot be sent: {error}"),
-    )
-}
-
-pub(crate) fn authorize(
-    mut request: Request<Body>,
-    token: &SecretString,
-) -> Result<Request<Body>, ApiError> {
-    let mut value = HeaderValue::try_from(format!("Bearer {}", token.expose_secret()))
-        .map_err(|_| unsendable("the token holds a character that no token has; copy it again"))?;
-    value.set_sensitive(true);
-    request.headers_mut().insert(AUTHORIZATION, value);
-    Ok(request)
-}
-
-pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
-
-pub(crate) async fn read_body<B>(response: Response<B>) -> Result<Response<Bytes>, BoxError>
-where
-    B: BodyExt<Error: Into<BoxError>>,
-{
-    let (head, body) = response.into_parts();
-    let body = Limited::new(body, MAX_RESPONSE_BYTES).collect().await?;
-    Ok(Response::from_parts(head, body.to_bytes()))
 }

@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, Write};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use goosy_protocol::{ApiError, ErrorCode, FileEntry, Plan};
+use goosy_protocol::{ApiError, ErrorCode, FileEntry, Plan, counted};
 use http::Request;
 use http::header::CONTENT_TYPE;
 use indicatif::BinaryBytes;
@@ -15,7 +15,6 @@ use reqwest::multipart::{Form, Part};
 use tokio::sync::mpsc;
 
 use crate::bundle::Bundle;
-use crate::report::counted;
 
 const CHUNK_BYTES: usize = 64 << 10;
 
@@ -30,10 +29,10 @@ pub(super) struct Upload {
 }
 
 impl Upload {
-    pub(super) fn new(bundle: Arc<Bundle>, plan: Plan) -> Result<Self, ApiError> {
+    pub(crate) fn new(bundle: Arc<Bundle>, plan: Plan) -> Result<Self, ApiError> {
         Ok(Self {
             manifest: serde_json::to_vec(bundle.manifest())
-                .map_err(super::unsendable)?
+                .map_err(crate::transport::unsendable)?
                 .into(),
             needed: plan.needed.into(),
             key: format!("{:032x}", rand::random::<u128>()),
@@ -42,7 +41,7 @@ impl Upload {
         })
     }
 
-    pub(super) fn request(&self, head: http::request::Builder) -> http::Result<Request<Body>> {
+    pub(crate) fn request(&self, head: http::request::Builder) -> http::Result<Request<Body>> {
         let form = Form::new()
             .part("manifest", Part::stream(self.manifest.clone()))
             .part(

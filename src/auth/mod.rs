@@ -15,12 +15,12 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub(crate) use oauth::Grant;
-use store::Login;
-pub(crate) use store::{Store, StoredLogin, now};
-
-use crate::api::{Http, Prepare, authorize};
+pub(crate) use self::oauth::Grant;
+pub(crate) use self::store::Store;
+use crate::config::login::Login;
 use crate::settings::{ApiBase, Settings};
+use crate::transport::authorize;
+use crate::transport::client::{Http, Prepare};
 
 /// What to do on finding that there is no login.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

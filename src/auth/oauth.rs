@@ -14,8 +14,9 @@ use oauth2::{
 use tokio::time::Instant;
 use url::Url;
 
-use super::store::{Login, now};
-use crate::api::{Http, failure};
+use crate::config::login::{Login, now};
+use crate::transport::client::Http;
+use crate::transport::failure::from_response as failure;
 
 const CLIENT_ID: &str = "goosy-mcp";
 /// A server's clock may run slow, and each poll that it takes for early costs 5 s on all later ones.
@@ -30,7 +31,7 @@ pub(crate) struct Grant {
 }
 
 impl Grant {
-    pub(super) async fn start(http: &Http, scopes: &[Scope]) -> Result<Self, ApiError> {
+    pub(crate) async fn start(http: &Http, scopes: &[Scope]) -> Result<Self, ApiError> {
         let address = DeviceAuthorizationUrl::from_url(route("device/start")?);
         let details: StandardDeviceAuthorizationResponse = client()
             .set_device_authorization_url(address)

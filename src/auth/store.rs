@@ -3,51 +3,17 @@
 //! The file always records which, so that a keyring out of reach is told from no login at all.
 
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use goosy_protocol::{ApiError, ErrorCode};
-use oauth2::{AccessToken, RefreshToken};
-use serde::{Deserialize, Serialize};
 
+use crate::config::login::{Login, StoredLogin};
 use crate::config::{self, Config, Locked};
 use crate::settings::{ApiBase, Settings, StoreChoice};
 
 const KEYRING_SERVICE: &str = "goosy-mcp";
 /// A locked keyring asks for its password, and there may be nobody to answer.
 const KEYRING_TIMEOUT: Duration = Duration::from_secs(20);
-/// A token that would expire on its way is refreshed before it is sent.
-const EXPIRY_MARGIN_SECONDS: u64 = 10;
-
-/// The tokens of one login. Neither prints.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Login {
-    pub(super) access_token: AccessToken,
-    pub(super) refresh_token: Option<RefreshToken>,
-    /// In seconds since the epoch.
-    pub(super) expires_at: Option<u64>,
-}
-
-impl Login {
-    pub(super) fn is_expired(&self) -> bool {
-        self.expires_at
-            .is_some_and(|at| at <= now() + EXPIRY_MARGIN_SECONDS)
-    }
-}
-
-pub(crate) fn now() -> u64 {
-    SystemTime::UNIX_EPOCH
-        .elapsed()
-        .unwrap_or_default()
-        .as_secs()
-}
-
-/// A login as the configuration file has it. The file's version covers the keyring's entry too.
-#[derive(Serialize, Deserialize)]
-#[serde(tag = "store", rename_all = "snake_case")]
-pub(crate) enum StoredLogin {
-    File(Login),
-    Keyring,
-}
 
 pub(crate) struct Store {
     file: PathBuf,
@@ -79,7 +45,7 @@ impl Store {
         }))
     }
 
-    pub(super) async fn load(&self) -> Result<Option<Login>, ApiError> {
+    pub(crate) async fn load(&self) -> Result<Option<Login>, ApiError> {
         match self.stored()? {
             None => Ok(None),
             Some(StoredLogin::File(login)) => Ok(Some(login)),
@@ -101,7 +67,7 @@ impl Store {
     }
 
     /// Keeps a new login, where `GOOSY_CREDENTIAL_STORE` says.
-    pub(super) async fn save(&self, lock: &Locked, login: &Login) -> Result<(), ApiError> {
+    pub(crate) async fn save(&self, lock: &Locked, login: &Login) -> Result<(), ApiError> {
         if self.choice == StoreChoice::File {
             self.forget_in_keyring().await?;
         }

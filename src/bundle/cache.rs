@@ -5,10 +5,10 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
+use std::env;
 use std::path::PathBuf;
-use std::{env, fs};
 
-use goosy_protocol::RelPath;
+use goosy_protocol::{RelPath, build_id};
 use serde::{Deserialize, Serialize};
 
 use super::digest::DigestKey;
@@ -43,12 +43,9 @@ impl StatCache {
     ) -> Self {
         let name = identity::hash(side, workspace.root().as_os_str().as_encoded_bytes());
         let file = options.data_dir.join("stat-cache").join(name + ".json");
-        // Another build may know other secrets, whatever its version number.
-        let program = env::current_exe().and_then(fs::metadata).ok();
+        let build = env::current_exe().and_then(|it| build_id(&it)).ok();
         let conditions = format!(
-            "{} {:?} {:?} {} {doubted:?}",
-            env!("CARGO_PKG_VERSION"),
-            program.map(|program| (program.len(), program.modified().ok())),
+            "{build:?} {:?} {} {doubted:?}",
             key.map(DigestKey::id),
             options.limits.max_file_bytes
         );

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use goosy_protocol::{
     ABOUT_THE_CHANGE, ApiError, Baseline, DECISIONS_FILE, Earlier, Exclusion, Manifest, RelPath,
-    SavedDecision, SkippedFile,
+    SavedDecision, SkippedFile, counted,
 };
 
 use super::listing::Listing;
@@ -17,7 +17,6 @@ use super::{
     Bundle, BundleOptions, Collector, Configuration, DecisionsFile, RepoConfig, SavedReport,
     Workspace, invalid,
 };
-use crate::report::counted;
 
 const WHAT: &str = "a diff scan";
 

@@ -4,11 +4,12 @@
 //! enters the bundle but the records of those secrets.
 
 use std::collections::HashSet;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use goosy_protocol::reading::adoption::Doubt;
 use goosy_protocol::reading::{MAX_SEARCHED_BYTES, conventions};
-use goosy_protocol::{ApiError, Commits, Kind, Progress, RelPath, SecretRecord};
+use goosy_protocol::{ApiError, Commits, Kind, Progress, RelPath, SecretRecord, counted};
 use rayon::prelude::*;
 
 use super::digest::DigestKey;
@@ -16,7 +17,6 @@ use super::git::Git;
 use super::objects::Objects;
 use super::versions::{Version, Versions};
 use super::{Bundle, BundleOptions, Collector, check_cancelled, inspect, revision, selection};
-use crate::report::counted;
 
 /// Each has a process of git, with a cache of its own.
 const MAX_READERS: usize = 4;

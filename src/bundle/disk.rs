@@ -70,7 +70,7 @@ impl<'a> Descent<'a> {
     /// Deeper folders than this are not kept open.
     const KEPT: usize = 8;
 
-    pub(super) fn new(root: &'a Dir) -> Self {
+    pub(crate) fn new(root: &'a Dir) -> Self {
         Self {
             root,
             open: Vec::new(),

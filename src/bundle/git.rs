@@ -50,7 +50,7 @@ pub(super) struct Git {
 pub(super) struct Files {
     pub(super) paths: Vec<(PathBuf, Standing)>,
     /// The folders that git could not open, relative to the top level.
-    pub(super) unreadable: Vec<PathBuf>,
+    pub(crate) unreadable: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,27 +1,17 @@
-//! Reads files, in parallel, into what the manifest says of them: a hash, and the secrets.
+//! Turns a file's content into what the manifest says of it: a hash, and the secrets.
 
 use std::borrow::Cow;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
-use std::time::SystemTime;
 
-use cap_std::fs::Dir;
 use goosy_protocol::reading::{
-    MAX_SEARCHED_BYTES, Mention, Script, adoption, conventions, has_inline_metadata,
-    is_lfs_pointer, mentions, notebook, private_scopes, size_limit, started, with_line_feeds,
+    Mention, Script, has_inline_metadata, is_lfs_pointer, notebook, private_scopes, size_limit,
+    started, with_line_feeds,
 };
-use goosy_protocol::{ApiError, Exclusion, Progress, RelPath, SecretRecord};
+use goosy_protocol::{Exclusion, RelPath, SecretRecord};
 use goosy_secrets::Secret;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::cache::StatCache;
 use super::digest::DigestKey;
-use super::disk::Descent;
-use super::selection::Selected;
-use super::{BundleOptions, Workspace, check_cancelled, disk};
-
-/// How much masked text is kept for the archive. The rest is read again if it is asked for.
-const KEPT_BYTES: u64 = 32 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Inspection {
@@ -32,7 +22,7 @@ pub(super) struct Inspection {
     /// The values to mask in other files. They are never stored, so such a file is always read.
     #[serde(skip)]
     pub(super) values: Vec<String>,
-    has_values: bool,
+    pub(super) has_values: bool,
     pub(super) script: Option<Script>,
     pub(super) has_inline_metadata: bool,
     pub(super) private_scopes: Vec<String>,
@@ -40,7 +30,7 @@ pub(super) struct Inspection {
     pub(super) is_generated: bool,
     pub(super) mentions: Vec<Mention>,
     /// What its commands may start, among the examples and tests.
-    pub(super) started: Vec<String>,
+    pub(crate) started: Vec<String>,
     /// Tells one content from another where it is left out, and holds no credentials.
     pub(super) version: Option<String>,
 }
@@ -49,74 +39,6 @@ pub(super) struct Inspection {
 pub(super) enum Content {
     Text { blake3: String },
     LeftOut(Exclusion),
-}
-
-/// Inspects each of `files`, and gives its masked text where that is at hand. Each `side` of a
-/// workspace, such as its work tree, has a cache of its own.
-pub(super) fn all<'a>(
-    workspace: &Workspace,
-    root: &'a Dir,
-    files: &'a [Selected],
-    side: &str,
-    options: &BundleOptions,
-) -> Result<Vec<(Inspection, Option<String>)>, ApiError> {
-    let started = SystemTime::now();
-    let key = DigestKey::load(&options.data_dir);
-    let doubted = adoption::doubted_names(files.iter().map(|it| (&it.path, &it.doubt)));
-    let cache = StatCache::load(workspace, side, options, key.as_ref(), &doubted);
-    let max_bytes = options.limits.max_file_bytes;
-    let (done, kept) = (AtomicU32::new(0), AtomicU64::new(0));
-    let total = files.len().try_into().unwrap_or(u32::MAX);
-
-    let read = |descent: &mut Descent<'a>, file: &'a Selected| {
-        let limit = size_limit(&file.path, max_bytes).saturating_add(1);
-        let limit = limit.max(MAX_SEARCHED_BYTES);
-        match file.origin.read(descent, limit) {
-            Ok(content) => {
-                let (mut inspection, text) = bytes(&file.path, &content, max_bytes, key.as_ref());
-                if let Some(text) = &text {
-                    inspection.mentions = mentions(&file.path, text, &doubted);
-                }
-                inspection.is_generated = conventions::is_generated(&file.path, text.as_deref());
-                (inspection, text.filter(|_| file.doubt.is_none()))
-            }
-            Err(error) => (left_out(disk::exclusion(&error), file.origin.size()), None),
-        }
-    };
-    let inspections = files.par_iter().map_init(
-        || Descent::new(root),
-        |descent, file| {
-            check_cancelled(&options.cancel)?;
-            let cached = cache.get(file).filter(|it| !it.has_values);
-            let cached = cached.map(|inspection| (inspection.clone(), None));
-            let (inspection, text) = cached.unwrap_or_else(|| read(descent, file));
-            // A file that is being edited may differ by the time that it is asked for.
-            let text = text.filter(|text| {
-                kept.fetch_add(text.len() as u64, Relaxed) < KEPT_BYTES
-                    || !file.origin.is_settled(started)
-            });
-            if let Some(report) = &options.progress {
-                report(Progress {
-                    done: done.fetch_add(1, Relaxed) + 1,
-                    total,
-                });
-            }
-            Ok((inspection, text))
-        },
-    );
-    let inspections = inspections.collect::<Result<Vec<_>, ApiError>>()?;
-
-    let results = files
-        .iter()
-        .zip(inspections.iter().map(|(inspection, _)| inspection));
-    cache.save(results.filter(|(file, inspection)| {
-        let failed = matches!(
-            inspection.content,
-            Content::LeftOut(Exclusion::Unreadable | Exclusion::Deleted)
-        );
-        file.origin.is_settled(started) && !failed
-    }));
-    Ok(inspections)
 }
 
 /// Inspects one file's content, and gives its masked text if it may be sent.
@@ -195,7 +117,7 @@ pub(super) fn decode(content: &[u8]) -> Cow<'_, str> {
     with_line_feeds(encoding_rs::UTF_8.decode(content).0)
 }
 
-fn left_out(reason: Exclusion, size: u64) -> Inspection {
+pub(super) fn left_out(reason: Exclusion, size: u64) -> Inspection {
     Inspection {
         content: Content::LeftOut(reason),
         size,

@@ -26,7 +26,7 @@ pub(super) struct Listing {
 pub(super) type Listed = Result<Origin, Exclusion>;
 
 impl Listing {
-    pub(super) fn insert(&mut self, path: &Path, listed: Listed) {
+    pub(crate) fn insert(&mut self, path: &Path, listed: Listed) {
         match disk::rel_path(path) {
             // A forged index could name these.
             Some(_) if path.iter().any(|part| part == ".git") => {}

@@ -21,6 +21,7 @@ mod listing;
 mod objects;
 mod origin;
 mod original;
+mod read;
 mod registries;
 mod repo_config;
 mod reported;
@@ -53,7 +54,7 @@ use self::origin::Origin;
 pub(crate) use self::original::Original;
 pub(crate) use self::repo_config::RepoConfig;
 use self::reported::Reported;
-pub(crate) use self::saved::{Configuration, SavedReport};
+pub(crate) use self::saved::{Configuration, JSON_VERSION, SavedReport};
 pub(crate) use self::workspace::Workspace;
 use crate::settings::Settings;
 

@@ -11,7 +11,9 @@ use goosy_protocol::{
 use serde::{Deserialize, Serialize};
 
 use super::{RepoConfig, inspect, invalid};
-use crate::report::JSON_VERSION;
+
+/// The version of the report's form, which later scans may read back.
+pub(crate) const JSON_VERSION: u32 = 1;
 
 const MAX_BYTES: u64 = 256 << 20;
 

@@ -8,7 +8,7 @@ use goosy_protocol::{ApiError, Exclusion, RelPath, SkippedFile};
 
 use super::listing::Listing;
 use super::selection::{self, Selected};
-use super::{Bundle, Collector, Configuration, RepoConfig, Source, inspect};
+use super::{Bundle, Collector, Configuration, RepoConfig, Source, read};
 
 impl Collector<'_> {
     /// `base` is the side that this one is compared with.
@@ -26,7 +26,7 @@ impl Collector<'_> {
         bundle.versions = std::mem::take(&mut listing.blobs);
         let mut selection =
             selection::select(workspace, listing, self.named, &config, base, options)?;
-        let inspections = inspect::all(workspace, &self.root, &selection.files, name, options)?;
+        let inspections = read::all(workspace, &self.root, &selection.files, name, options)?;
         let inspected = selection.files.iter_mut().zip(&inspections);
         let candidates = inspected.map(|(file, (inspection, _))| Candidate {
             path: &file.path,

@@ -26,7 +26,7 @@ type Rules = Vec<Arc<Gitignore>>;
 pub(super) struct Walked {
     /// All but the folders.
     pub(super) paths: Vec<PathBuf>,
-    pub(super) unreadable: Vec<PathBuf>,
+    pub(crate) unreadable: Vec<PathBuf>,
 }
 
 /// `root` is a handle on `root_path`, and `start` a folder below it.

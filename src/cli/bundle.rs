@@ -4,13 +4,12 @@ use std::fmt::Write;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
-use goosy_protocol::{ApiError, ErrorCode, Exclusion, Manifest, RelPath};
+use goosy_protocol::{ApiError, ErrorCode, Exclusion, Manifest, RelPath, counted};
 use serde::Serialize;
 
 use super::Exit;
 use super::output::{self, DataFormat};
 use crate::bundle::{Bundle, BundleOptions, Workspace};
-use crate::report::counted;
 use crate::settings::Settings;
 use crate::untrusted;
 

@@ -9,14 +9,14 @@ use super::models::Assisted;
 use super::output::{self, DataFormat};
 use super::{Exit, with_api};
 use crate::fix::Draft;
-use crate::report::text::prose;
+use crate::report::style::prose;
 use crate::report::triage;
 use crate::settings::Settings;
 use crate::untrusted::line;
 
 pub(super) async fn run(args: &Assisted, settings: &Settings) -> Result<Exit, ApiError> {
     let One { id, source } = &args.finding;
-    let within = source.whereabouts(settings).await?;
+    let within = source.selector(settings).await?;
     let generate = async |api: &_| {
         let draft = Draft::open(api, settings, source.workspace(), id, &within).await?;
         draft.complete(api, &args.choice.get()).await

@@ -31,11 +31,11 @@ pub(super) struct Assisted {
     #[command(flatten)]
     pub(super) finding: One,
     #[command(flatten)]
-    pub(super) choice: Choice,
+    pub(crate) choice: Choice,
 }
 
 impl Choice {
-    pub(super) fn get(&self) -> ModelChoice {
+    pub(crate) fn get(&self) -> ModelChoice {
         triage::choice(self.model.clone(), self.max_cost)
     }
 }

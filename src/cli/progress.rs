@@ -18,7 +18,7 @@ pub(super) struct ProgressBar {
 }
 
 impl ProgressBar {
-    pub(super) fn start() -> Self {
+    pub(crate) fn start() -> Self {
         let bar = indicatif::ProgressBar::new_spinner();
         let (phase, phases) = watch::channel(Phase::Starting);
         Self {
@@ -28,7 +28,7 @@ impl ProgressBar {
         }
     }
 
-    pub(super) fn phase(&self) -> watch::Sender<Phase> {
+    pub(crate) fn phase(&self) -> watch::Sender<Phase> {
         self.phase.clone()
     }
 }

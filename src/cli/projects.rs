@@ -3,12 +3,11 @@
 use std::fmt::Write as _;
 use std::path::PathBuf;
 
-use goosy_protocol::{ApiError, ErrorCode, Project, Scope};
+use goosy_protocol::{ApiError, ErrorCode, Project, Scope, counted};
 
 use super::output::{self, DataFormat};
 use super::{Exit, with_api};
 use crate::bundle::Workspace;
-use crate::report::counted;
 use crate::settings::Settings;
 use crate::{scan, untrusted};
 
@@ -73,7 +72,7 @@ async fn delete(args: Delete, settings: &Settings) -> Result<(), ApiError> {
 
 async fn of_workspace(root: Option<PathBuf>, settings: &Settings) -> Result<String, ApiError> {
     let (workspace, _) = Workspace::for_command(None, root.as_deref())?;
-    let within = scan::whereabouts(settings, workspace).await?;
+    let within = scan::selector(settings, workspace).await?;
     Ok(within.project.unwrap_or_default())
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use goosy_protocol::{
-    ApiError, Confidence, ErrorCode, FailOn, FindingsQuery, GateResult, Kind, Mode, Target,
+    ApiError, Confidence, ErrorCode, FailOn, FindingsQuery, GateResult, Kind, Mode, Target, counted,
 };
 
 use super::output::{self, ReportFile};
@@ -14,7 +14,7 @@ use super::{Exit, named, signal, with_api};
 use crate::api::Api;
 use crate::bundle::{Against, Diff, ImportFile, SavedReport, Workspace};
 use crate::gate::Gate;
-use crate::report::{self, Code, Extent, Format, Report, counted};
+use crate::report::{self, Code, Extent, Format, Report};
 use crate::scan::{self, DEFAULT_KINDS, Scanner, Subject};
 use crate::settings::Settings;
 use crate::triage;

@@ -8,7 +8,8 @@ use serde_json::json;
 use super::Exit;
 use super::output::{self, DataFormat};
 use crate::bundle::Workspace;
-use crate::scope::{self, Entry, Policy, REMINDER};
+use crate::config::policy::{Entry, Policy};
+use crate::scope::{self, REMINDER};
 use crate::settings::Settings;
 use crate::untrusted::line;
 

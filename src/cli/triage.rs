@@ -47,7 +47,7 @@ pub(super) struct Order {
 }
 
 impl Order {
-    pub(super) fn get(&self) -> TriageOrder {
+    pub(crate) fn get(&self) -> TriageOrder {
         TriageOrder {
             choice: self.choice.get(),
             escalation_model: self.escalation_model.clone(),

@@ -54,7 +54,7 @@ pub(super) async fn run(args: &Args, settings: Settings) -> Result<Exit, ApiErro
         confirm_generated_poc: args.confirm_generated_poc,
         regression_check: args.regression_check,
     };
-    let (workspace, within) = (source.workspace()?, source.whereabouts(settings).await?);
+    let (workspace, within) = (source.workspace()?, source.selector(settings).await?);
     let work = async |api: &Api| {
         let bar = ProgressBar::start();
         let phase = bar.phase();

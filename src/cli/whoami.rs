@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::output::{self, DataFormat};
 use super::{Exit, with_api};
-use crate::auth;
+use crate::config::login;
 use crate::settings::Settings;
 use crate::untrusted;
 
@@ -63,5 +63,5 @@ pub(super) fn describe(who: &WhoAmI, settings: &Settings) -> String {
 
 pub(super) fn remaining(who: &WhoAmI) -> Option<Duration> {
     who.expires_at
-        .map(|at| Duration::from_secs(at.saturating_sub(auth::now())))
+        .map(|at| Duration::from_secs(at.saturating_sub(login::now())))
 }

@@ -30,7 +30,7 @@ pub(super) struct Memory {
 
 impl Memory {
     /// From a data directory and a session's id. Without them, nothing is remembered.
-    pub(super) fn load(place: Option<(&Path, &str)>) -> Self {
+    pub(crate) fn load(place: Option<(&Path, &str)>) -> Self {
         let file = place.map(|(data_dir, session)| {
             data_dir
                 .join("hooks")
@@ -61,7 +61,7 @@ impl Memory {
             .collect()
     }
 
-    pub(super) fn save(&self) {
+    pub(crate) fn save(&self) {
         if let Some(Err(error)) = self.file.as_ref().map(|file| scratch::replace(file, self)) {
             tracing::debug!(%error, "the hook's memory was not saved");
         }

@@ -4,7 +4,7 @@
 //! agent, [`answer()`] decides which of them to say, and whether they may hold back its stop.
 
 pub(crate) mod agents;
-mod answer;
+pub(crate) mod answer;
 mod event;
 mod memory;
 mod review;

@@ -38,7 +38,7 @@ pub(crate) struct Review {
 #[derive(Clone)]
 pub(crate) struct Remark {
     /// The same while the matter is, wherever its lines move.
-    pub(super) key: String,
+    pub(crate) key: String,
     text: String,
     pub(crate) gates: bool,
     pub(super) is_failure: bool,

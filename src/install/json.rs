@@ -14,7 +14,7 @@ const HOOK_TIMEOUT_SECONDS: u32 = 120;
 /// How a host lists its servers.
 #[derive(Clone, Copy)]
 pub(super) struct ServerMap {
-    pub(super) key: &'static str,
+    pub(crate) key: &'static str,
     /// An entry's `type`.
     pub(super) transport: Option<&'static str>,
     /// Whether `command` has the arguments too.
@@ -39,7 +39,7 @@ pub(super) struct HookList {
 
 impl ServerMap {
     /// An entry that is there keeps its arguments and environment.
-    pub(super) fn add(self, text: &str, setup: &Setup) -> Result<String, String> {
+    pub(crate) fn add(self, text: &str, setup: &Setup) -> Result<String, String> {
         edit(text, |top| {
             let server = launcher(object(&object(top, self.key)?, NAME)?);
             let addresses = ["url", "httpUrl", "serverUrl"];
@@ -79,7 +79,7 @@ impl ServerMap {
     }
 
     /// How the host starts this server, unless it does not.
-    pub(super) fn read(self, text: &str) -> Result<Option<Launch>, String> {
+    pub(crate) fn read(self, text: &str) -> Result<Option<Launch>, String> {
         let root = parse(text)?;
         let launch = || {
             let entry = root.object_value()?.object_value(self.key)?;
@@ -110,7 +110,7 @@ impl ServerMap {
 
 impl HookList {
     /// The hooks of an earlier installation are pointed at `program`, which is quoted.
-    pub(super) fn add(self, text: &str, program: &str) -> Result<String, String> {
+    pub(crate) fn add(self, text: &str, program: &str) -> Result<String, String> {
         let host = self.agent.name;
         edit(text, |top| {
             if !self.grouped && top.get("version").is_none() {
@@ -135,7 +135,7 @@ impl HookList {
     }
 
     /// The programs that this host's hooks of ours run.
-    pub(super) fn read(self, text: &str) -> Result<Vec<String>, String> {
+    pub(crate) fn read(self, text: &str) -> Result<Vec<String>, String> {
         let root = parse(text)?;
         let events = root.object_value().and_then(|it| it.object_value("hooks"));
         let lists = self

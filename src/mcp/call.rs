@@ -10,10 +10,10 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::arguments::WaitSeconds;
-use super::errands::Errands;
 use super::jobs::Jobs;
 use super::roots;
-use crate::api::{Api, Whereabouts};
+use super::tasks::Tasks;
+use crate::api::{Api, ScanSelector};
 use crate::auth::WithoutLogin;
 use crate::bundle::Workspace;
 use crate::scan::{self, Phase, Scanner};
@@ -30,17 +30,17 @@ pub(super) struct Shared {
     root: Option<PathBuf>,
     api: OnceCell<Api>,
     pub(super) jobs: Jobs,
-    pub(super) errands: Errands,
+    pub(super) tasks: Tasks,
 }
 
 impl Shared {
-    pub(super) fn new(settings: Result<Settings, ApiError>, root: Option<PathBuf>) -> Self {
+    pub(crate) fn new(settings: Result<Settings, ApiError>, root: Option<PathBuf>) -> Self {
         Self {
             settings,
             root,
             api: OnceCell::new(),
             jobs: Jobs::default(),
-            errands: Errands::default(),
+            tasks: Tasks::default(),
         }
     }
 
@@ -79,7 +79,7 @@ pub(super) struct Call {
 }
 
 impl Call {
-    pub(super) fn new(shared: Arc<Shared>, phase: watch::Sender<Phase>) -> Self {
+    pub(crate) fn new(shared: Arc<Shared>, phase: watch::Sender<Phase>) -> Self {
         Self {
             shared,
             host_roots: Vec::new(),
@@ -116,15 +116,15 @@ impl Call {
     }
 
     /// The scans of this workspace.
-    pub(super) async fn whereabouts(&self) -> Result<Whereabouts, ApiError> {
-        scan::whereabouts(self.shared.settings()?, self.workspace(None)?).await
+    pub(super) async fn selector(&self) -> Result<ScanSelector, ApiError> {
+        scan::selector(self.shared.settings()?, self.workspace(None)?).await
     }
 
     /// Where to look for a finding. One from `goosy_scan_code` needs no workspace.
-    pub(super) async fn finding_in(&self, scan_id: Option<ScanId>) -> Whereabouts {
+    pub(super) async fn finding_in(&self, scan_id: Option<ScanId>) -> ScanSelector {
         match scan_id {
-            Some(scan_id) => Whereabouts::scan(scan_id),
-            None => self.whereabouts().await.unwrap_or_default(),
+            Some(scan_id) => ScanSelector::scan(scan_id),
+            None => self.selector().await.unwrap_or_default(),
         }
     }
 
@@ -143,8 +143,8 @@ impl Call {
         let scan = scanner.wait(scan, Some(self.deadline(wait))).await?;
         let (mut listing, mut triage) = (None, None);
         if scan.state == State::Completed {
-            if let Some(errand) = self.shared.jobs.triage(&scan.scan_id) {
-                let ended = tokio::time::timeout_at(self.deadline(wait), errand).await;
+            if let Some(task) = self.shared.jobs.triage(&scan.scan_id) {
+                let ended = tokio::time::timeout_at(self.deadline(wait), task).await;
                 triage = Some(ended.map_or(ScanTriage::Running, |run| {
                     ScanTriage::Ended(run.map(Box::new))
                 }));

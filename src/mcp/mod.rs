@@ -2,13 +2,15 @@
 
 mod arguments;
 mod call;
-mod errands;
 mod frames;
 mod jobs;
 mod review;
 mod roots;
+mod scanning;
 pub(crate) mod spending;
+mod tasks;
 mod tools;
+mod waiting;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -2,7 +2,7 @@
 
 use goosy_protocol::AdvisoryAnswer;
 
-use super::text::{BOLD, prose};
+use super::style::{BOLD, prose};
 use crate::untrusted::line;
 
 pub(crate) fn advisory(answer: &AdvisoryAnswer) -> String {

@@ -2,7 +2,7 @@
 
 use goosy_protocol::{Event, History, Memory, Recorded, StatusUpdate};
 
-use super::text::BOLD;
+use super::style::BOLD;
 use crate::untrusted::line;
 
 pub(crate) fn all(history: &History) -> String {

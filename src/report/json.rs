@@ -4,11 +4,8 @@ use goosy_protocol::{ApiError, ErrorCode, Estimate, Finding, Outcome, Scan, Stat
 use serde::Serialize;
 
 use super::Report;
-use crate::bundle::Configuration;
+use crate::bundle::{Configuration, JSON_VERSION};
 use crate::untrusted;
-
-/// The version of the report's form, which later scans may read back.
-pub(crate) const JSON_VERSION: u32 = 1;
 
 pub(super) fn report(report: &Report) -> Result<String, ApiError> {
     #[derive(Serialize)]

@@ -1,6 +1,6 @@
 //! A finished scan, written for people and for programs. Nothing here does I/O.
 
-mod advisory;
+pub(crate) mod advisory;
 mod code;
 mod disclosure;
 mod extent;
@@ -10,6 +10,7 @@ mod json;
 mod markdown;
 pub(crate) mod routes;
 mod sarif;
+pub(crate) mod style;
 mod summary;
 pub(crate) mod text;
 pub(crate) mod triage;
@@ -19,12 +20,11 @@ use std::collections::BTreeMap;
 use clap::ValueEnum;
 use goosy_protocol::{ApiError, Estimate, Finding, Gap, RelPath, Rule, Scan, TriageRun};
 
-pub(crate) use advisory::advisory;
-pub(crate) use code::Code;
-pub(crate) use disclosure::{Disclosure, Draft};
-pub(crate) use extent::Extent;
-pub(crate) use json::{JSON_VERSION, failure, to_json};
-
+pub(crate) use self::advisory::advisory;
+pub(crate) use self::code::Code;
+pub(crate) use self::disclosure::{Disclosure, Draft};
+pub(crate) use self::extent::Extent;
+pub(crate) use self::json::{failure, to_json};
 use crate::bundle::Configuration;
 
 /// A completed scan, with all that its report can show.
@@ -112,9 +112,4 @@ fn sentence(finding: &Finding) -> &str {
     } else {
         &finding.message
     }
-}
-
-/// `count` with its noun, which forms its plural with an s.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

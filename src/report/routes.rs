@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use anstyle::Style;
-use goosy_protocol::{Authentication, CheckKind, Route, RoutesPage};
+use goosy_protocol::{Authentication, CheckKind, Route, RoutesPage, counted};
 
-use super::counted;
-use super::text::{BOLD, WARNING};
+use super::style::{BOLD, WARNING};
 use crate::untrusted::line;
 
 const HEADINGS: [&str; 6] = ["METHOD", "ROUTE", "SIGN-IN", "CHECKS", "REACHES", "HANDLER"];

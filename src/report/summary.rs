@@ -1,10 +1,9 @@
 //! A scan's result in sentences, the same in every format.
 
 use goosy_protocol::{
-    Change, DECISIONS_FILE, FailOn, Finding, GateResult, Kind, Scan, Source, Status,
+    Change, DECISIONS_FILE, FailOn, Finding, GateResult, Kind, Scan, Source, Status, counted,
 };
 
-use super::counted;
 use crate::untrusted;
 
 /// What was found. It never reads as clean when there are gaps.

@@ -9,13 +9,9 @@ use goosy_protocol::{
     Explanation, Finding, FindingDetail, Outcome, RelPath, Scan, Severity, StepKind,
 };
 
+use super::style::{BOLD, GOOD, WARNING, prose};
 use super::{Code, Report, summary, triage};
-use crate::untrusted::{block, line};
-
-pub(super) const BOLD: Style = Style::new().bold();
-pub(super) const WARNING: Style = AnsiColor::Yellow.on_default().bold();
-const GOOD: Style = AnsiColor::Green.on_default().bold();
-const PROSE_WIDTH: usize = 88;
+use crate::untrusted::line;
 
 pub(super) fn report(report: &Report) -> String {
     let mut text = String::new();
@@ -127,13 +123,6 @@ pub(crate) fn style(severity: Severity) -> Style {
         Severity::Low | Severity::Info => AnsiColor::BrightCyan,
     };
     colour.on_default().bold()
-}
-
-pub(crate) fn prose(text: &str) -> String {
-    let options = textwrap::Options::new(PROSE_WIDTH)
-        .break_words(false)
-        .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::fill(&block(text), options)
 }
 
 /// A place to underline.

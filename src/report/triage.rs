@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
 
-use goosy_protocol::{Bill, Estimate, ModelList, ModelNote, Triage, TriageRun, Usd};
+use goosy_protocol::{Bill, Estimate, ModelList, ModelNote, Triage, TriageRun, Usd, counted};
 
-use super::counted;
-use super::text::{BOLD, prose};
+use super::style::{BOLD, prose};
 use crate::untrusted::line;
 
 pub(crate) fn models(list: &ModelList) -> String {

@@ -1,13 +1,11 @@
 //! A workspace's scope policy. It is a copy in the user's configuration file, so that nothing in
 //! the workspace can change it, and no MCP tool writes it.
 
-mod policy;
-
 use std::path::Path;
 
 use goosy_protocol::{ApiError, ErrorCode};
 
-pub(crate) use self::policy::{Entry, Policy};
+use crate::config::policy::Policy;
 use crate::config::{self, Config};
 use crate::named_file;
 use crate::settings::Settings;

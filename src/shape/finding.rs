@@ -54,7 +54,7 @@ struct Step<'a> {
 
 impl<'a> Row<'a> {
     /// Keeps at most `steps` steps of the trace, from its two ends.
-    pub(super) fn new(finding: &'a Finding, steps: usize, cutter: &mut Cutter) -> Self {
+    pub(crate) fn new(finding: &'a Finding, steps: usize, cutter: &mut Cutter) -> Self {
         let trace = &finding.trace;
         let tail = trace.len().saturating_sub(steps / 2);
         let kept = |&(index, _): &(usize, &TraceStep)| index < steps.div_ceil(2) || index >= tail;

@@ -2,14 +2,14 @@
 //!
 //! Nothing here does I/O or knows MCP. A [`Reply`] can only be made within the budget.
 
-mod advisory;
+pub(crate) mod advisory;
 mod cursor;
 mod finding;
-mod fix;
+pub(crate) mod fix;
 mod history;
-mod routes;
-mod rules;
-mod scan;
+pub(crate) mod routes;
+pub(crate) mod rules;
+pub(crate) mod scan;
 #[cfg(test)]
 mod tests;
 mod triage;
@@ -20,17 +20,16 @@ use std::borrow::Cow;
 use goosy_protocol::{ApiError, ErrorCode, LoginPrompt, Scope};
 use serde::Serialize;
 
-pub(crate) use advisory::{advisory, package};
-pub(crate) use cursor::{Cursor, FindingsCursor, RoutesCursor, RulesCursor};
-pub(crate) use finding::{detail, explanation};
-pub(crate) use fix::fix;
-pub(crate) use history::status_update;
-pub(crate) use routes::routes;
-pub(crate) use rules::rules;
-pub(crate) use scan::{Listing, page, scan};
-pub(crate) use triage::{ScanTriage, disclosure, estimate, running, verdict};
-pub(crate) use verify::verified;
-
+pub(crate) use self::advisory::{advisory, package};
+pub(crate) use self::cursor::{Cursor, FindingsCursor, RoutesCursor, RulesCursor};
+pub(crate) use self::finding::{detail, explanation};
+pub(crate) use self::fix::fix;
+pub(crate) use self::history::status_update;
+pub(crate) use self::routes::routes;
+pub(crate) use self::rules::rules;
+pub(crate) use self::scan::{Listing, page, scan};
+pub(crate) use self::triage::{ScanTriage, disclosure, estimate, running, verdict};
+pub(crate) use self::verify::verified;
 use crate::untrusted;
 
 /// The most bytes of text in a reply. VS Code moves a longer one to a file.

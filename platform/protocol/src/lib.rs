@@ -10,6 +10,7 @@ mod names;
 
 mod amount;
 mod baseline;
+mod build_id;
 mod dashboard;
 mod dependency;
 mod error;
@@ -30,6 +31,7 @@ mod saved;
 mod scan;
 mod scope;
 mod status;
+mod text;
 mod triage;
 mod verify;
 
@@ -37,6 +39,7 @@ pub use amount::{Fraction, OutOfRange, Usd};
 pub use baseline::{
     ABOUT_THE_CHANGE, BASE_FOLDER, Baseline, Earlier, Entry, Fingerprint, SharedSink,
 };
+pub use build_id::build_id;
 pub use dashboard::{DashboardLink, LinkRequest};
 pub use dependency::{
     Advisory, AdvisoryAnswer, AffectedPackage, Dependency, DependencyCoverage, Rating, RatingBasis,
@@ -73,6 +76,7 @@ pub use scan::{
 };
 pub use scope::Scope;
 pub use status::{Health, WhoAmI};
+pub use text::{counted, shortened};
 pub use triage::{
     Bill, Estimate, LeftOut, ModelChoice, ModelInfo, ModelList, ModelNote, PriceSource, Tokens,
     Triage, TriageOrder, TriageRequest, TriageRun, TriageSubject, Triaged, Verdict,

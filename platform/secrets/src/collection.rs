@@ -4,7 +4,7 @@ use crate::files::{Syntax, Traits};
 use crate::pair::judge::judge;
 use crate::pattern::Pattern;
 use crate::value::{self, Shape};
-use crate::{Hit, arguments, name, rules};
+use crate::{Hit, argument_list, name, rule_ids};
 
 static OPENING: Pattern = Pattern::new(
     r#"(?:[Pp]assword|[Ss]ecret|[Tt]oken|[Kk]ey|PASSWORD|SECRET|TOKEN|KEY)([sS]?)["']? *(?:=>|:?=|:) *(?:array)?[\[{(]"#,
@@ -27,10 +27,10 @@ pub(crate) fn find(text: &str, file: Traits, hits: &mut Vec<Hit>) {
         let Some(role) = name::role(singular) else {
             continue;
         };
-        for mut entry in arguments::split(text, groups.get_match().end()) {
+        for mut entry in argument_list::split(text, groups.get_match().end()) {
             let key = KEY.find(text[entry.clone()].as_bytes());
             entry.start += key.map_or(0, |it| it.end());
-            let Some(range) = arguments::literal(text, entry) else {
+            let Some(range) = argument_list::literal(text, entry) else {
                 continue;
             };
             let written = &text[range.clone()];
@@ -42,7 +42,7 @@ pub(crate) fn find(text: &str, file: Traits, hits: &mut Vec<Hit>) {
                 if is_generated {
                     rule
                 } else {
-                    rules::UNREPORTED
+                    rule_ids::UNREPORTED
                 }
             });
             hits.extend(rule.map(|rule| Hit::new(rule, range)));

@@ -5,7 +5,7 @@ use crate::name::Role;
 use crate::pair::judge::judge;
 use crate::pattern::Pattern;
 use crate::value::{self, Shape};
-use crate::{Hit, rules};
+use crate::{Hit, rule_ids, rules};
 
 static URL: Pattern = Pattern::new(
     r#"://([^\s:/?#@"'`<>\\]{0,128}):([^\s/"'`<>\\]{1,256})@([\w.\-\[\]${}%]{1,255})"#,
@@ -58,9 +58,9 @@ pub(crate) fn find(text: &str, file: Traits, hits: &mut Vec<Hit>) {
         let is_git = text[..groups.get_match().start()].ends_with("git+https")
             || text[path].contains(".git");
         let rule = match is_git {
-            true if file.sample => rules::SAMPLE,
+            true if file.sample => rule_ids::SAMPLE,
             true => rules::URL,
-            false => rules::UNREPORTED,
+            false => rule_ids::UNREPORTED,
         };
         if value::shape(&text[token.clone()]) == Shape::Random {
             hits.push(Hit::new(rule, token));
@@ -94,7 +94,7 @@ pub(crate) fn find(text: &str, file: Traits, hits: &mut Vec<Hit>) {
         let range = groups.get(1).map_or(0..0, |token| token.range());
         if value::shape(&text[range.clone()]) == Shape::Random {
             let rule = if file.sample {
-                rules::SAMPLE
+                rule_ids::SAMPLE
             } else {
                 rules::BEARER
             };
@@ -120,7 +120,7 @@ fn judge_url(user: &str, password: &str, host: &str, file: Traits) -> Option<&'s
         }
         // A generated password for a real host works from a test or a README as well.
         Shape::Random if !reserved && !local => Some(rules::URL),
-        _ if file.sample || reserved => Some(rules::SAMPLE),
+        _ if file.sample || reserved => Some(rule_ids::SAMPLE),
         Shape::Words | Shape::Prose | Shape::Mixed if local => Some(rules::WEAK_PASSWORD),
         _ => Some(rules::URL),
     }

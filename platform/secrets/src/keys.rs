@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use goosy_protocol::{Finding, RelPath};
 
-use crate::arguments::{self, may_be_a_key};
+use crate::argument_list;
+use crate::arguments::may_be_a_key;
 use crate::mask::{self, Mask};
 use crate::pattern::Pattern;
 
@@ -39,7 +40,7 @@ pub fn key_literals<'a>(
     // The last of a chain of calls is the one whose arguments end where the finding does.
     let mut calls = text[start..end]
         .match_indices('(')
-        .map(|(at, _)| arguments::split(text, start + at + 1));
+        .map(|(at, _)| argument_list::split(text, start + at + 1));
     let closes = |last: &Range<usize>| {
         let rest = text.get(last.end..end).unwrap_or_default();
         rest.trim_start_matches([',', ' ', '\t', '\r', '\n']) == ")"
@@ -50,11 +51,11 @@ pub fn key_literals<'a>(
     let is_open = |text: &str, it: &Range<usize>| !ALGORITHM.is_match(text[it.clone()].as_bytes());
     let literals = all
         .iter()
-        .filter_map(|it| arguments::literal(text, it.clone()));
+        .filter_map(|it| argument_list::literal(text, it.clone()));
     let mut found = Vec::from_iter(literals.filter(|it| is_open(text, it)).map(|it| (path, it)));
     let names = Vec::from_iter(
         all.into_iter()
-            .filter_map(|it| arguments::variable(text, it)),
+            .filter_map(|it| argument_list::variable(text, it)),
     );
     let is_shared = |name: &str| {
         let is_member = text[start..end].contains(&format!(".{name}"));
@@ -71,7 +72,7 @@ pub fn key_literals<'a>(
         for (path, text) in Vec::from_iter(files.filter(|_| found.is_empty())) {
             // A lower-case name that another file defines is most likely another variable.
             let names = names.iter().filter(|it| is_near || is_shared(it));
-            let constants = names.flat_map(|name| arguments::constants(text, name));
+            let constants = names.flat_map(|name| argument_list::constants(text, name));
             found.extend(
                 constants
                     .filter(|it| is_open(text, it))

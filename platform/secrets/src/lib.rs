@@ -8,6 +8,7 @@
 //!
 //! This crate is internal to goosy-mcp; its items may change in any release.
 
+mod argument_list;
 mod arguments;
 mod collection;
 mod connection;
@@ -22,8 +23,10 @@ mod pair;
 mod pattern;
 mod position;
 mod private_key;
+mod quote;
 mod regions;
 mod reported;
+mod rule_ids;
 mod rules;
 mod signature;
 mod store;
@@ -37,15 +40,14 @@ use std::ops::Range;
 use goosy_protocol::{RelPath, SecretRecord};
 
 pub use edited::may_add_secret;
+use files::Traits;
 pub use files::is_credential_file;
 pub use keys::{KEY_RULE, key_literals, mask_keys};
 pub use known::Known;
+use mask::Mask;
+use regions::Regions;
 pub use reported::{mask_values, reported_values};
 pub use rules::{confidence, is_known_by_form, rules};
-
-use crate::files::Traits;
-use crate::mask::Mask;
-use crate::regions::Regions;
 
 /// Fewer letters and digits around an interpolation are a prefix or a wildcard, and no secret.
 const SHORTEST_AROUND_CODE: usize = 6;
@@ -89,10 +91,10 @@ pub fn redact<'a>(path: &RelPath, text: &'a str) -> Redacted<'a> {
         Vec::from_iter(pieces.chain(echoes.into_iter().flatten()))
     };
     let (mask, keys) = (Mask::of(cover(false)), Mask::of_keys(cover(true)));
-    let real = hits.iter().filter(|hit| hit.rule != rules::SAMPLE);
-    let real = real.filter(|hit| !file.sample || hit.rule != rules::UNREPORTED);
+    let real = hits.iter().filter(|hit| hit.rule != rule_ids::SAMPLE);
+    let real = real.filter(|hit| !file.sample || hit.rule != rule_ids::UNREPORTED);
     let values = real.flat_map(|hit| hit.values(text)).collect();
-    hits.retain(|hit| hit.rule != rules::UNREPORTED);
+    hits.retain(|hit| hit.rule != rule_ids::UNREPORTED);
     let mut lines = position::Lines::new(text);
     let secrets = first_claims(hits)
         .map(|hit| {
@@ -102,13 +104,13 @@ pub fn redact<'a>(path: &RelPath, text: &'a str) -> Redacted<'a> {
             let record = SecretRecord {
                 rule_id: match hit.rule {
                     rules::WEAK_PASSWORD | rules::SIGNING_KEY if file.throwaway => {
-                        rules::SAMPLE.to_owned()
+                        rule_ids::SAMPLE.to_owned()
                     }
                     // A generated password is more likely that of a shared service.
                     rules::PASSWORD
                         if file.throwaway && !value::is_random(&text[hit.range.clone()]) =>
                     {
-                        rules::SAMPLE.to_owned()
+                        rule_ids::SAMPLE.to_owned()
                     }
                     rule => rule.to_owned(),
                 },
@@ -200,7 +202,7 @@ impl Hit {
         }
         let is_chosen = self.is_chosen() && !value::is_random(&text[self.range.clone()]);
         if is_chosen && regions.is_document(&self.range) {
-            self.rule = rules::SAMPLE;
+            self.rule = rule_ids::SAMPLE;
         }
         let mut whole = std::mem::take(&mut self.pieces);
         whole.extend(whole.is_empty().then(|| self.range.clone()));
@@ -222,7 +224,7 @@ impl Hit {
 
     /// The texts that are this secret wherever else they stand.
     fn values(&self, text: &str) -> impl Iterator<Item = String> {
-        let is_sure = self.rule != rules::UNREPORTED && self.rule != rules::PLACEHOLDER_KEY;
+        let is_sure = self.rule != rule_ids::UNREPORTED && self.rule != rules::PLACEHOLDER_KEY;
         let written = self.pieces.iter().map(|it| &text[it.clone()]);
         let telling = written.filter(move |it| {
             known::is_distinctive(it) && (is_sure || (value::is_mixed(it) && !it.contains(' ')))

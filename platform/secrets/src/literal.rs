@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use crate::quote::is_quote;
+
 /// Longer values are data.
 const LONGEST: usize = 1024;
 
@@ -45,10 +47,6 @@ impl<'a> Quotes<'a> {
         }
         self.open
     }
-}
-
-pub(crate) fn is_quote(byte: u8) -> bool {
-    matches!(byte, b'"' | b'\'' | b'`')
 }
 
 /// The bracket that closes this one.

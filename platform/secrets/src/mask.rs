@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use goosy_protocol::mask::{KEY_MASK, MASK};
 
-use crate::literal;
+use crate::quote;
 
 /// The byte ranges to overwrite: in order, and apart from each other.
 pub(crate) struct Mask {
@@ -91,8 +91,8 @@ pub(crate) fn is_all(mut rest: &str, filler: char) -> bool {
 /// as `\xec` is not: it spells out part of the value.
 fn spared(text: &str) -> usize {
     match *text.as_bytes() {
-        [b'\\', next, ..] if literal::is_quote(next) || b"nrt\\/".contains(&next) => 2,
-        [first, ..] if literal::is_quote(first) || b"\r\n".contains(&first) => 1,
+        [b'\\', next, ..] if quote::is_quote(next) || b"nrt\\/".contains(&next) => 2,
+        [first, ..] if quote::is_quote(first) || b"\r\n".contains(&first) => 1,
         _ => 0,
     }
 }

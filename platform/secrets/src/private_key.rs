@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use crate::files::Traits;
 use crate::pattern::Pattern;
-use crate::{Hit, rules, value};
+use crate::{Hit, rule_ids, rules, value};
 
 static HEADER: Pattern =
     Pattern::new(r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----|Private-Lines: \d");
@@ -25,7 +25,7 @@ pub(crate) fn find(text: &str, file: Traits, hits: &mut Vec<Hit>) {
         from = pieces.last().map_or(header.end(), |last| last.end);
         if !pieces.is_empty() {
             let rule = if file.sample {
-                rules::SAMPLE
+                rule_ids::SAMPLE
             } else {
                 rules::PRIVATE_KEY
             };

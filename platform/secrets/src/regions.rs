@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::files::Format;
-use crate::literal::is_quote;
 use crate::pattern::Pattern;
+use crate::quote::is_quote;
 
 static PHP_HOLE: Pattern = Pattern::new(
     r"\\.|\{\$[^{}\n]*\}|\$\{[^{}\n]*\}|\$[A-Za-z_]\w*(?:\[[^\]\n]*\]|\??->[A-Za-z_]\w*)?",

@@ -11,8 +11,9 @@ use goosy_protocol::mask::holds_mask;
 use regex::Regex;
 
 use crate::files::{Syntax, Traits};
-use crate::literal::{Quotes, is_quote};
+use crate::literal::Quotes;
 use crate::mask::Mask;
+use crate::quote::is_quote;
 use crate::regions::Regions;
 use crate::{Known, value};
 

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use goosy_protocol::{Confidence, Kind, Rule, SecretRecord, Severity};
 use serde::Deserialize;
 
+use crate::rule_ids::SAMPLE;
 use crate::signature::SIGNATURES;
 
 pub(crate) const PRIVATE_KEY: &str = "private-key";
@@ -15,9 +16,6 @@ pub(crate) const WEAK_PASSWORD: &str = "default-password";
 pub(crate) const SIGNING_KEY: &str = "hardcoded-signing-key";
 pub(crate) const PLACEHOLDER_KEY: &str = "placeholder-signing-key";
 pub(crate) const TOKEN: &str = "hardcoded-token";
-/// Stands for no rule: the value is masked, and is no finding.
-pub(crate) const UNREPORTED: &str = "";
-pub(crate) const SAMPLE: &str = "sample-credential";
 
 /// Every rule that [`redact`](crate::redact) can name.
 pub fn rules() -> &'static [Rule] {

@@ -12,8 +12,7 @@ use regex::bytes::Regex;
 use serde::Deserialize;
 
 use crate::files::Traits;
-use crate::name;
-use crate::{Hit, pattern, rules, value};
+use crate::{Hit, name, pattern, rule_ids, value};
 
 /// How much text one attempt may read, which keeps the whole search linear.
 const LONGEST_TOKEN: usize = 16 * 1024;
@@ -104,9 +103,9 @@ pub(crate) fn find(text: &str, file: Traits, hits: &mut Vec<Hit>) {
             && companion.is_none()
             && is_query_value(&text[..range.start]);
         let rule = if is_in_link {
-            rules::UNREPORTED
+            rule_ids::UNREPORTED
         } else if signature.generic && file.sample {
-            rules::SAMPLE
+            rule_ids::SAMPLE
         } else {
             &signature.id
         };

@@ -11,7 +11,7 @@ use crate::name::Role;
 use crate::pair::judge::judge;
 use crate::pattern::Pattern;
 use crate::value::{self, Shape};
-use crate::{Hit, literal, rules, yaml};
+use crate::{Hit, literal, quote, rule_ids, rules, yaml};
 
 static SECRET: Pattern = Pattern::new(r#"(?mR)kind"?: *["']?Secret["']?,? *$"#);
 static ENTRY: Pattern = Pattern::new(r#"(?m)^ +"?([\w.-]+)"?: +"#);
@@ -30,7 +30,7 @@ pub(crate) fn find(text: &str, file: Traits, hits: &mut Vec<Hit>) {
         Format::Key if value::shape(text.trim()) == Shape::Random => {
             let start = text.len() - text.trim_start().len();
             let rule = if file.sample {
-                rules::SAMPLE
+                rule_ids::SAMPLE
             } else {
                 rules::SIGNING_KEY
             };
@@ -74,7 +74,7 @@ fn kubernetes(text: &str, document: Range<usize>, file: Traits, hits: &mut Vec<H
             _ => continue,
         };
         let pieces = yaml::scalar_below(text, at).or_else(|| {
-            let range = match literal::is_quote(*text.as_bytes().get(at)?) {
+            let range = match quote::is_quote(*text.as_bytes().get(at)?) {
                 true => literal::inside(text, at, None),
                 false => literal::rest_of_line(text, at),
             };
@@ -100,12 +100,12 @@ fn kubernetes(text: &str, document: Range<usize>, file: Traits, hits: &mut Vec<H
             let rules = crate::detect(&setting, file)
                 .into_iter()
                 .map(|hit| hit.rule);
-            rules.into_iter().find(|rule| *rule != rules::UNREPORTED)
+            rules.into_iter().find(|rule| *rule != rule_ids::UNREPORTED)
         });
         hits.push(Hit {
             name: Some(name),
             pieces: pieces.clone(),
-            ..Hit::new(rule.unwrap_or(rules::UNREPORTED), first.start..last.end)
+            ..Hit::new(rule.unwrap_or(rule_ids::UNREPORTED), first.start..last.end)
         });
     }
 }

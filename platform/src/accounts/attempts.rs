@@ -5,12 +5,12 @@
 
 use std::time::Duration;
 
+use goosy_protocol::counted;
 use sea_orm::sea_query::{Expr, ExprTrait as _, OnConflict};
 use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter};
 
 use crate::credential::Credential;
 use crate::error::{Error, Result};
-use crate::results::counted;
 use crate::store::tables::attempt::{Column, Entity, Model};
 use crate::store::{Store, now};
 

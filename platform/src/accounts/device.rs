@@ -12,8 +12,8 @@ use super::attempts::{self, Limit};
 use super::logins::{self, Tokens};
 use crate::credential::{Credential, Digest, random_hex};
 use crate::error::{Error, Result};
+use crate::identity::{join_scopes, split_scopes};
 use crate::store::tables::device_grant::{ActiveModel, Column, Entity, Model};
-use crate::store::tokens::{join_scopes, split_scopes};
 use crate::store::{Store, audit, now, seconds};
 
 pub(crate) const LIFETIME: Duration = Duration::from_secs(10 * 60);

@@ -9,7 +9,8 @@ use sea_orm::ConnectionTrait;
 use super::tokens::{self, DAY, Family};
 use crate::credential::Credential;
 use crate::error::Result;
-use crate::store::tokens::{TokenKind, join_scopes, live, mark_used, split_scopes};
+use crate::identity::{join_scopes, split_scopes};
+use crate::store::tokens::{TokenKind, live, mark_used};
 use crate::store::{Store, audit, now};
 
 const ACCESS_LIFETIME: Duration = Duration::from_secs(3600);

@@ -13,3 +13,8 @@ pub(crate) mod passwords;
 pub(crate) mod tokens;
 #[cfg(feature = "server")]
 pub(crate) mod users;
+
+/// Phones capitalise a first letter and add a space after a word.
+pub(crate) fn canonical(name: &str) -> String {
+    name.trim().to_lowercase()
+}

@@ -8,7 +8,7 @@ use secrecy::{ExposeSecret as _, SecretString};
 use tokio::sync::Semaphore;
 
 use super::attempts::{self, Limit};
-use super::users::canonical;
+use super::canonical;
 use crate::error::{Error, Result};
 use crate::store::tables::user;
 use crate::store::{Store, audit, users};

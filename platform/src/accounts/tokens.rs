@@ -11,8 +11,9 @@ use sea_orm::{
 
 use crate::credential::{Credential, Digest, random_hex};
 use crate::error::{Error, Result};
+use crate::identity::join_scopes;
 use crate::store::tables::token::{ActiveModel, Column, Entity, Model};
-use crate::store::tokens::{TokenKind, join_scopes, live};
+use crate::store::tokens::{TokenKind, live};
 use crate::store::{Store, audit, now, seconds};
 
 pub(crate) const DAY: Duration = Duration::from_secs(24 * 3600);

@@ -9,7 +9,7 @@ use sea_orm::{
 use secrecy::SecretString;
 
 use super::oidc::Person;
-use super::passwords;
+use super::{canonical, passwords};
 use crate::error::{Error, Result};
 use crate::store::tables::{device_grant, token, user};
 use crate::store::tokens::TokenKind;
@@ -189,9 +189,4 @@ pub(crate) fn checked_name(name: &str) -> Result<String> {
         )));
     }
     Ok(name)
-}
-
-/// Phones capitalise a first letter and add a space after a word.
-pub(crate) fn canonical(name: &str) -> String {
-    name.trim().to_lowercase()
 }

@@ -7,9 +7,9 @@ use goosy_advisories::Ecosystem;
 
 use super::output::print;
 use super::serve::Outbound;
-use crate::data_dir::DataDir;
 use crate::dependencies::index::{Listing, SYNCED};
 use crate::error::{Error, Result};
+use crate::store::data_dir::DataDir;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {

@@ -6,7 +6,7 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Qu
 use serde::Serialize;
 
 use super::output::Format;
-use crate::accounts::users::canonical;
+use crate::accounts::canonical;
 use crate::error::Result;
 use crate::store::tables::audit_entry::{Column, Entity, Model};
 use crate::store::{Store, now, seconds, time};

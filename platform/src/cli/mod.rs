@@ -16,6 +16,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory as _, FromArgMatches as _, Parser, Subcommand, ValueEnum};
 use etcetera::BaseStrategy as _;
+use goosy_protocol::counted;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt as _;
@@ -24,7 +25,6 @@ use tracing_subscriber::util::SubscriberInitExt as _;
 use crate::config::Deployment;
 use crate::error::{Error, Result};
 use crate::outbound::Network;
-use crate::results::counted;
 use crate::store::backup::{self, Written};
 use crate::store::{Location, Store};
 

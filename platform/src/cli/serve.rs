@@ -9,11 +9,12 @@ use tokio::net::TcpListener;
 
 use super::limits;
 use crate::accounts::users;
-use crate::config::{Advisories, Config, EngineCommand, EngineLimits};
+use crate::app::config::Config;
+use crate::config::VerifySettings;
+use crate::config::{Advisories, EngineCommand, EngineLimits};
 use crate::error::{Error, Result};
 use crate::outbound::Network;
 use crate::platform::Platform;
-use crate::verify::VerifySettings;
 use crate::{ModelSettings, Semgrep};
 
 #[derive(clap::Args)]

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::output::{Format, print};
 use crate::accounts::{tokens, users};
 use crate::error::{Error, Result};
-use crate::store::tokens::{join_scopes, split_scopes};
+use crate::identity::{join_scopes, split_scopes};
 use crate::store::{self, Store};
 
 #[derive(clap::Subcommand)]

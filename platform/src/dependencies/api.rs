@@ -11,16 +11,15 @@ use axum::http::header::CONTENT_TYPE;
 use axum::http::{Request, Response, StatusCode};
 use futures_util::{StreamExt as _, TryStreamExt as _, stream};
 use goosy_advisories::{Record, Release, tells_of_malware};
-use goosy_protocol::ErrorCode;
+use goosy_protocol::{ErrorCode, counted};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::source::{REMEDY, Verdicts};
+use super::{REMEDY, Verdicts};
 use crate::error::{Error, Result};
 use crate::outbound::Http;
-use crate::results::counted;
 use crate::store::osv::Cache;
 use crate::store::{Store, now};
 
@@ -60,7 +59,7 @@ struct Page {
 }
 
 impl<'a> Api<'a> {
-    pub(super) fn new(http: &'a Http, url: &'a str, store: &'a Store, team_id: i64) -> Self {
+    pub(crate) fn new(http: &'a Http, url: &'a str, store: &'a Store, team_id: i64) -> Self {
         let base = url.trim_end_matches('/').trim_end_matches("/v1");
         Self {
             http,

@@ -45,7 +45,7 @@ impl Version {
 }
 
 impl Catalogue {
-    pub(super) fn new(config: &Advisories) -> Self {
+    pub(crate) fn new(config: &Advisories) -> Self {
         let url = config
             .package_url
             .as_deref()
@@ -73,7 +73,7 @@ impl Catalogue {
             Ecosystem::Packagist => return Err("deps.dev does not cover Packagist".to_owned()),
         };
         let client =
-            async || (self.network).patient_client("deps.dev", &self.base, Some(REQUEST_TIME));
+            async || (self.network).client_with_timeout("deps.dev", &self.base, Some(REQUEST_TIME));
         let http = self
             .http
             .get_or_try_init(client)

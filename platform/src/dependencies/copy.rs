@@ -6,14 +6,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use goosy_advisories::{Record, Release};
+use goosy_protocol::counted;
 use sea_orm::sqlx::sqlite::SqliteConnectOptions;
 use sea_orm::sqlx::{ConnectOptions as _, SqliteConnection, query_scalar};
 use serde::{Deserialize, Serialize};
 use tokio::task::spawn_blocking;
 
-use super::source::Verdicts;
+use super::Verdicts;
 use crate::error::{Error, Result};
-use crate::results::counted;
 
 /// Of the tables, and of the JSON in them.
 pub(super) const VERSION: u32 = 1;

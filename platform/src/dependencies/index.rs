@@ -17,8 +17,8 @@ use tokio::task::spawn_blocking;
 use walkdir::WalkDir;
 
 use super::copy::{Contents, LocalCopy, VERSION};
-use crate::data_dir::DataDir;
 use crate::error::{Error, Result};
+use crate::store::data_dir::DataDir;
 
 /// The name of the copy that `advisories sync` makes.
 pub(crate) const SYNCED: &str = "synced";

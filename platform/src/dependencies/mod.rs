@@ -10,21 +10,23 @@ mod source;
 mod upgrade;
 pub(crate) mod words;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use goosy_advisories::{
-    Ecosystem, Inventory, Package, Privacy, Release, Selection, Vulnerability, vulnerabilities,
+    Ecosystem, Inventory, Package, Privacy, Record, Release, Selection, Vulnerability,
+    vulnerabilities,
 };
-use goosy_protocol::{DependencyCoverage, Entry, FileEntry, Gap, Kind, Manifest, RelPath, Target};
-pub(crate) use package::check_package;
-pub(crate) use source::Sources;
+use goosy_protocol::{
+    DependencyCoverage, Entry, FileEntry, Gap, Kind, Manifest, RelPath, Target, counted,
+};
 use tokio::task::spawn_blocking;
-pub(crate) use upgrade::fix;
 
+pub(crate) use self::package::check_package;
+pub(crate) use self::source::Sources;
+pub(crate) use self::upgrade::fix;
 use crate::error::Result;
-use crate::platform::App;
-use crate::results::counted;
-use crate::trace;
+use crate::store::blobs;
 
 const MAX_UNRESOLVED: usize = 1000;
 
@@ -75,13 +77,13 @@ pub(crate) fn wanted<'m>(manifest: &Manifest, files: &'m [FileEntry]) -> Vec<&'m
 }
 
 /// Fails only with the store. Advisories that cannot be had make gaps.
-pub(crate) async fn audit(app: &App, team_id: i64, manifest: &Manifest) -> Result<Audit> {
-    let mut inventory = read(load(app, team_id, manifest).await?, manifest).await?;
+pub(crate) async fn audit(sources: &Sources, team_id: i64, manifest: &Manifest) -> Result<Audit> {
+    let mut inventory = read(load(sources, team_id, manifest).await?, manifest).await?;
     let mut audit = narrow(&mut inventory, manifest);
     if inventory.packages.is_empty() && inventory.ranges.is_empty() {
         return Ok(audit);
     }
-    let mut source = app.advisories.open(&app.store, team_id).await;
+    let mut source = sources.open(team_id).await;
     let is_kept = |it: &mut Package| it.privacy != Privacy::Public && !source.is_local();
     let private = Vec::from_iter(inventory.packages.extract_if(.., is_kept));
     // Most of these are likely to be public, so to pass them over would be falsely clean.
@@ -149,9 +151,9 @@ pub(crate) async fn audit(app: &App, team_id: i64, manifest: &Manifest) -> Resul
     Ok(audit)
 }
 
-async fn load(app: &App, team_id: i64, manifest: &Manifest) -> Result<Texts> {
+async fn load(sources: &Sources, team_id: i64, manifest: &Manifest) -> Result<Texts> {
     let files = wanted(manifest, &manifest.files);
-    trace::texts(&app.store, team_id, files).await
+    blobs::load_all(&sources.store, team_id, files).await
 }
 
 /// The whole workspace's packages.
@@ -229,3 +231,9 @@ fn narrow(inventory: &mut Inventory, manifest: &Manifest) -> Audit {
     }
     audit
 }
+
+pub(super) const REMEDY: &str = "for a local copy, run `goosy-platform advisories sync` or set \
+    GOOSY_ADVISORY_DIR; `--kinds code,secret` leaves dependencies out";
+
+/// The records that affect each release. A release that is missing has no verdict.
+pub(crate) type Verdicts = HashMap<Release, Vec<Arc<Record>>>;

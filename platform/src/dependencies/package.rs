@@ -5,13 +5,12 @@ use std::time::SystemTime;
 
 use goosy_advisories::{Ecosystem, Release, Vulnerability, popular_lookalike, vulnerabilities};
 use goosy_protocol::PackageVerdict::{self, Malicious, NotFound, Suspicious, Unknown, Vulnerable};
-use goosy_protocol::{PackageAdvisory, PackageAnswer, PackageQuery, Severity};
+use goosy_protocol::{PackageAdvisory, PackageAnswer, PackageQuery, Severity, counted};
 
+use super::Sources;
 use super::catalogue::Version;
 use super::source::Source;
 use crate::error::{Error, Result};
-use crate::platform::App;
-use crate::results::counted;
 
 const MAX_CHARS: usize = 300;
 /// A package is new for so many days.
@@ -21,12 +20,12 @@ const ESTABLISHED_DAYS: u64 = 365;
 const ESTABLISHED_VERSIONS: usize = 10;
 
 pub(crate) async fn check_package(
-    app: &App,
+    sources: &Sources,
     team_id: i64,
     query: &PackageQuery,
 ) -> Result<PackageAnswer> {
     let (package, wanted) = parse(query)?;
-    let listed = app.advisories.catalogue.versions(&package).await;
+    let listed = sources.catalogue.versions(&package).await;
     let versions = listed.as_deref().unwrap_or_default();
     let latest = versions
         .iter()
@@ -42,7 +41,7 @@ pub(crate) async fn check_package(
         reasons: Vec::new(),
         flaws: Vec::new(),
         is_missing: listed.as_ref().is_ok_and(Vec::is_empty),
-        on_doubt: match first.map(days_since) {
+        if_suspect: match first.map(days_since) {
             _ if listed.is_err() => Unknown,
             Some(ESTABLISHED_DAYS..) if versions.len() >= ESTABLISHED_VERSIONS => {
                 PackageVerdict::Ok
@@ -57,11 +56,11 @@ pub(crate) async fn check_package(
             format!("Whether it exists, and since when, could not be asked: {why}."),
         ),
     }
-    let mut source = app.advisories.open(&app.store, team_id).await;
+    let mut source = sources.open(team_id).await;
     case.weigh_advisories(&mut source, release.as_ref()).await?;
     if let Some(popular) = popular_lookalike(package.ecosystem, &package.name) {
         case.note(
-            case.on_doubt,
+            case.if_suspect,
             format!("Its name is one slip from the popular {popular}."),
         );
     }
@@ -134,7 +133,7 @@ struct Case<'a> {
     flaws: Vec<Vulnerability>,
     is_missing: bool,
     /// What a name or a past that raises a doubt makes of it.
-    on_doubt: PackageVerdict,
+    if_suspect: PackageVerdict,
 }
 
 impl Case<'_> {
@@ -229,7 +228,7 @@ impl Case<'_> {
             .filter(|_| !flaws.iter().any(Vulnerability::is_malware))
         {
             self.note(
-                self.on_doubt,
+                self.if_suspect,
                 format!("{} reports some of its versions as malicious.", other.id),
             );
         }

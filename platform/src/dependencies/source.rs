@@ -2,8 +2,7 @@
 //!
 //! Whoever keeps a local copy may do so to keep names private, so the API never fills in for one.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
 use goosy_advisories::{Ecosystem, Record, Release, canonical_id, describe};
 use goosy_protocol::{AdvisoryAnswer, ErrorCode};
@@ -12,7 +11,7 @@ use tokio::sync::{Mutex, OnceCell};
 use super::api::{Api, REQUEST_TIME};
 use super::catalogue::Catalogue;
 use super::copy::LocalCopy;
-use super::index;
+use super::{REMEDY, Verdicts, index};
 use crate::config::Advisories;
 use crate::error::{Error, Result};
 use crate::outbound::Http;
@@ -21,15 +20,11 @@ use crate::store::Store;
 const MAX_ID_BYTES: usize = 100;
 /// How many of an advisory's aliases are read with it.
 const MAX_ALIASES: usize = 8;
-pub(super) const REMEDY: &str = "for a local copy, run `goosy-platform advisories sync` or set \
-    GOOSY_ADVISORY_DIR; `--kinds code,secret` leaves dependencies out";
-
-/// The records that affect each release. A release that is missing has no verdict.
-pub(crate) type Verdicts = HashMap<Release, Vec<Arc<Record>>>;
 
 /// What a platform keeps between its uses of a [`Source`].
 pub(crate) struct Sources {
     config: Advisories,
+    pub(crate) store: Store,
     /// Made on first use, since loading the system's roots is slow.
     http: OnceCell<Http>,
     pub(super) catalogue: Catalogue,
@@ -44,16 +39,18 @@ pub(crate) enum Source<'a> {
 }
 
 impl Sources {
-    pub(crate) fn new(config: Advisories) -> Self {
+    pub(crate) fn new(config: Advisories, store: Store) -> Self {
         Self {
             catalogue: Catalogue::new(&config),
             config,
+            store,
             http: OnceCell::new(),
             indexing: Mutex::new(()),
         }
     }
 
-    pub(crate) async fn open<'a>(&'a self, store: &'a Store, team_id: i64) -> Source<'a> {
+    pub(crate) async fn open(&self, team_id: i64) -> Source<'_> {
+        let store = &self.store;
         let source = async {
             let synced = store.dir.advisories(index::SYNCED);
             if let Some(folder) = &self.config.folder {
@@ -67,7 +64,7 @@ impl Sources {
                 let (network, url) = (&self.config.network, self.config.osv_url.as_deref());
                 let url = url.unwrap_or("https://api.osv.dev");
                 let http = self.http.get_or_try_init(async || {
-                    network.patient_client("the OSV API", url, Some(REQUEST_TIME))
+                    network.client_with_timeout("the OSV API", url, Some(REQUEST_TIME))
                 });
                 let http = http
                     .await

@@ -5,30 +5,26 @@ use std::collections::BTreeSet;
 use goosy_advisories::{
     Inventory, Package, Release, Upgrade, Vulnerability, next_candidate, vulnerabilities,
 };
-use goosy_protocol::{
-    Dependency, Edit, ErrorCode, Fix, FixRequest, Manifest, fix, mask::holds_mask,
-};
+use goosy_protocol::mask::holds_mask;
+use goosy_protocol::{Dependency, Edit, ErrorCode, Fix, FixRequest, Manifest, counted, fix};
 
 use super::source::Source;
-use super::{Texts, load, read};
-use crate::error::{Error, Result};
-use crate::fix::stale;
-use crate::platform::App;
-use crate::results::counted;
+use super::{Sources, Texts, load, read};
+use crate::error::{Error, Result, stale};
 
 /// Each step passes at least one advisory, unless their records contradict each other.
 const MAX_STEPS: usize = 50;
 
 /// Fills in `answer`, which names the finding and its file.
 pub(crate) async fn fix(
-    app: &App,
+    sources: &Sources,
     team_id: i64,
     manifest: &Manifest,
     dependency: &Dependency,
     request: FixRequest,
     mut answer: Fix,
 ) -> Result<Fix> {
-    let (mut texts, path) = (load(app, team_id, manifest).await?, answer.path.clone());
+    let (mut texts, path) = (load(sources, team_id, manifest).await?, answer.path.clone());
     let text = texts.entry(path.clone()).or_default();
     if let Some(current) = request.text {
         *text = goosy_secrets::redact(&path, &current).text.into_owned();
@@ -56,7 +52,7 @@ pub(crate) async fn fix(
     let package = before.packages.iter().find(is_it);
     let package = package.ok_or_else(|| stale("that version is no longer installed"))?;
 
-    let mut source = app.advisories.open(&app.store, team_id).await;
+    let mut source = sources.open(team_id).await;
     let present = flaws(&mut source, &package.release).await?;
     let (mut target, mut left) = (package.release.clone(), present.clone());
     for _ in 0..MAX_STEPS {

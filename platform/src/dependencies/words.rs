@@ -91,7 +91,7 @@ pub(crate) fn standing(dependency: &Dependency) -> String {
         Some(false) => {
             "The scanned code does not import the package, though another package or a tool may."
         }
-        None => "Whether the code imports the package was not examined.",
+        None => "Whether the code imports the package was not analysed.",
     };
     format!(
         "{usage} The match is by version alone, and does not show that the flawed code is ever run. `goosy-mcp explain {}` or the tool goosy_explain_advisory gives the advisory itself.",

@@ -10,7 +10,7 @@ use super::sign_in;
 use super::visitor::{Member, Posted, Visitor};
 use crate::accounts::device::{self, UserCode};
 use crate::error::Error;
-use crate::store::tokens::split_scopes;
+use crate::identity::split_scopes;
 
 #[derive(Template)]
 #[template(path = "device_code.html")]

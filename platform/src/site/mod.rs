@@ -6,6 +6,7 @@
 mod dashboard;
 #[cfg(feature = "server")]
 mod device;
+mod error;
 #[cfg(feature = "server")]
 mod oauth;
 mod page;
@@ -57,3 +58,5 @@ impl Site {
         self.public_url.scheme() == "https"
     }
 }
+
+const HOME: &str = "/projects";

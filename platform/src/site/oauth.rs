@@ -16,7 +16,7 @@ use crate::accounts::attempts::{self, Limit};
 use crate::accounts::device::{self, Poll};
 use crate::accounts::logins::{self, Refresh, Tokens};
 use crate::error::Error;
-use crate::store::tokens::split_scopes;
+use crate::identity::split_scopes;
 
 const CLIENT_ID: &str = "goosy-mcp";
 const DEVICE_GRANT: &str = "urn:ietf:params:oauth:grant-type:device_code";

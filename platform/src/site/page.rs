@@ -1,6 +1,7 @@
 //! What all pages share: their frame, their headers, their assets and the way they fail.
 
 use askama::Template;
+use axum::Router;
 use axum::extract::State;
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, RETRY_AFTER,
@@ -9,10 +10,10 @@ use axum::http::header::{
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{MethodRouter, get};
-use axum::{Extension, Router};
 use goosy_protocol::{ErrorCode, Scope};
 
 use super::Shared;
+use super::error::{PageError, Unsaved};
 use super::visitor::{Member, Visitor};
 use crate::error::Error;
 
@@ -22,7 +23,7 @@ pub(super) const STYLE: &str = "text/css; charset=utf-8";
 pub(super) const SCRIPT: &str = "text/javascript; charset=utf-8";
 const ASSET_CACHE: &str = "max-age=600";
 
-pub(super) type Page = Result<Response, Trouble>;
+pub(super) type Page = Result<Response, PageError>;
 
 /// What `layout.html` needs.
 pub(super) struct Frame<'a> {
@@ -36,13 +37,6 @@ pub(super) struct Frame<'a> {
     status: StatusCode,
 }
 
-/// A failure that [`finish`] shows as a page of its own.
-pub(super) struct Trouble(Error, Unsaved);
-
-/// What was typed in a form that failed.
-#[derive(Clone)]
-struct Unsaved(Option<String>);
-
 /// A page that says one thing.
 #[derive(Template)]
 #[template(path = "notice.html")]
@@ -50,7 +44,7 @@ pub(super) struct Notice<'a> {
     pub(super) frame: &'a Frame<'a>,
     pub(super) is_good: bool,
     pub(super) title: &'a str,
-    pub(super) text: &'a str,
+    pub(crate) text: &'a str,
 }
 
 /// A scope, as a person is told of it.
@@ -125,25 +119,6 @@ impl Error {
     }
 }
 
-impl From<Error> for Trouble {
-    fn from(error: Error) -> Self {
-        Self(error, Unsaved(None))
-    }
-}
-
-impl Trouble {
-    /// Its page also shows what was `typed`, so that it is not lost.
-    pub(super) fn keeping(self, typed: Option<String>) -> Self {
-        Self(self.0, Unsaved(typed))
-    }
-}
-
-impl IntoResponse for Trouble {
-    fn into_response(self) -> Response {
-        (Extension(self.1), Extension(self.0.0)).into_response()
-    }
-}
-
 pub(super) async fn finish(
     State(Shared { site, .. }): State<Shared>,
     mut response: Response,
@@ -169,7 +144,7 @@ pub(super) async fn finish(
         };
         response = frame
             .show(notice)
-            .map_err(|Trouble(error, _)| error)
+            .map_err(|PageError(error, _)| error)
             .into_response();
         (response.headers_mut())
             .extend(wait.map(|seconds| (RETRY_AFTER, HeaderValue::from(seconds))));

@@ -8,7 +8,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::{Shared, Site, dashboard, device, oauth, page, sign_in, tokens};
-use crate::platform::App;
+use crate::app::App;
 
 impl Site {
     /// Every route of a served platform.
@@ -41,6 +41,6 @@ impl Site {
             .routes(routes!(oauth::revoke))
             .routes(routes!(dashboard::link::create))
             .layer(Extension(app.clone()));
-        crate::routes::router(app, routes.with_state(shared))
+        crate::api::router(app, routes.with_state(shared))
     }
 }

@@ -172,7 +172,7 @@ fn local(next: &str) -> &str {
         {
             next
         }
-        _ => super::dashboard::HOME,
+        _ => super::HOME,
     }
 }
 

@@ -54,7 +54,7 @@ pub(super) struct Revocation {
 }
 
 pub(super) async fn home(visitor: Visitor) -> Redirect {
-    visitor.redirect(super::dashboard::HOME)
+    visitor.redirect(super::HOME)
 }
 
 pub(super) async fn show(visitor: Visitor) -> Page {

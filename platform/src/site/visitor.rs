@@ -16,13 +16,13 @@ use sea_orm::DatabaseTransaction;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::page::Trouble;
+use super::error::PageError;
 use super::{Shared, Site};
 use crate::accounts::tokens::{self, Family};
-use crate::caller::Identity;
 use crate::credential::{Credential, random_hex};
 use crate::error::{Error, Result};
-use crate::store::tokens::{TokenKind, live, split_scopes};
+use crate::identity::{Identity, split_scopes};
+use crate::store::tokens::{TokenKind, live};
 use crate::store::{audit, seconds, users};
 
 const SESSION: &str = "goosy_session";
@@ -47,7 +47,7 @@ pub(super) struct Visitor {
 
 #[derive(Clone)]
 pub(super) struct Member {
-    pub(super) id: i64,
+    pub(crate) id: i64,
     pub(super) name: String,
     pub(super) team: String,
     pub(super) identity: Identity,
@@ -94,7 +94,7 @@ impl Visitor {
     }
 
     /// Starts a session of `family`, in place of any that the browser has.
-    pub(super) async fn admit(
+    pub(crate) async fn admit(
         &self,
         family: &Family,
         kind: TokenKind,
@@ -135,9 +135,9 @@ impl Visitor {
 }
 
 impl FromRequestParts<Shared> for Visitor {
-    type Rejection = Trouble;
+    type Rejection = PageError;
 
-    async fn from_request_parts(parts: &mut Parts, shared: &Shared) -> Result<Self, Trouble> {
+    async fn from_request_parts(parts: &mut Parts, shared: &Shared) -> Result<Self, PageError> {
         let sent = shared.site.cookie(&parts.headers, SESSION);
         let is_new = sent.is_none();
         let cookie = Credential::from(sent.unwrap_or_else(random_hex::<32>));
@@ -175,9 +175,9 @@ impl FromRequestParts<Shared> for Visitor {
 }
 
 impl<T: DeserializeOwned> FromRequest<Shared> for Posted<T> {
-    type Rejection = Trouble;
+    type Rejection = PageError;
 
-    async fn from_request(request: Request, shared: &Shared) -> Result<Self, Trouble> {
+    async fn from_request(request: Request, shared: &Shared) -> Result<Self, PageError> {
         #[derive(Deserialize)]
         struct Guard {
             csrf: String,
@@ -198,7 +198,7 @@ impl<T: DeserializeOwned> FromRequest<Shared> for Posted<T> {
             .ok()
             .filter(|_| is_ours);
         visitor.typed = typed.map(|it| it.reason).filter(|it| !it.trim().is_empty());
-        let refuse = |error: Error| Trouble::from(error).keeping(visitor.typed.clone());
+        let refuse = |error: Error| PageError::from(error).keeping(visitor.typed.clone());
         let guard = serde_html_form::from_bytes::<Guard>(&body);
         if !(is_ours && guard.is_ok_and(|guard| visitor.cookie.derives(CSRF, &guard.csrf))) {
             let base = shared.site.base();

@@ -17,11 +17,8 @@ use sea_orm::{
 use super::bucket::{self, Objects};
 use super::tables::blob::{ActiveModel, Column, Entity, Model};
 use super::tables::team;
-use super::{BATCH, Lock, Store, mark, now, seconds};
-use crate::error::Result;
-
-/// Texts by their BLAKE3 hash.
-pub(crate) type Texts = HashMap<String, String>;
+use super::{BATCH, Lock, Store, Texts, mark, now, seconds};
+use crate::error::{Error, Result};
 
 /// The new texts of the latest upload that this process is to scan itself, with their team. They
 /// spare reading back what was just written.
@@ -29,7 +26,7 @@ pub(crate) type Texts = HashMap<String, String>;
 pub(crate) struct Fresh(Arc<Mutex<(i64, Texts)>>);
 
 impl Fresh {
-    pub(super) fn put(&self, team_id: i64, texts: Texts) {
+    pub(crate) fn put(&self, team_id: i64, texts: Texts) {
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) = (team_id, texts);
     }
 
@@ -55,7 +52,7 @@ pub(crate) async fn lacking(
 }
 
 /// The sizes of those `hashes` that the team has, which are safe from pruning for half of `grace`.
-pub(super) async fn hold(
+pub(crate) async fn hold(
     db: &impl ConnectionTrait,
     team_id: i64,
     hashes: &BTreeSet<&str>,
@@ -101,7 +98,7 @@ fn sizes(held: Vec<(String, i64, i64)>) -> HashMap<String, u64> {
 
 /// Adds texts that the team lacks. Those that `objects` has are in the bucket already. `txn` holds
 /// the lock on the team's uploads.
-pub(super) async fn insert(
+pub(crate) async fn insert(
     txn: &DatabaseTransaction,
     team_id: i64,
     texts: &Texts,
@@ -208,7 +205,7 @@ async fn forget(store: Store, team_id: i64, lost: Vec<Model>) {
 }
 
 /// Deletes those of `hashes` that meet `condition`. `txn` holds the lock on the team's uploads.
-pub(super) async fn remove(
+pub(crate) async fn remove(
     txn: &DatabaseTransaction,
     team_id: i64,
     hashes: &[String],
@@ -276,4 +273,19 @@ async fn count(txn: &DatabaseTransaction, team_id: i64, bytes: i64) -> Result<()
         update.filter(Id.eq(team_id)).exec(txn).await?;
     }
     Ok(())
+}
+
+/// The texts of `files`, all of which a scan stored.
+pub(crate) async fn load_all(
+    store: &Store,
+    team_id: i64,
+    files: Vec<&FileEntry>,
+) -> Result<BTreeMap<RelPath, String>> {
+    let count = files.len();
+    let code = load_files(store, team_id, files).await?;
+    (code.len() == count).then_some(code).ok_or_else(lost)
+}
+
+pub(crate) fn lost() -> Error {
+    Error::internal("the store lost some files; scan again")
 }

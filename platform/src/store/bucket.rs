@@ -13,9 +13,8 @@ use futures_util::{StreamExt as _, TryFutureExt as _, TryStreamExt as _, stream}
 use sea_orm::ActiveValue::Set;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect};
 
-use super::blobs::Texts;
 use super::tables::stray::{ActiveModel, Column, Entity};
-use super::{BATCH, Store, now, seconds};
+use super::{BATCH, Store, Texts, now, seconds};
 use crate::credential::random_hex;
 use crate::error::{Error, Result};
 
@@ -27,7 +26,7 @@ const UPLOAD_GRACE: Duration = Duration::from_secs(6 * 3600);
 /// The names of objects, by the hash of their text.
 pub(crate) type Objects = HashMap<String, String>;
 
-pub(super) trait Bucket: Debug + Send + Sync {
+pub(crate) trait Bucket: Debug + Send + Sync {
     /// What the names of new objects start with.
     fn prefix(&self) -> &str;
     fn put(&self, name: String, data: Vec<u8>) -> BoxFuture<'_, Result<()>>;
@@ -36,7 +35,7 @@ pub(super) trait Bucket: Debug + Send + Sync {
 }
 
 /// Writes texts to the bucket, if there is one. They are strays until they are [`adopt`]ed.
-pub(super) async fn put(store: &Store, team_id: i64, texts: &[(&str, &str)]) -> Result<Objects> {
+pub(crate) async fn put(store: &Store, team_id: i64, texts: &[(&str, &str)]) -> Result<Objects> {
     let Some(bucket) = &store.bucket else {
         return Ok(Objects::new());
     };

@@ -26,7 +26,7 @@ use crate::error::Result;
 const STORED_FROM: usize = 500;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Catalog {
+pub(crate) struct Catalog {
     classes: Coded<Class>,
     paths: Coded<String>,
     /// Each finding's line and symbol. Only a search reads them, and an older catalog has none.
@@ -36,13 +36,13 @@ pub(super) struct Catalog {
 
 /// What many findings have in common.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) struct Class {
-    pub(super) kind: Kind,
-    pub(super) rule_id: String,
-    pub(super) severity: Severity,
-    pub(super) change: Change,
-    pub(super) status: Status,
-    pub(super) verdict: Option<Verdict>,
+pub(crate) struct Class {
+    pub(crate) kind: Kind,
+    pub(crate) rule_id: String,
+    pub(crate) severity: Severity,
+    pub(crate) change: Change,
+    pub(crate) status: Status,
+    pub(crate) verdict: Option<Verdict>,
     /// What a search finds it by: its title and CWEs, and a dependency's package and advisory.
     pub(super) names: Vec<String>,
 }
@@ -55,7 +55,7 @@ struct Coded<T> {
 }
 
 impl Catalog {
-    pub(super) async fn load(db: &impl ConnectionTrait, scan_id: i64) -> Result<Self> {
+    pub(crate) async fn load(db: &impl ConnectionTrait, scan_id: i64) -> Result<Self> {
         match Self::stored(db, scan_id).await? {
             Some(catalog) => Ok(catalog),
             None => Self::of_rows(db, scan_id).await,
@@ -75,7 +75,7 @@ impl Catalog {
         Ok(Self::of(&findings.collect::<Result<Vec<_>>>()?))
     }
 
-    pub(super) fn of(findings: &[Finding]) -> Self {
+    pub(crate) fn of(findings: &[Finding]) -> Self {
         Self {
             classes: Coded::of(findings.iter().map(|finding| Class {
                 kind: finding.kind,
@@ -91,29 +91,29 @@ impl Catalog {
         }
     }
 
-    pub(super) fn line(&self, position: usize) -> Option<u32> {
+    pub(crate) fn line(&self, position: usize) -> Option<u32> {
         Some(self.spots.get(position)?.0)
     }
 
-    pub(super) fn symbol(&self, position: usize) -> Option<&str> {
+    pub(crate) fn symbol(&self, position: usize) -> Option<&str> {
         self.spots.get(position)?.1.as_deref()
     }
 
-    pub(super) fn positions(&self) -> Range<usize> {
+    pub(crate) fn positions(&self) -> Range<usize> {
         0..self.classes.codes.len()
     }
 
-    pub(super) fn class(&self, position: usize) -> &Class {
+    pub(crate) fn class(&self, position: usize) -> &Class {
         &self.classes.values[self.classes.codes[position] as usize]
     }
 
     /// Says of a position whether its class passes `test`.
-    pub(super) fn by_class(&self, test: impl Fn(&Class) -> bool) -> impl Fn(usize) -> bool {
+    pub(crate) fn by_class(&self, test: impl Fn(&Class) -> bool) -> impl Fn(usize) -> bool {
         self.classes.passing(test)
     }
 
     /// Says of a position whether its path passes `test`.
-    pub(super) fn by_path(&self, test: impl Fn(&str) -> bool) -> impl Fn(usize) -> bool {
+    pub(crate) fn by_path(&self, test: impl Fn(&str) -> bool) -> impl Fn(usize) -> bool {
         self.paths.passing(move |path| test(path))
     }
 
@@ -169,7 +169,7 @@ impl Catalog {
 }
 
 /// For the transaction that stores a scan's `findings`, or puts them in a new order.
-pub(super) async fn keep(
+pub(crate) async fn keep(
     txn: &DatabaseTransaction,
     scan_id: i64,
     findings: &[Finding],
@@ -182,7 +182,7 @@ pub(super) async fn keep(
 
 /// The one way to change the status or verdict of stored findings, since catalogs must follow.
 /// Gives the scans that `updates` changed. `txn` holds the lock on their project.
-pub(super) async fn revise(
+pub(crate) async fn revise(
     txn: &DatabaseTransaction,
     updates: Vec<UpdateMany<finding::Entity>>,
 ) -> Result<Vec<i64>> {

@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use super::tables::charge::{ActiveModel, Column, Entity};
 use super::tables::model_answer;
 use super::{Lock, Store, now, seconds};
-use crate::caller::Identity;
 use crate::error::Result;
+use crate::identity::Identity;
 
 const DAY: i64 = 24 * 3600;
 const ANSWER_SECONDS: i64 = 90 * DAY;

@@ -13,17 +13,16 @@ use apalis_core::task::status::Status;
 use apalis_core::worker::context::WorkerContext;
 use apalis_postgres::queries::{self, ResultPayload};
 use apalis_postgres::{PgListener, PgPool, PgTaskId};
+use sea_orm::ConnectionTrait;
 use sea_orm::sea_query::Expr;
-use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, Statement};
 use tokio::sync::{Mutex, Notify};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::postgres::failed;
+use super::postgres::{QUEUE, failed};
 use super::tables::scan;
 use super::{Store, now, queue};
 use crate::error::{Error, Result};
 
-const QUEUE: &str = "goosy-scans-1";
 const BEATS_PER_LEASE: u32 = 5;
 
 /// One process's end of the queue.
@@ -39,17 +38,6 @@ struct Holdings {
     running: HashMap<i64, PgTaskId>,
     /// Whether the queue may think that this process has other jobs too.
     has_others: bool,
-}
-
-/// Adds a scan's job in the transaction that adds the scan, which apalis's own sink cannot join.
-pub(super) async fn enqueue(txn: &DatabaseTransaction, scan_id: i64) -> Result<()> {
-    let statement = Statement::from_sql_and_values(
-        DbBackend::Postgres,
-        "INSERT INTO apalis.jobs (id, job_type, job) VALUES (apalis.generate_ulid(), $1, $2)",
-        [QUEUE.into(), serde_json::to_vec(&scan_id)?.into()],
-    );
-    txn.execute_raw(statement).await?;
-    Ok(())
 }
 
 impl Dispatcher {

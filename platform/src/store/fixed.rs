@@ -12,7 +12,7 @@ use super::{BATCH, Store, overview, time};
 use crate::error::Result;
 
 /// Those of `scan` and of its branch's earlier scans that are still kept, the last to go first.
-pub(super) async fn up_to(store: &Store, scan: &scan::Model) -> Result<Vec<Finding>> {
+pub(crate) async fn up_to(store: &Store, scan: &scan::Model) -> Result<Vec<Finding>> {
     let streams = stream::Entity::find()
         .select_only()
         .column(stream::Column::Id)

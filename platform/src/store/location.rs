@@ -15,7 +15,7 @@ use crate::outbound::Network;
 pub struct Location {
     #[cfg(feature = "postgres")]
     pub(super) database: Option<super::postgres::Postgres>,
-    pub(super) bucket: Option<Arc<dyn Bucket>>,
+    pub(crate) bucket: Option<Arc<dyn Bucket>>,
     pub(super) lease: Duration,
 }
 

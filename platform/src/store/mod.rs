@@ -5,78 +5,67 @@ pub(crate) mod audit;
 #[cfg(feature = "server")]
 pub(crate) mod backup;
 pub(crate) mod blobs;
-mod bucket;
-mod catalog;
+pub(crate) mod bucket;
+pub(crate) mod catalog;
 pub(crate) mod charges;
-pub(crate) mod completion;
-mod covering;
-pub(crate) mod decisions;
+pub(crate) mod data_dir;
 #[cfg(feature = "postgres")]
 pub(crate) mod dispatch;
+pub(crate) mod events;
 pub(crate) mod findings;
-mod fixed;
-pub(crate) mod gate;
-pub(crate) mod history;
-pub(crate) mod keys;
+pub(crate) mod fixed;
 mod location;
 pub(crate) mod mark;
 pub(crate) mod osv;
 pub(crate) mod overview;
-pub(crate) mod pace;
 #[cfg(feature = "postgres")]
 mod postgres;
 pub(crate) mod projects;
 pub(crate) mod prune;
 pub(crate) mod queue;
-pub(crate) mod quotas;
+pub(crate) mod rate_limit;
 pub(crate) mod routes;
 #[cfg(feature = "s3")]
 mod s3;
-pub(crate) mod saved;
 pub(crate) mod scans;
 mod schema;
-pub(crate) mod scripts;
 pub(crate) mod search;
-mod seen;
 mod sqlite;
 pub(crate) mod tables;
 pub(crate) mod tallies;
-#[cfg(test)]
-mod tests;
 pub(crate) mod tokens;
-mod usage;
+pub(crate) mod usage;
 pub(crate) mod users;
-pub(crate) mod verdicts;
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use goosy_protocol::ErrorCode;
 use sea_orm::{
-    DatabaseConnection, DatabaseTransaction, DbBackend, SqliteTransactionMode, TransactionOptions,
-    TransactionTrait,
+    ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, SqliteTransactionMode,
+    TransactionOptions, TransactionTrait,
 };
 
 use self::bucket::Bucket;
+use self::data_dir::DataDir;
 pub use self::location::Location;
 use crate::config::Deployment;
-use crate::data_dir::DataDir;
 use crate::error::{Error, Result};
 
 /// Rows or keys in one statement: well under either database's limit on parameters.
-const BATCH: usize = 500;
+pub(crate) const BATCH: usize = 500;
 
 #[derive(Clone)]
 pub(crate) struct Store {
     pub(crate) db: DatabaseConnection,
     /// Those who wait for a lock hold these connections, and so keep no one from reading.
-    writer: DatabaseConnection,
+    pub(crate) writer: DatabaseConnection,
     pub(crate) dir: DataDir,
     pub(crate) fresh: blobs::Fresh,
     last_read: Arc<scans::LastRead>,
-    last_index: Arc<seen::LastIndex>,
-    bucket: Option<Arc<dyn Bucket>>,
+    pub(crate) bucket: Option<Arc<dyn Bucket>>,
     /// How long a process on another machine may be silent before it is taken for dead.
     #[cfg(feature = "postgres")]
     lease: Duration,
@@ -94,7 +83,7 @@ pub(crate) enum Lock {
     Project(i64),
     /// A team's spending on models.
     Charges(i64),
-    Paces,
+    RateLimits,
 }
 
 impl Store {
@@ -142,7 +131,6 @@ impl Store {
             dir,
             fresh: blobs::Fresh::default(),
             last_read: Arc::default(),
-            last_index: Arc::default(),
             bucket: location.bucket.clone(),
             #[cfg(feature = "postgres")]
             lease: location.lease,
@@ -185,14 +173,14 @@ impl Store {
     }
 
     /// Has SQLite's journal copied into the database while a large upload of `bytes` is scanned.
-    fn checkpoint_later(&self, bytes: usize) {
+    pub(crate) fn checkpoint_later(&self, bytes: usize) {
         if bytes > 1 << 20 && !self.is_shared() {
             tokio::spawn(sqlite::checkpoint(self.db.clone()));
         }
     }
 
     /// Gives the space of deleted rows back to the file system. PostgreSQL sees to that itself.
-    async fn shrink(&self) -> Result<()> {
+    pub(crate) async fn shrink(&self) -> Result<()> {
         match self.is_shared() {
             true => Ok(()),
             false => sqlite::shrink(&self.writer).await,
@@ -223,3 +211,6 @@ pub(crate) fn time(seconds: i64) -> String {
     let at = SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.unsigned_abs());
     humantime::format_rfc3339_seconds(at).to_string()
 }
+
+/// Texts by their BLAKE3 hash.
+pub(crate) type Texts = HashMap<String, String>;

@@ -31,7 +31,7 @@ pub(super) struct Postgres(Box<PgConnectOptions>);
 
 impl Postgres {
     /// Contacts nothing. No message repeats the address, which may hold a password.
-    pub(super) fn parse(address: &str, network: &Network) -> Result<Self, String> {
+    pub(crate) fn parse(address: &str, network: &Network) -> Result<Self, String> {
         const FORM: &str = "write it like postgres://USER:PASSWORD@HOST:PORT/DATABASE, with the password percent-encoded";
         let url = url::Url::parse(address).ok();
         let url = url.filter(|url| matches!(url.scheme(), "postgres" | "postgresql"));
@@ -109,7 +109,7 @@ pub(super) async fn lock(txn: &DatabaseTransaction, lock: Lock) -> Result<()> {
         Lock::Uploads(team_id) => (2, team_id),
         Lock::Project(project_id) => (3, project_id),
         Lock::Charges(team_id) => (4, team_id),
-        Lock::Paces => (5, 0),
+        Lock::RateLimits => (5, 0),
     };
     let statement = Statement::from_sql_and_values(
         DbBackend::Postgres,
@@ -127,6 +127,19 @@ pub(super) async fn lock(txn: &DatabaseTransaction, lock: Lock) -> Result<()> {
 
 pub(super) fn failed(error: sqlx::Error) -> Error {
     Error::of_database(&error)
+}
+
+pub(super) const QUEUE: &str = "goosy-scans-1";
+
+/// Adds a scan's job in the transaction that adds the scan, which apalis's own sink cannot join.
+pub(super) async fn enqueue(txn: &DatabaseTransaction, scan_id: i64) -> Result<()> {
+    let statement = Statement::from_sql_and_values(
+        DbBackend::Postgres,
+        "INSERT INTO apalis.jobs (id, job_type, job) VALUES (apalis.generate_ulid(), $1, $2)",
+        [QUEUE.into(), serde_json::to_vec(&scan_id)?.into()],
+    );
+    txn.execute_raw(statement).await?;
+    Ok(())
 }
 
 #[cfg(test)]

@@ -8,8 +8,8 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use super::tables::{model_answer, project, scan};
 use super::{Lock, Store, audit, bucket, prune, scans, time, usage};
-use crate::caller::Identity;
 use crate::error::{Error, Result};
+use crate::identity::Identity;
 
 /// By name.
 pub(crate) async fn list(store: &Store, team_id: i64) -> Result<Vec<Project>> {

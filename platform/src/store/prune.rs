@@ -11,8 +11,8 @@ use sea_orm::{
 
 use super::audit::KEPT_SECONDS;
 use super::charges::CHARGE_SECONDS;
-use super::pace::{self, Rate};
 use super::queue::PENDING;
+use super::rate_limit::{self, Rate};
 use super::tables::{
     attempt, audit_entry, blob, charge, device_grant, model_answer, osv_answer, project, scan,
     stream, tally, team, token,
@@ -26,7 +26,7 @@ const MAX_IN_GRACE: u64 = 1000;
 
 /// Scans that count against one limit. Snippets and hooks' scans are counted apart, so that a run
 /// of them does not push out the workspace's scans.
-pub(super) struct Series {
+pub(crate) struct Series {
     project_id: i64,
     stream_id: i64,
     aside: bool,
@@ -44,7 +44,7 @@ impl From<&scan::Model> for Series {
 
 /// Keeps the newest scans, those whose clients may have yet to read them, and the one that stands
 /// for its branch. `txn` holds the lock on the project.
-pub(super) async fn trim_stream(
+pub(crate) async fn trim_stream(
     txn: &DatabaseTransaction,
     series: Series,
     retention: &Retention,
@@ -98,7 +98,7 @@ pub(crate) async fn take_turn(store: &Store, retention: &Retention) -> Result<bo
         return Ok(store.dir.take_sweep(retention.sweep_interval)?);
     }
     let rate = Rate::each(retention.sweep_interval);
-    let wait = pace::reserve(store, "sweeps", rate, Duration::ZERO).await?;
+    let wait = rate_limit::reserve(store, "sweeps", rate, Duration::ZERO).await?;
     Ok(wait.is_zero() || retention.sweep_interval.is_zero())
 }
 

@@ -12,22 +12,14 @@ use super::tables::scan::{Column, Entity, Model};
 use super::{Lock, Store, audit, now};
 use crate::config::Deployment;
 use crate::error::Result;
+#[cfg(feature = "server")]
+use crate::metrics::Backlog;
 
 /// A scan under which this many processes have vanished may be what kills them.
 const MAX_LOSSES: i64 = 3;
 const ENDED: &str = "the process that ran this scan ended before the scan did; scan again";
 const DEADLY: &str = "the platform went down each time that it ran this scan; see its log";
-pub(super) const PENDING: [&str; 2] = [State::Queued.as_str(), State::Running.as_str()];
-
-/// The scans that have not ended, of all teams.
-#[cfg(feature = "server")]
-#[derive(Default)]
-pub(crate) struct Backlog {
-    pub(crate) queued: i64,
-    pub(crate) running: i64,
-    /// In seconds.
-    pub(crate) longest_wait: i64,
-}
+pub(crate) const PENDING: [&str; 2] = [State::Queued.as_str(), State::Running.as_str()];
 
 /// Takes the oldest queued scan that `runner` may run, from a store on this machine.
 pub(crate) async fn claim(
@@ -82,7 +74,7 @@ pub(super) async fn take_over(
 }
 
 /// False too for a scan that is gone.
-pub(super) async fn is_pending(db: &impl ConnectionTrait, scan_id: i64) -> Result<bool> {
+pub(crate) async fn is_pending(db: &impl ConnectionTrait, scan_id: i64) -> Result<bool> {
     let pending = Entity::find_by_id(scan_id).filter(Column::State.is_in(PENDING));
     let id = pending.select_only().column(Column::Id).into_tuple::<i64>();
     Ok(id.one(db).await?.is_some())
@@ -119,7 +111,7 @@ pub(crate) async fn advance(store: &Store, scan: &Model, progress: Progress) -> 
 }
 
 /// False if the scan is no longer this runner's.
-pub(super) async fn complete(
+pub(crate) async fn complete(
     db: &impl ConnectionTrait,
     scan: &Model,
     report: String,
@@ -154,10 +146,10 @@ pub(crate) async fn cancel(store: &Store, scan: &Model, user_id: i64) -> Result<
 
 /// Tells the workers of a new scan. On one machine they look at the rows themselves.
 #[cfg_attr(not(feature = "postgres"), expect(unused_variables))]
-pub(super) async fn announce(store: &Store, txn: &DatabaseTransaction, scan_id: i64) -> Result<()> {
+pub(crate) async fn announce(store: &Store, txn: &DatabaseTransaction, scan_id: i64) -> Result<()> {
     #[cfg(feature = "postgres")]
     if store.is_shared() {
-        super::dispatch::enqueue(txn, scan_id).await?;
+        super::postgres::enqueue(txn, scan_id).await?;
     }
     Ok(())
 }

@@ -1,16 +1,24 @@
 //! A scan's route table, kept as one row.
 
-use goosy_protocol::{Route, RoutesPage, RoutesQuery};
+use goosy_protocol::{Gap, Route, RoutesPage, RoutesQuery};
 use sea_orm::ActiveValue::Set;
 use sea_orm::{DatabaseTransaction, EntityTrait};
+use serde::{Deserialize, Serialize};
 
 use super::tables::{route_table, scan};
 use super::{Store, findings};
 use crate::error::{Error, Result};
-use crate::results::RouteTable;
+
+/// The ways into a scan's target.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct RouteTable {
+    pub(crate) routes: Vec<Route>,
+    /// Of the whole workspace, since a route's checks may be written anywhere in it.
+    pub(crate) gaps: Vec<Gap>,
+}
 
 /// Gives the bytes that it takes.
-pub(super) async fn insert(
+pub(crate) async fn insert(
     txn: &DatabaseTransaction,
     scan_id: i64,
     table: &RouteTable,

@@ -31,7 +31,7 @@ struct Connector(reqwest::Client);
 
 impl S3 {
     /// Takes its settings from the `AWS_` variables, and contacts nothing.
-    pub(super) fn new(
+    pub(crate) fn new(
         address: &str,
         variables: &BTreeMap<String, String>,
         network: &Network,

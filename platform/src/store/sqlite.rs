@@ -8,8 +8,8 @@ use sea_orm::sqlx::sqlite::{
 };
 use sea_orm::{ConnectionTrait, DatabaseConnection, SqlxSqliteConnector};
 
+use super::data_dir::DataDir;
 use crate::config::Deployment;
-use crate::data_dir::DataDir;
 use crate::error::Result;
 
 const LOCK_WAIT: Duration = Duration::from_secs(30);

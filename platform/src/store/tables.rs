@@ -371,7 +371,7 @@ table! {
 }
 
 table! {
-    pace = "paces" {
+    rate_limit = "paces" {
         #[sea_orm(primary_key, auto_increment = false)]
         pub subject: String,
         /// In microseconds.

@@ -1,6 +1,6 @@
 //! How many findings are open on each branch, over time. A tally outlasts its scan.
 
-use goosy_protocol::{Kind, Manifest, Severity, Status, Target};
+use goosy_protocol::{Finding, Kind, Manifest, Severity, Status, Target};
 use sea_orm::ActiveValue::NotSet;
 use sea_orm::sea_query::{Expr, ExprTrait as _};
 use sea_orm::{
@@ -13,7 +13,6 @@ use super::now;
 use super::tables::tally::{Column, Entity, Model};
 use super::tables::{project, scan};
 use crate::error::Result;
-use crate::results::Conclusion;
 
 const DAY: i64 = 24 * 3600;
 const KEPT_SECONDS: i64 = 400 * DAY;
@@ -22,11 +21,12 @@ const KEPT_SECONDS: i64 = 400 * DAY;
 pub(crate) type Counts = [u64; Severity::ALL.len()];
 
 /// Notes a scan whose findings have just been stored. Only one of a whole workspace is counted.
-pub(super) async fn record(
+pub(crate) async fn record(
     db: &impl ConnectionTrait,
     scan: &scan::Model,
     manifest: &Manifest,
-    conclusion: &Conclusion,
+    findings: &[Finding],
+    has_gaps: bool,
 ) -> Result<()> {
     if let Some(label) = &manifest.stream.label {
         let is_other = project::Column::Label.ne(label);
@@ -51,20 +51,19 @@ pub(super) async fn record(
         scan_id: scan.id,
         kinds: kinds.join(" "),
         counts: String::new(),
-        has_gaps: !conclusion.report.coverage.gaps.is_empty(),
+        has_gaps,
         scanned_at: scan.created_at,
         created_at: 0,
     };
     if (last.as_ref()).is_some_and(|last| last.standing() > next.standing()) {
         return Ok(());
     }
-    let findings = conclusion.findings.iter();
-    let counts = count_open(findings.map(|it| (it.severity, it.status)));
+    let counts = count_open(findings.iter().map(|it| (it.severity, it.status)));
     follow(db, last, next, counts).await
 }
 
 /// Counts again on the branches whose tally is of a scan in which statuses have `changed`.
-pub(super) async fn recount(
+pub(crate) async fn recount(
     db: &impl ConnectionTrait,
     project_id: i64,
     changed: &[i64],

@@ -1,14 +1,13 @@
 //! Looking up the holder of a stored token. `accounts` issues and revokes them.
 
-use goosy_protocol::Scope;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
 
 use super::tables::{token, user};
 use super::{Store, now};
-use crate::caller::Identity;
 use crate::credential::Digest;
 use crate::error::Result;
+use crate::identity::{Identity, split_scopes};
 
 /// A token's last use is written at most this often, in seconds.
 const USE_PRECISION: i64 = 3600;
@@ -86,15 +85,4 @@ pub(crate) async fn identify(store: &Store, digest: Digest) -> Result<Option<Ide
         scopes,
         expires_at: Some(token.expires_at),
     }))
-}
-
-/// Scopes as OAuth writes them, which is also how they are stored.
-pub(crate) fn join_scopes(scopes: &[Scope]) -> String {
-    let held = Scope::ALL.iter().filter(|scope| scopes.contains(scope));
-    let names: Vec<_> = held.map(|scope| scope.as_str()).collect();
-    names.join(" ")
-}
-
-pub(crate) fn split_scopes(text: &str) -> Result<Vec<Scope>, goosy_protocol::UnknownName> {
-    text.split_whitespace().map(str::parse).collect()
 }

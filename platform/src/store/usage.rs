@@ -15,7 +15,7 @@ use super::tables::team;
 use crate::error::Result;
 
 /// Notes that `scan` has come to store `bytes` more.
-pub(super) async fn add(txn: &DatabaseTransaction, scan: &Model, bytes: usize) -> Result<()> {
+pub(crate) async fn add(txn: &DatabaseTransaction, scan: &Model, bytes: usize) -> Result<()> {
     if scan.embedded {
         return Ok(());
     }

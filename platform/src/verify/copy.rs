@@ -6,9 +6,8 @@ use goosy_protocol::{FileEntry, Manifest, RelPath};
 
 use crate::config::Limits;
 use crate::error::{Error, Result};
-use crate::platform::App;
-use crate::store::blobs;
-use crate::trace::Code;
+use crate::findings::trace::Code;
+use crate::store::{Store, blobs};
 
 /// Fails unless `files` are within the limits of a scan, and can be laid out as a tree.
 pub(crate) fn check(files: &[FileEntry], limits: &Limits) -> Result<()> {
@@ -45,15 +44,16 @@ pub(crate) fn check(files: &[FileEntry], limits: &Limits) -> Result<()> {
 
 /// The client is not trusted: hashes are checked, and secrets are masked or withheld again.
 pub(super) async fn assemble(
-    app: &App,
+    store: &Store,
+    limits: &Limits,
     team_id: i64,
     mut files: Vec<FileEntry>,
     sent: BTreeMap<String, String>,
 ) -> Result<Code> {
-    check(&files, &app.config.limits)?;
+    check(&files, limits)?;
     files.retain(|file| !goosy_secrets::is_credential_file(&file.path));
     let stored = files.iter().filter(|file| !sent.contains_key(&file.blake3));
-    let mut code = blobs::load_files(&app.store, team_id, stored.collect()).await?;
+    let mut code = blobs::load_files(store, team_id, stored.collect()).await?;
     let complete = move || {
         for FileEntry { path, size, blake3 } in files {
             let text = sent.get(&blake3).or(code.get(&path));
@@ -79,7 +79,7 @@ pub(super) fn changed<'m>(
     code: &Code,
 ) -> Option<&'m RelPath> {
     let own = scanned.files.iter().filter(|file| file.path == *sink);
-    let mut analysed = own.chain(crate::ingest::code_files(scanned, &scanned.files));
+    let mut analysed = own.chain(crate::selection::code_files(scanned, &scanned.files));
     let differs = |file: &&FileEntry| {
         code.get(&file.path)
             .is_none_or(|it| hash(it) != file.blake3)

@@ -2,7 +2,7 @@
 
 pub(crate) mod copy;
 mod script;
-mod settings;
+pub(crate) mod stored;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -14,42 +14,71 @@ use goosy_protocol::{
     VerifyRequest,
 };
 use goosy_verify::{Language, Oracle, Outcome, Runner, Sink, Trial};
-use tokio::sync::SemaphorePermit;
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio_util::sync::CancellationToken;
 
-pub use self::settings::VerifySettings;
-use crate::caller::Identity;
+use self::stored::ScriptKind;
+use crate::config::Limits;
 use crate::error::{Error, Result};
-use crate::models::Session;
-use crate::platform::App;
-use crate::store::history::Sighting;
-use crate::store::scripts::{self, Shelf};
+use crate::findings::history::Sighting;
+use crate::findings::trace::{Code, Digest};
+use crate::identity::Identity;
 use crate::store::tables::scan;
-use crate::store::{findings, scans};
-use crate::trace::{Code, Digest};
+use crate::store::{Store, findings, scans};
+use crate::triage::{LanguageModels, Session};
 
 /// Verifications at once, in one process.
-pub(crate) const CONCURRENCY: usize = 2;
+const CONCURRENCY: usize = 2;
 const TURN_WAIT: Duration = Duration::from_secs(120);
 
-/// Fails unless the operator has turned verification on.
-pub(crate) fn runner(app: &App) -> Result<Runner> {
-    let settings = app.config.verify.as_ref().ok_or_else(|| {
-        let message = "this platform runs no proofs of concept; its operator can turn that on with `goosy-platform serve --allow-verify`";
-        Error::new(ErrorCode::Forbidden, message)
-    })?;
-    Ok(settings.runner(&app.config.data_dir))
+/// What a platform's verifications share.
+pub(crate) struct Verifier {
+    /// Absent unless the operator has turned verification on.
+    runner: Option<Runner>,
+    limits: Limits,
+    store: Store,
+    llm: Arc<LanguageModels>,
+    turns: Semaphore,
+    stopping: CancellationToken,
 }
 
-pub(crate) async fn turn(app: &App) -> Result<SemaphorePermit<'_>> {
-    let permit = tokio::time::timeout(TURN_WAIT, app.verifications.acquire()).await;
-    permit.ok().and_then(Result::ok).ok_or_else(|| {
-        let message = "the platform is busy with other verifications; try again shortly";
-        Error::new(ErrorCode::RateLimited, message)
-    })
+impl Verifier {
+    pub(crate) fn new(
+        runner: Option<Runner>,
+        limits: Limits,
+        store: Store,
+        llm: Arc<LanguageModels>,
+        stopping: CancellationToken,
+    ) -> Self {
+        Self {
+            runner,
+            limits,
+            store,
+            llm,
+            turns: Semaphore::new(CONCURRENCY),
+            stopping,
+        }
+    }
+
+    /// Fails unless the operator has turned verification on.
+    pub(crate) fn runner(&self) -> Result<Runner> {
+        self.runner.clone().ok_or_else(|| {
+            let message = "this platform runs no proofs of concept; its operator can turn that on with `goosy-platform serve --allow-verify`";
+            Error::new(ErrorCode::Forbidden, message)
+        })
+    }
+
+    pub(crate) async fn turn(&self) -> Result<SemaphorePermit<'_>> {
+        let permit = tokio::time::timeout(TURN_WAIT, self.turns.acquire()).await;
+        permit.ok().and_then(Result::ok).ok_or_else(|| {
+            let message = "the platform is busy with other verifications; try again shortly";
+            Error::new(ErrorCode::RateLimited, message)
+        })
+    }
 }
 
 pub(crate) async fn verify(
-    app: &Arc<App>,
+    verifier: &Verifier,
     caller: &Identity,
     scan: &scan::Model,
     finding: &Finding,
@@ -59,7 +88,7 @@ pub(crate) async fn verify(
         texts,
     }: VerifyRequest,
 ) -> Result<Verified> {
-    let store = &app.store;
+    let store = &verifier.store;
     if order.poc.is_some() && order.choice.model.is_some() {
         return Err(Error::invalid("give a script or name a model, not both"));
     }
@@ -79,12 +108,13 @@ pub(crate) async fn verify(
         Err(why) => return Ok(skipped(finding, why)),
     };
     let mut sighting = Sighting::of(store, scan, finding).await?;
-    let (script, model_note) = match Session::if_named(app, caller, &order.choice).await? {
+    let (script, model_note) = match Session::if_named(&verifier.llm, caller, &order.choice).await?
+    {
         Some(session) => {
             let is_reviewed = order.confirm_generated_poc;
-            script::written(app, &sighting, &manifest, class, session, is_reviewed).await?
+            script::written(store, &sighting, &manifest, class, session, is_reviewed).await?
         }
-        None => (Some(script::given(app, &sighting, &order).await?), None),
+        None => (Some(script::given(store, &sighting, &order).await?), None),
     };
     let mut answer = Verified {
         poc: (script.as_ref().filter(|it| it.is_draft)).map(|it| it.text.clone()),
@@ -107,7 +137,7 @@ pub(crate) async fn verify(
         }
     };
 
-    let code = copy::assemble(app, caller.team_id, files, texts).await?;
+    let code = copy::assemble(store, &verifier.limits, caller.team_id, files, texts).await?;
     let changed = copy::changed(&manifest, &finding.path, &code);
     let caveat = match changed {
         Some(path) => {
@@ -124,7 +154,11 @@ pub(crate) async fn verify(
         line: finding.line,
         end_line: finding.end_line,
     });
-    let outcome = run(app, trial(class, script.clone(), code, sink, &manifest)).await?;
+    let outcome = run(
+        verifier,
+        trial(class, script.clone(), code, sink, &manifest),
+    )
+    .await?;
     let is_reproduced = outcome.status == VerificationStatus::Reproduced;
     answer.output = goosy_secrets::redact_prose(&outcome.output);
     answer.verification = Verification {
@@ -133,11 +167,11 @@ pub(crate) async fn verify(
         evidence: goosy_secrets::redact_prose(&(caveat + &outcome.evidence)),
     };
     if is_reproduced {
-        scripts::keep(
+        stored::keep(
             store,
             &sighting,
             caller.user_id,
-            Shelf::Proof,
+            ScriptKind::Proof,
             &script,
             None,
         )
@@ -194,9 +228,12 @@ fn trial(
     }
 }
 
-async fn run(app: &App, trial: Trial) -> Result<Outcome> {
-    let runner = runner(app)?;
-    let ran = app.stopping.run_until_cancelled(runner.run(trial)).await;
+async fn run(verifier: &Verifier, trial: Trial) -> Result<Outcome> {
+    let runner = verifier.runner()?;
+    let ran = verifier
+        .stopping
+        .run_until_cancelled(runner.run(trial))
+        .await;
     let ran = ran.ok_or_else(|| Error::new(ErrorCode::Unavailable, "the platform is stopping"))?;
     ran.map_err(|refusal| {
         let mut error = Error::new(ErrorCode::Unavailable, refusal.to_string());

@@ -4,27 +4,28 @@ use goosy_protocol::{MAX_POC_BYTES, Manifest, ModelNote, VerifyOrder};
 use goosy_triage::Case;
 use goosy_verify::{Language, Oracle};
 
+use super::stored::{self, ScriptKind};
 use crate::error::{Error, Result};
-use crate::models::{Session, Unmasked};
-use crate::platform::App;
-use crate::store::history::Sighting;
-use crate::store::scripts::{self, Shelf};
-use crate::{rules, trace};
+use crate::findings::history::Sighting;
+use crate::findings::unmasked::Unmasked;
+use crate::findings::{rules, trace};
+use crate::store::Store;
+use crate::triage::Session;
 
 pub(super) struct Script {
-    pub(super) text: String,
+    pub(crate) text: String,
     /// Whether it is a model's, and has not reproduced the finding before.
     pub(super) is_draft: bool,
 }
 
 /// The script of an order that names no model.
 pub(super) async fn given(
-    app: &App,
+    store: &Store,
     sighting: &Sighting<'_>,
     order: &VerifyOrder,
 ) -> Result<Script> {
-    let draft = scripts::latest(&app.store, sighting, Shelf::Draft).await?;
-    let proof = scripts::latest(&app.store, sighting, Shelf::Proof).await?;
+    let draft = stored::latest(store, sighting, ScriptKind::Draft).await?;
+    let proof = stored::latest(store, sighting, ScriptKind::Proof).await?;
     let (draft, proof) = (draft.map(|it| it.text), proof.map(|it| it.text));
     let text = match &order.poc {
         Some(poc) => checked(poc, sighting)?,
@@ -45,7 +46,7 @@ pub(super) async fn given(
 
 /// The model's script. It is kept, so that what runs is what was reviewed.
 pub(super) async fn written(
-    app: &App,
+    store: &Store,
     sighting: &Sighting<'_>,
     manifest: &Manifest,
     (oracle, language): (Oracle, Language),
@@ -58,30 +59,28 @@ pub(super) async fn written(
         text,
         is_draft: true,
     };
-    let kept = scripts::latest(&app.store, sighting, Shelf::Draft).await?;
+    let kept = stored::latest(store, sighting, ScriptKind::Draft).await?;
     if let Some(kept) =
         kept.filter(|it| (it.current || is_reviewed) && it.model.as_ref() == Some(&model))
     {
         return Ok((Some(draft(kept.text)), None));
     }
-    let code = trace::code(&app.store, scan.team_id, manifest, [finding]).await?;
+    let code = trace::code(store, scan.team_id, manifest, [finding]).await?;
     let case = Case {
         finding,
         rule: &rules::get(&finding.rule_id, finding.kind),
-        code: &Unmasked::of(&app.store, scan, manifest)
-            .await?
-            .hide_in(code),
+        code: &Unmasked::of(store, scan, manifest).await?.hide_in(code),
     };
     let (text, note) = session
         .script(case.proof(language.name(), oracle.goal()))
         .await?;
     let text = text.map(|text| checked(&text, sighting)).transpose()?;
     if let Some(text) = &text {
-        scripts::keep(
-            &app.store,
+        stored::keep(
+            store,
             sighting,
             user_id,
-            Shelf::Draft,
+            ScriptKind::Draft,
             text,
             Some(model),
         )

@@ -22,7 +22,7 @@ const START_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_GREETING_BYTES: u64 = 1 << 20;
 
 /// One remark for each host that has an entry, by its name.
-pub(super) async fn examine(workspace: Option<&Workspace>) -> Vec<(&'static str, Remark)> {
+pub(super) async fn check(workspace: Option<&Workspace>) -> Vec<(&'static str, Remark)> {
     let mut found = Vec::new();
     if let Ok(machine) = Machine::current() {
         let root = workspace.map(Workspace::root);

@@ -77,7 +77,7 @@ pub(super) async fn run(
         checks: Vec::new(),
     };
     match settings {
-        Ok(settings) => diagnosis.examine(args, &settings).await,
+        Ok(settings) => diagnosis.check_all(args, &settings).await,
         Err(error) => drop(diagnosis.add("configuration", Err(error))),
     }
     output::print_data(args.format, &diagnosis, || diagnosis.text())?;
@@ -89,7 +89,7 @@ pub(super) async fn run(
 }
 
 impl Diagnosis {
-    async fn examine(&mut self, args: &Args, settings: &Settings) {
+    async fn check_all(&mut self, args: &Args, settings: &Settings) {
         let api = Api::new(settings, WithoutLogin::Fail);
         let chosen = api.as_ref().map(|api| configuration(api, settings));
         self.add("configuration", chosen.map_err(Clone::clone));
@@ -112,13 +112,13 @@ impl Diagnosis {
         self.add("workspace", workspace);
         self.add("git", Ok(git(project.as_ref().map(Workspace::root)).await));
         self.add("agent hosts", Ok(withheld_variables()));
-        for (host, remark) in hosts::examine(project.as_ref()).await {
+        for (host, remark) in hosts::check(project.as_ref()).await {
             self.add(host, Ok(remark));
         }
 
         let Ok(api) = api else { return };
         let is_ready = match api.session() {
-            Some(session) => self.examine_server(&api, session, settings).await,
+            Some(session) => self.check_server(&api, session, settings).await,
             None => {
                 let place = format!("embedded, with its data in {}", settings.data_dir.display());
                 self.add("platform", api.ready().await.map(|()| (Status::Ok, place)))
@@ -131,7 +131,7 @@ impl Diagnosis {
     }
 
     /// Says whether a scan can be tried.
-    async fn examine_server(&mut self, api: &Api, session: &Session, settings: &Settings) -> bool {
+    async fn check_server(&mut self, api: &Api, session: &Session, settings: &Settings) -> bool {
         self.add("credentials", credentials(&session.store, settings).await);
         let base = session.http.base();
         let health = match session.http.health().await {

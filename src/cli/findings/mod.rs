@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use super::output::{self, DataFormat};
 use super::{Exit, named, with_api};
-use crate::api::{Api, Whereabouts};
+use crate::api::{Api, ScanSelector};
 use crate::bundle::Workspace;
 use crate::report::{history, text};
 use crate::scan;
@@ -83,21 +83,21 @@ impl Source {
         Ok(Workspace::for_command(None, self.root.as_deref())?.0)
     }
 
-    pub(super) async fn whereabouts(&self, settings: &Settings) -> Result<Whereabouts, ApiError> {
+    pub(super) async fn selector(&self, settings: &Settings) -> Result<ScanSelector, ApiError> {
         if let Some(scan_id) = &self.scan_id {
-            return Ok(Whereabouts::scan(scan_id.clone()));
+            return Ok(ScanSelector::scan(scan_id.clone()));
         }
-        scan::whereabouts(settings, self.workspace()?).await
+        scan::selector(settings, self.workspace()?).await
     }
 
     /// Where to look for one finding. An id names its project, so `scan elsewhere/` and then
     /// `explain ID` need no `--root`; the current folder only chooses among checkouts.
-    pub(super) async fn finding_in(&self, settings: &Settings) -> Result<Whereabouts, ApiError> {
-        let found = self.whereabouts(settings).await;
+    pub(super) async fn finding_in(&self, settings: &Settings) -> Result<ScanSelector, ApiError> {
+        let found = self.selector(settings).await;
         if self.root.is_some() {
             return found;
         }
-        Ok(Whereabouts {
+        Ok(ScanSelector {
             project: None,
             ..found.unwrap_or_default()
         })
@@ -147,7 +147,7 @@ async fn list(args: List, settings: &Settings) -> Result<(), ApiError> {
         verdict: args.verdict,
         ..FindingsQuery::default()
     };
-    let within = source.whereabouts(settings).await?;
+    let within = source.selector(settings).await?;
     let read = with_api(settings, async |api| {
         let scan = completed_scan(api, &within).await?;
         Ok((scan::findings(api, &scan.scan_id, query).await?, scan))
@@ -164,11 +164,19 @@ async fn list(args: List, settings: &Settings) -> Result<(), ApiError> {
 }
 
 /// The scan that `within` names, or else its latest.
-async fn completed_scan(api: &Api, within: &Whereabouts) -> Result<Scan, ApiError> {
+async fn completed_scan(api: &Api, within: &ScanSelector) -> Result<Scan, ApiError> {
     let scan = match &within.scan_id {
         Some(scan_id) => api.scan(scan_id, 0).await?,
         None => api.latest(within).await?,
     };
     scan::require_completed(&scan)?;
     Ok(scan)
+}
+
+/// One finding, and what it is to be.
+pub(super) struct Step {
+    pub(crate) scan_id: ScanId,
+    pub(super) finding: Finding,
+    pub(crate) status: Status,
+    pub(super) reason: String,
 }

@@ -9,7 +9,7 @@ use goosy_protocol::{
     ApiError, DECISIONS_FILE, ErrorCode, SaveRequest, SavedDecision, Status, Target,
 };
 
-use super::update::Step;
+use super::Step;
 use crate::api::Api;
 use crate::bundle::{Bundle, BundleOptions, DecisionsFile, Workspace};
 use crate::settings::Settings;

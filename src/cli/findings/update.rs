@@ -4,15 +4,15 @@ use std::collections::HashSet;
 
 use goosy_protocol::{
     ApiError, DECISIONS_FILE, ErrorCode, Finding, FindingId, FindingsQuery, ScanId, Scope, Status,
-    StatusRequest, StatusUpdate,
+    StatusRequest, StatusUpdate, counted,
 };
 use serde::Serialize;
 
 use super::save::Revision;
-use super::{Source, completed_scan};
-use crate::api::{Api, Whereabouts};
+use super::{Source, Step, completed_scan};
+use crate::api::{Api, ScanSelector};
 use crate::cli::{named, output, with_api};
-use crate::report::{counted, history};
+use crate::report::history;
 use crate::settings::Settings;
 use crate::{scan, untrusted};
 
@@ -35,14 +35,6 @@ pub(in crate::cli) struct Update {
     save: bool,
     #[command(flatten)]
     source: Source,
-}
-
-/// One finding, and what it is to be.
-pub(super) struct Step {
-    pub(super) scan_id: ScanId,
-    pub(super) finding: Finding,
-    pub(super) status: Status,
-    pub(super) reason: String,
 }
 
 #[derive(Default, Serialize)]
@@ -73,7 +65,7 @@ pub(super) async fn run(args: Update, settings: &Settings) -> Result<(), ApiErro
 impl Update {
     async fn carry_out(&self, api: &Api, settings: &Settings) -> Result<Outcome, ApiError> {
         let within = match self.save || self.all {
-            true => self.source.whereabouts(settings).await?,
+            true => self.source.selector(settings).await?,
             false => self.source.finding_in(settings).await?,
         };
         let mut outcome = Outcome::default();
@@ -114,7 +106,7 @@ impl Update {
         Ok(outcome)
     }
 
-    async fn steps_for_ids(&self, api: &Api, within: &Whereabouts) -> Result<Vec<Step>, ApiError> {
+    async fn steps_for_ids(&self, api: &Api, within: &ScanSelector) -> Result<Vec<Step>, ApiError> {
         let (mut steps, mut met) = (Vec::new(), HashSet::new());
         for id in &self.ids {
             if met.insert(id) {
@@ -126,9 +118,9 @@ impl Update {
     }
 
     /// A dismissed finding keeps its own status and reason, and is saved with those.
-    async fn steps_for_all(&self, api: &Api, within: &Whereabouts) -> Result<Vec<Step>, ApiError> {
+    async fn steps_for_all(&self, api: &Api, within: &ScanSelector) -> Result<Vec<Step>, ApiError> {
         let scan_id = completed_scan(api, within).await?.scan_id;
-        let (mut steps, within) = (Vec::new(), Whereabouts::scan(scan_id.clone()));
+        let (mut steps, within) = (Vec::new(), ScanSelector::scan(scan_id.clone()));
         for finding in scan::findings(api, &scan_id, FindingsQuery::default()).await? {
             let status = finding.status;
             if !status.is_dismissed() && status != Status::Fixed {
@@ -179,7 +171,10 @@ impl Outcome {
             self.unchanged.push(finding.id);
             return Ok(());
         }
-        let (within, request) = (Whereabouts::scan(scan_id), StatusRequest { status, reason });
+        let (within, request) = (
+            ScanSelector::scan(scan_id),
+            StatusRequest { status, reason },
+        );
         let updated = api.update_status(&finding.id, &within, &request).await;
         self.updates.push(updated.map_err(|error| ApiError {
             message: format!(

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::Tool;
 use crate::mcp::arguments::WaitSeconds;
 use crate::mcp::call::Call;
-use crate::mcp::jobs;
+use crate::mcp::scanning;
 use crate::scan::Subject;
 use crate::shape::Reply;
 
@@ -40,6 +40,6 @@ impl Tool for CheckDependencies {
             history: false,
             imports: Vec::new(),
         };
-        jobs::run(call, subject, (Mode::Fast, None), self.wait_seconds).await
+        scanning::run(call, subject, (Mode::Fast, None), self.wait_seconds).await
     }
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::Tool;
 use crate::mcp::call::Call;
-use crate::mcp::errands;
+use crate::mcp::{tasks, waiting};
 use crate::shape::{self, Reply};
 
 #[derive(Deserialize, JsonSchema)]
@@ -34,11 +34,11 @@ impl Tool for CheckPackage {
             name: self.name,
             version: self.version,
         };
-        let key = errands::key((Self::NAME, &query))?;
+        let key = tasks::key((Self::NAME, &query))?;
         let work =
             |call: Call| async move { shape::package(&call.api().await?.package(&query).await?) };
-        errands::join(call, key, None, work)
+        waiting::join(call, key, None, work)
             .await
-            .unwrap_or_else(errands::pending)
+            .unwrap_or_else(waiting::pending)
     }
 }

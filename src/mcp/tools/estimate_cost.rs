@@ -62,7 +62,7 @@ impl Tool for EstimateCost {
             }
             (None, None, None, Some(scan_id)) => triage::of_scan(&scan_id),
             (None, None, None, None) => {
-                triage::of_scan(&api.latest(&call.whereabouts().await?).await?.scan_id)
+                triage::of_scan(&api.latest(&call.selector().await?).await?.scan_id)
             }
             _ => {
                 let message =

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Effect, Tool};
 use crate::mcp::arguments::WaitSeconds;
 use crate::mcp::call::Call;
-use crate::mcp::errands;
+use crate::mcp::{tasks, waiting};
 use crate::shape::{self, Reply};
 use crate::triage;
 
@@ -32,13 +32,13 @@ impl Tool for ExplainAdvisory {
     const USES_WORKSPACE: bool = false;
 
     async fn call(self, call: Call) -> Result<Reply, ApiError> {
-        let key = errands::key((Self::NAME, &self.id, &self.model))?;
+        let key = tasks::key((Self::NAME, &self.id, &self.model))?;
         let (id, choice) = (self.id, triage::choice(self.model, None));
         let work = |call: Call| async move {
             shape::advisory(&call.api().await?.advisory(&id, &choice).await?)
         };
-        errands::join(call, key, self.wait_seconds, work)
+        waiting::join(call, key, self.wait_seconds, work)
             .await
-            .unwrap_or_else(errands::pending)
+            .unwrap_or_else(waiting::pending)
     }
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Effect, Tool};
 use crate::mcp::arguments::WaitSeconds;
 use crate::mcp::call::Call;
-use crate::mcp::errands;
+use crate::mcp::{tasks, waiting};
 use crate::shape::{self, Reply};
 use crate::triage;
 
@@ -37,13 +37,13 @@ impl Tool for ExplainFinding {
 
     async fn call(self, call: Call) -> Result<Reply, ApiError> {
         let within = call.finding_in(self.scan_id).await;
-        let key = errands::key((Self::NAME, &self.finding_id, &within, &self.model))?;
+        let key = tasks::key((Self::NAME, &self.finding_id, &within, &self.model))?;
         let (id, choice) = (self.finding_id, triage::choice(self.model, None));
         let work = |call: Call| async move {
             shape::explanation(&call.api().await?.explain(&id, &within, &choice).await?)
         };
-        errands::join(call, key, self.wait_seconds, work)
+        waiting::join(call, key, self.wait_seconds, work)
             .await
-            .unwrap_or_else(errands::pending)
+            .unwrap_or_else(waiting::pending)
     }
 }

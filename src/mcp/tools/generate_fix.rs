@@ -8,7 +8,7 @@ use super::{Effect, Tool};
 use crate::fix::Draft;
 use crate::mcp::arguments::WaitSeconds;
 use crate::mcp::call::Call;
-use crate::mcp::errands;
+use crate::mcp::{tasks, waiting};
 use crate::shape::{self, Reply};
 use crate::triage;
 
@@ -51,13 +51,13 @@ impl Tool for GenerateFix {
         )
         .await?;
         // With the file's bytes: after an edit, the earlier fix might not apply.
-        let key = errands::key((draft.digest().as_bytes(), &self.model))?;
+        let key = tasks::key((draft.digest().as_bytes(), &self.model))?;
         let choice = triage::choice(self.model, None);
         let work = |call: Call| async move {
             shape::fix(&draft.complete(call.api().await?, &choice).await?)
         };
-        errands::join(call, key, self.wait_seconds, work)
+        waiting::join(call, key, self.wait_seconds, work)
             .await
-            .unwrap_or_else(errands::pending)
+            .unwrap_or_else(waiting::pending)
     }
 }

@@ -81,7 +81,7 @@ impl Tool for ListFindings {
         let api = call.api().await?;
         let scan = match &scan_id {
             Some(scan_id) => api.scan(scan_id, 0).await?,
-            None => api.latest(&call.whereabouts().await?).await?,
+            None => api.latest(&call.selector().await?).await?,
         };
         scan::require_completed(&scan)?;
         let page = api.findings(&scan.scan_id, &query).await?;

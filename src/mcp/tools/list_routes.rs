@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::Tool;
 use crate::mcp::arguments::agree;
 use crate::mcp::call::Call;
-use crate::mcp::jobs;
+use crate::mcp::scanning;
 use crate::scan::{self, Subject};
 use crate::shape::{self, Cursor, Reply, RoutesCursor};
 
@@ -45,7 +45,7 @@ impl Tool for ListRoutes {
                 let (subject, deadline) =
                     (Subject::Routes { workspace, target }, call.started + WAIT);
                 let (scan, _claim) =
-                    jobs::follow(&call, subject, (Mode::Fast, None), deadline).await?;
+                    scanning::follow(&call, subject, (Mode::Fast, None), deadline).await?;
                 if scan::is_pending(&scan) {
                     let message =
                         "The code is still being analysed. Repeat this call; nothing is lost.";

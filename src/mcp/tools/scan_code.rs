@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::Tool;
 use crate::mcp::arguments::WaitSeconds;
 use crate::mcp::call::Call;
-use crate::mcp::jobs;
+use crate::mcp::scanning;
 use crate::scan::Subject;
 use crate::shape::Reply;
 
@@ -39,7 +39,7 @@ impl Tool for ScanCode {
             filename: self.filename,
             code: self.code,
         };
-        jobs::run(
+        scanning::run(
             call,
             subject,
             (self.mode.unwrap_or_default(), None),

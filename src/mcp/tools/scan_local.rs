@@ -8,7 +8,7 @@ use super::{Effect, Tool};
 use crate::bundle::{Against, Diff};
 use crate::mcp::arguments::WaitSeconds;
 use crate::mcp::call::Call;
-use crate::mcp::jobs;
+use crate::mcp::scanning;
 use crate::scan::{DEFAULT_KINDS, Subject};
 use crate::shape::Reply;
 use crate::triage;
@@ -81,7 +81,7 @@ impl Tool for ScanLocal {
             history: false,
             imports: Vec::new(),
         };
-        jobs::run(
+        scanning::run(
             call,
             subject,
             (self.mode.unwrap_or_default(), order),

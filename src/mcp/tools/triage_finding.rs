@@ -10,7 +10,7 @@ use super::{Effect, Tool};
 use crate::bundle::{BundleOptions, outside_result};
 use crate::mcp::arguments::WaitSeconds;
 use crate::mcp::call::Call;
-use crate::mcp::errands;
+use crate::mcp::{tasks, waiting};
 use crate::shape::{self, Reply};
 use crate::{scan, triage};
 
@@ -77,14 +77,14 @@ impl Tool for TriageFinding {
             &order.escalation_model,
             order.confidence_threshold,
         );
-        let key = errands::key((&subject, models, self.max_cost_usd))?;
+        let key = tasks::key((&subject, models, self.max_cost_usd))?;
         let work = |call: Call| async move {
             let (scanner, request) = (call.scanner().await?, TriageRequest { subject, order });
             shape::verdict(&triage::sole(
                 triage::run(scanner.api, &request, &scanner.phase).await?,
             )?)
         };
-        errands::join(call, key, self.wait_seconds, work)
+        waiting::join(call, key, self.wait_seconds, work)
             .await
             .unwrap_or_else(shape::running)
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Effect, Tool};
 use crate::mcp::arguments::WaitSeconds;
 use crate::mcp::call::Call;
-use crate::mcp::errands;
+use crate::mcp::{tasks, waiting};
 use crate::shape::{self, Reply};
 use crate::{triage, verify};
 
@@ -52,7 +52,7 @@ impl Tool for VerifyFinding {
 
     async fn call(self, call: Call) -> Result<Reply, ApiError> {
         let workspace = call.workspace(None)?;
-        let key = errands::key((Self::NAME, workspace.root().to_string_lossy(), &self))?;
+        let key = tasks::key((Self::NAME, workspace.root().to_string_lossy(), &self))?;
         let order = VerifyOrder {
             poc: self.poc,
             choice: triage::choice(self.model, None),
@@ -65,7 +65,7 @@ impl Tool for VerifyFinding {
             let scanner = call.scanner().await?;
             shape::verified(&verify::run(&scanner, workspace, &id, &within, order).await?)
         };
-        errands::join(call, key, self.wait_seconds, work)
+        waiting::join(call, key, self.wait_seconds, work)
             .await
             .unwrap_or_else(shape::running)
     }

@@ -5,7 +5,7 @@ mod rules;
 
 use std::cmp::Reverse;
 
-use goosy_protocol::{ApiError, Finding, Kind, StepKind, TraceStep};
+use goosy_protocol::{ApiError, Finding, Kind, StepKind, TraceStep, counted};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use self::format::{
@@ -13,7 +13,7 @@ use self::format::{
     Message, Notification, PhysicalLocation, Region, ResultObject, ResultProperties, Run,
     RunProperties, ThreadFlow, ThreadFlowLocation, Tool, ToolComponent,
 };
-use super::{Report, check_name, counted, sentence, to_json};
+use super::{Report, check_name, sentence, to_json};
 use crate::untrusted;
 
 const SCHEMA: &str =

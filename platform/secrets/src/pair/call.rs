@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use super::{Site, Value};
-use crate::arguments;
-use crate::literal::{self, is_quote};
-use crate::name;
 use crate::pattern::Pattern;
+use crate::quote::is_quote;
+use crate::{argument_list, literal, name};
 
 /// Calls whose second argument is the value, or the default, of the first.
 const SETTERS: &[&str] = &[
@@ -30,7 +29,7 @@ static NEXT_WORD: Pattern = Pattern::new(r#"^["'],\s*["']"#);
 pub(super) fn may_follow(site: &Site<'_>) -> bool {
     match site.after() {
         _ if compared(site).is_some() => true,
-        [b'(', ..] => !arguments::takes_a_key(site.name()),
+        [b'(', ..] => !argument_list::takes_a_key(site.name()),
         [b'.', rest @ ..] => rest.starts_with(b"equals("),
         [b'\\', quote, ..] | [quote, ..] if is_quote(*quote) => {
             opening(site).is_some() || site.name().starts_with("--")
@@ -48,14 +47,14 @@ pub(super) fn value(site: &Site<'_>) -> Option<Value> {
     }
     let text = site.text;
     if site.after().starts_with(b".") {
-        let only = arguments::split(text, site.name.end + ".equals(".len()).pop()?;
-        return Some(Value::new(arguments::literal(text, only)?, true));
+        let only = argument_list::split(text, site.name.end + ".equals(".len()).pop()?;
+        return Some(Value::new(argument_list::literal(text, only)?, true));
     }
     if site.name().starts_with("--") {
-        let described = opening(site).map(|start| arguments::split(text, start));
-        let is_default = |it: &Range<usize>| arguments::keyword(text, it) == Some("default");
+        let described = opening(site).map(|start| argument_list::split(text, start));
+        let is_default = |it: &Range<usize>| argument_list::keyword(text, it) == Some("default");
         if let Some(default) = described.into_iter().flatten().find(is_default) {
-            return Some(Value::new(arguments::literal(text, default)?, true));
+            return Some(Value::new(argument_list::literal(text, default)?, true));
         }
         // The next word of a command that is written as a list.
         let quote = site.name.end + NEXT_WORD.find(site.after())?.end() - 1;
@@ -67,10 +66,11 @@ pub(super) fn value(site: &Site<'_>) -> Option<Value> {
         // A builder's method has the name alone.
         let is_builder = site.qualified < site.name.start || site.before().ends_with('.');
         let is_builder = is_builder && matches!(site.name(), "password" | "secret" | "apiKey");
-        let [only] = &arguments::split(text, site.name.end + 1)[..] else {
+        let [only] = &argument_list::split(text, site.name.end + 1)[..] else {
             return None;
         };
-        let range = arguments::literal(text, only.clone()).filter(|_| is_setter || is_builder)?;
+        let range =
+            argument_list::literal(text, only.clone()).filter(|_| is_setter || is_builder)?;
         return Some(Value::new(range, !is_setter));
     }
     let start = opening(site)?;
@@ -80,10 +80,10 @@ pub(super) fn value(site: &Site<'_>) -> Option<Value> {
     if loose && !is_one_of(LOOSE_SETTERS) {
         return None;
     }
-    let second = arguments::split(text, start).into_iter().nth(1)?;
-    let keyword = arguments::keyword(text, &second);
+    let second = argument_list::split(text, start).into_iter().nth(1)?;
+    let keyword = argument_list::keyword(text, &second);
     let range =
-        arguments::literal(text, second).filter(|_| keyword.is_none_or(|it| it == "default"));
+        argument_list::literal(text, second).filter(|_| keyword.is_none_or(|it| it == "default"));
     Some(Value::new(range?, loose))
 }
 

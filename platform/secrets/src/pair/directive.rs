@@ -4,7 +4,7 @@
 
 use super::{Site, Value};
 use crate::files::{Format, Syntax};
-use crate::literal;
+use crate::{literal, quote};
 
 /// Directives of nginx and Apache whose next word is a name, and the one after it its value.
 const SETTERS: [&str; 6] = [
@@ -45,8 +45,8 @@ pub(super) fn value(site: &Site<'_>) -> Option<Value> {
     let range = match *text.as_bytes().get(at)? {
         b'=' | b':' | b'-' | b'{' => None,
         // In code, a quote here may as well close the string that holds the command.
-        quote if literal::is_quote(quote) && site.file.syntax == Syntax::Code && is_flag => None,
-        quote if literal::is_quote(quote) => literal::quoted(text, at, None),
+        quote if quote::is_quote(quote) && site.file.syntax == Syntax::Code && is_flag => None,
+        quote if quote::is_quote(quote) => literal::quoted(text, at, None),
         _ if site.file.syntax == Syntax::Code && !is_flag => None,
         _ if site.file.format == Format::Dockerfile && !is_flag => literal::rest_of_line(text, at),
         _ if site.file.format == Format::Netrc => literal::bare(text, at, b""),

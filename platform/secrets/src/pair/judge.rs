@@ -3,7 +3,7 @@
 use crate::files::{Syntax, Traits};
 use crate::name::{self, Role};
 use crate::value::{self, Shape};
-use crate::{rules, signature};
+use crate::{rule_ids, rules, signature};
 
 /// What schemas, forms and settings say of a password, in the place of one.
 const KEYWORDS: &[&str] = &[
@@ -82,7 +82,7 @@ const MESSAGE_WORDS: &[&str] = &[
     "wrong",
 ];
 
-/// The rule, which is [`rules::UNREPORTED`] for what may well be harmless.
+/// The rule, which is [`rule_ids::UNREPORTED`] for what may well be harmless.
 pub(crate) fn judge(
     name: &str,
     role: Role,
@@ -112,8 +112,8 @@ pub(crate) fn judge(
         return None;
     }
     match rule(&flat, role, shape, value, file).filter(|_| !is_plain || !(loose || file.sample)) {
-        Some(_) if file.sample => Some(rules::SAMPLE),
-        None => may_be_one(role, shape, value, loose).then_some(rules::UNREPORTED),
+        Some(_) if file.sample => Some(rule_ids::SAMPLE),
+        None => may_be_one(role, shape, value, loose).then_some(rule_ids::UNREPORTED),
         rule => rule,
     }
 }

@@ -17,8 +17,7 @@ use crate::files::{Format, Syntax, Traits};
 use crate::literal::Quotes;
 use crate::name::{self, Role};
 use crate::pattern::Pattern;
-use crate::rules;
-use crate::{Hit, yaml};
+use crate::{Hit, rule_ids, yaml};
 
 /// Spelled out, since folding case would make too many literals for a vectorised search.
 static KEYWORD: Pattern = Pattern::new(
@@ -96,7 +95,9 @@ impl<'a> Site<'a> {
         let loose = value.loose || is_inferred;
         let rule = match judge::judge(name, role, &written, loose, self.file)? {
             // Such a member names a product or a kind of thing.
-            _ if UUID.is_match(written.as_bytes()) && self.is_in_enumeration() => rules::UNREPORTED,
+            _ if UUID.is_match(written.as_bytes()) && self.is_in_enumeration() => {
+                rule_ids::UNREPORTED
+            }
             rule => rule,
         };
         Some(Hit {

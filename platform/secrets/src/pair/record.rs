@@ -4,7 +4,7 @@
 use super::{Site, Value};
 use crate::files::{Format, Syntax};
 use crate::pattern::Pattern;
-use crate::{literal, yaml};
+use crate::{literal, quote, yaml};
 
 static NAME_FIELD: Pattern =
     Pattern::new(r#"(?:[Nn]ame|[Kk]ey)(?:\\?["'])?(?: *(?:=>|[:=]) *(?:\\?["'])?|>)$"#);
@@ -56,7 +56,7 @@ pub(super) fn value(site: &Site<'_>) -> Option<Value> {
     if let Some(pieces) = is_block.then(|| yaml::scalar_below(text, at)).flatten() {
         return Value::of_pieces(pieces, loose);
     }
-    let range = match literal::is_quote(text.as_bytes()[at - 1]) {
+    let range = match quote::is_quote(text.as_bytes()[at - 1]) {
         true => literal::quoted(text, at - 1, None),
         false if site.file.syntax == Syntax::Code => None,
         false if is_block => literal::rest_of_line(text, at),

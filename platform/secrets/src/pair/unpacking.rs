@@ -2,8 +2,8 @@
 
 use super::{Site, Value};
 use crate::files::Syntax;
-use crate::literal;
 use crate::pattern::Pattern;
+use crate::{literal, quote};
 
 /// The names before this one, from the start of its line.
 static EARLIER: Pattern = Pattern::new(r"^(?:var )?(?:[\w.$@]+, ?)*[$@]?$");
@@ -26,7 +26,7 @@ pub(super) fn value(site: &Site<'_>) -> Option<Value> {
         at += EARLIER_VALUE.find(site.window(at))?.end();
     }
     let first = *site.window(at).first()?;
-    let range = literal::is_quote(first).then(|| literal::quoted(site.text, at, None))??;
+    let range = quote::is_quote(first).then(|| literal::quoted(site.text, at, None))??;
     Some(Value::new(range, true))
 }
 

@@ -6,37 +6,19 @@ use std::sync::Arc;
 use axum::Extension;
 use axum::extract::{Path, RawQuery};
 use axum::response::IntoResponse;
-use goosy_protocol::{Scope, Status, StatusRequest};
-use serde::Deserialize;
+use goosy_protocol::{Scope, StatusRequest};
 
 use super::filter::Filter;
 use super::project::{self, PAGE_ROWS};
-use super::{HOME, Reader, with_query};
+use super::selection::{STATUSES, Selection};
+use super::{Reader, with_query};
+use crate::app::App;
 use crate::error::{Error, Result};
-use crate::platform::App;
+use crate::findings::history::Sighting;
+use crate::site::HOME;
 use crate::site::page::Page;
 use crate::site::visitor::Posted;
 use crate::store::findings;
-use crate::store::history::Sighting;
-
-/// The others need a proof for each finding.
-const STATUSES: [Status; 4] = [
-    Status::Triaged,
-    Status::FalsePositive,
-    Status::Suppressed,
-    Status::New,
-];
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Selection {
-    /// The scan that the list showed, which a decision is held to.
-    scan: String,
-    #[serde(rename = "finding")]
-    ids: Vec<String>,
-    status: Option<Status>,
-    pub(super) reason: String,
-}
 
 pub(super) async fn decide(
     Extension(app): Extension<Arc<App>>,
@@ -47,7 +29,7 @@ pub(super) async fn decide(
     let (path, typed) = (format!("{HOME}/{id}"), visitor.typed.clone());
     let reader = match Reader::admit(visitor, app, &with_query(&path, query.as_deref())).await {
         Ok(reader) => reader,
-        Err(way_in) => return way_in.map_err(|trouble| trouble.keeping(typed)),
+        Err(way_in) => return way_in.map_err(|failure| failure.keeping(typed)),
     };
     let answer = async {
         reader.member.identity.require(&[Scope::FindingsWrite])?;
@@ -60,19 +42,10 @@ pub(super) async fn decide(
             Err(error) => project::page(&reader, &id, &filter, &selection, Some(error)).await,
         }
     };
-    answer.await.map_err(|trouble| trouble.keeping(typed))
+    answer.await.map_err(|failure| failure.keeping(typed))
 }
 
 impl Selection {
-    /// Each status on offer, and whether it is the chosen one.
-    pub(super) fn choices(&self) -> [(Status, bool); STATUSES.len()] {
-        STATUSES.map(|status| (status, self.status == Some(status)))
-    }
-
-    pub(super) fn has(&self, id: &str) -> bool {
-        self.ids.iter().any(|it| it == id)
-    }
-
     /// Checks every finding before it changes one. Those that have the status are left as they are.
     async fn apply(&self, reader: &Reader, project_id: &str) -> Result<()> {
         let ids = BTreeSet::from_iter(&self.ids);

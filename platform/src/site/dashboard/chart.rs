@@ -28,7 +28,7 @@ pub(super) struct Chart {
     /// The times of the first, the middle and the last bar.
     pub(super) times: [String; 3],
     /// What it shows, for someone who cannot see it.
-    pub(super) summary: String,
+    pub(crate) summary: String,
 }
 
 pub(super) struct Bar {
@@ -37,7 +37,7 @@ pub(super) struct Bar {
 }
 
 pub(super) struct Block {
-    pub(super) class: &'static str,
+    pub(crate) class: &'static str,
     pub(super) y: f64,
     pub(super) height: f64,
 }
@@ -46,7 +46,7 @@ pub(super) struct Block {
 pub(super) type Column = (String, String, Vec<(&'static str, u64)>);
 
 impl Chart {
-    pub(super) fn new(columns: Vec<Column>, unit: impl Fn(u64) -> String) -> Self {
+    pub(crate) fn new(columns: Vec<Column>, unit: impl Fn(u64) -> String) -> Self {
         let total = |(.., parts): &Column| parts.iter().map(|part| part.1).sum::<u64>();
         let top = ceiling(columns.iter().map(total).max().unwrap_or_default());
         let time = |index: usize| columns.get(index).map(|it| it.0.clone());

@@ -6,7 +6,7 @@ use std::ops::Range;
 use goosy_protocol::{Finding, RelPath, StepKind};
 
 use super::syntax;
-use crate::trace::Code;
+use crate::findings::trace::Code;
 
 const CONTEXT_LINES: u32 = 2;
 /// Of a step that is longer, such as a call with a callback, only the first line is marked.
@@ -16,7 +16,7 @@ const LINE_CHARS: usize = 240;
 
 /// Steps that follow each other down one file.
 pub(super) struct Panel<'a> {
-    pub(super) path: &'a RelPath,
+    pub(crate) path: &'a RelPath,
     pub(super) first_line: u32,
     /// Whether the platform has the file's text. Without it, each line has only its notes.
     pub(super) has_code: bool,
@@ -28,14 +28,14 @@ pub(super) struct Line<'a> {
     /// Whether lines are left out above it.
     pub(super) follows_gap: bool,
     /// The kind of the last step on it, or nothing.
-    pub(super) class: &'static str,
+    pub(crate) class: &'static str,
     pub(super) pieces: Vec<Piece>,
     pub(super) notes: Vec<Step<'a>>,
 }
 
 pub(super) struct Piece {
-    pub(super) text: String,
-    pub(super) class: &'static str,
+    pub(crate) text: String,
+    pub(crate) class: &'static str,
     pub(super) is_marked: bool,
 }
 
@@ -43,7 +43,7 @@ pub(super) struct Piece {
 pub(super) struct Step<'a> {
     /// From 1; 0 for the place of a finding that has no trace.
     pub(super) number: usize,
-    pub(super) kind: StepKind,
+    pub(crate) kind: StepKind,
     pub(super) note: &'a str,
     path: &'a RelPath,
     /// Lines and columns.

@@ -14,10 +14,10 @@ const MAX_SEARCH_CHARS: usize = 200;
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Filter {
-    pub(super) branch: Option<String>,
+    pub(crate) branch: Option<String>,
     pub(super) scan: Option<String>,
     pub(super) q: Option<String>,
-    pub(super) severity: Option<Severity>,
+    pub(crate) severity: Option<Severity>,
     kind: Option<Kind>,
     /// Without it, the open ones.
     status: Option<String>,
@@ -39,7 +39,7 @@ pub(super) struct Menu {
 }
 
 impl Filter {
-    pub(super) fn parse(query: Option<&str>) -> Result<Self> {
+    pub(crate) fn parse(query: Option<&str>) -> Result<Self> {
         let filter: Self = serde_html_form::from_str(query.unwrap_or_default())
             .map_err(|why| Error::invalid(format!("the address is not valid: {why}")))?;
         let texts = [&filter.q, &filter.branch, &filter.scan];

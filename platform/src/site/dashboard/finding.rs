@@ -15,15 +15,16 @@ use super::filter::Filter;
 use super::project::{self, PAGE_ROWS};
 use super::timeline::{self, Happening};
 use super::words::{self, label};
-use super::{HOME, Reader, with_query};
+use super::{Reader, with_query};
+use crate::app::App;
 use crate::error::{Error, Result};
-use crate::platform::App;
+use crate::findings::history::Sighting;
+use crate::findings::{explain, rules};
+use crate::site::HOME;
 use crate::site::page::{Frame, Page};
 use crate::site::visitor::Posted;
-use crate::store::history::Sighting;
 use crate::store::tables::{self, scan};
 use crate::store::{findings, overview, search};
-use crate::{explain, rules};
 
 #[derive(Template)]
 #[template(path = "dashboard/finding.html")]
@@ -90,7 +91,7 @@ pub(super) async fn decide(
         Ok(reader) => update(reader, ids, query, request).await,
         Err(way_in) => *way_in,
     };
-    answer.map_err(|trouble| trouble.keeping(typed))
+    answer.map_err(|failure| failure.keeping(typed))
 }
 
 async fn update(
@@ -156,7 +157,7 @@ async fn page(reader: &Reader, subject: &Subject, refused: Option<(StatusRequest
 async fn fix(reader: &Reader, Subject { scan, finding, .. }: &Subject) -> Result<Fix> {
     reader.member.identity.require(&[Scope::PatchWrite])?;
     let as_scanned = FixRequest::default();
-    crate::fix::fix(&reader.app, scan, finding.clone(), as_scanned, None).await
+    crate::fix::fix(&reader.app.fixer(), scan, finding.clone(), as_scanned, None).await
 }
 
 impl Subject {

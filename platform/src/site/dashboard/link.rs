@@ -15,16 +15,15 @@ use goosy_protocol::{DashboardLink, ErrorCode, LinkRequest};
 use serde::Deserialize;
 use url::form_urlencoded::Serializer;
 
-use super::HOME;
 use crate::accounts::tokens::{self, Family};
-use crate::caller::{self, Caller, ScanRead};
+use crate::api::caller::{self, Caller, ScanRead};
+use crate::api::envelope::Failure;
+use crate::app::App;
 use crate::credential::Credential;
 use crate::error::{Error, Result};
-use crate::platform::App;
-use crate::routes::envelope::Failure;
 use crate::site::page::{Notice, Page};
 use crate::site::visitor::Visitor;
-use crate::site::{Shared, Site};
+use crate::site::{HOME, Shared, Site};
 use crate::store::tokens::{TokenKind, live};
 use crate::store::{Store, now, overview};
 

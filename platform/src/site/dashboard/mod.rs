@@ -13,6 +13,7 @@ mod local;
 mod project;
 mod projects;
 mod routes;
+mod selection;
 mod spend;
 mod syntax;
 mod timeline;
@@ -30,14 +31,14 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
 pub use self::local::Dashboard;
-use super::Shared;
-use super::page::{self, Frame, Notice, Page, Trouble};
+use super::error::PageError;
+use super::page::{self, Frame, Notice, Page};
 use super::visitor::{Member, Visitor};
+use super::{HOME, Shared};
+use crate::app::App;
 use crate::config::Deployment;
 use crate::error::Error;
-use crate::platform::App;
 
-pub(super) const HOME: &str = "/projects";
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
                       connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
@@ -99,7 +100,7 @@ impl FromRequestParts<Shared> for Reader {
         let visitor = Visitor::from_request_parts(parts, shared).await;
         let visitor = visitor.map_err(IntoResponse::into_response)?;
         let app = parts.extensions.get().cloned();
-        let app = app.ok_or_else(|| Trouble::from(Error::internal("the pages have no platform")));
+        let app = app.ok_or_else(|| PageError::from(Error::internal("the pages have no platform")));
         let app = app.map_err(IntoResponse::into_response)?;
         let next = parts.uri.path_and_query().map_or(HOME, |it| it.as_str());
         let admitted = Self::admit(visitor, app, next).await;

@@ -2,19 +2,19 @@
 
 use askama::Template;
 use axum::extract::{Path, RawQuery};
-use goosy_protocol::{Change, Finding, Kind, Scan, Scope, Severity, Status, Target};
+use goosy_protocol::{Change, Finding, Kind, Scan, Scope, Severity, Status, Target, counted};
 
-use super::bulk::Selection;
+use super::Reader;
 use super::chart::Chart;
 use super::filter::Filter;
+use super::selection::Selection;
 use super::words::{self, Moment, label};
-use super::{HOME, Reader};
 use crate::error::{Error, Result};
-use crate::results::counted;
+use crate::site::HOME;
 use crate::site::page::{Frame, Page};
-use crate::store::search::Found;
+use crate::store::search::{self, Found};
 use crate::store::tables::{project, scan, tally};
-use crate::store::{now, overview, scans, search, tallies};
+use crate::store::{now, overview, scans, tallies};
 
 pub(super) const PAGE_ROWS: u64 = 50;
 pub(super) const RECENT_SCANS: u64 = 8;

@@ -6,9 +6,10 @@ use std::collections::HashMap;
 use askama::Template;
 use goosy_protocol::{Kind, Severity, State};
 
+use super::Reader;
 use super::words::{self, Moment};
-use super::{HOME, Reader};
 use crate::error::Error;
+use crate::site::HOME;
 use crate::site::page::{Frame, Page};
 use crate::store::overview;
 

@@ -2,16 +2,17 @@
 
 use askama::Template;
 use axum::extract::{Path, RawQuery};
-use goosy_protocol::{Authentication, Gap, Route, Target};
+use goosy_protocol::{Authentication, Gap, Route, Target, counted};
 
+use super::Reader;
 use super::filter::Filter;
 use super::project::{self, PAGE_ROWS, RECENT_SCANS};
 use super::words::{self, Moment, label};
-use super::{HOME, Reader};
 use crate::error::Error;
-use crate::results::{RouteTable, counted};
+use crate::site::HOME;
 use crate::site::page::{Frame, Page};
-use crate::store::{overview, routes, scans};
+use crate::store::routes::{self, RouteTable};
+use crate::store::{overview, scans};
 
 #[derive(Template)]
 #[template(path = "dashboard/routes.html")]

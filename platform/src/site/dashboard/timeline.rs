@@ -9,7 +9,7 @@ use super::words::{Moment, label};
 pub(super) struct Happening {
     pub(super) title: String,
     /// What a person, a model or a script said.
-    pub(super) text: String,
+    pub(crate) text: String,
     pub(super) by: String,
     pub(super) at: Moment,
     /// Whether the code has changed since.

@@ -17,7 +17,7 @@ pub(super) const DAY: i64 = 24 * HOUR;
 pub(super) struct Moment(pub(super) i64);
 
 impl Moment {
-    pub(super) fn parse(rfc3339: &str) -> Self {
+    pub(crate) fn parse(rfc3339: &str) -> Self {
         let time = humantime::parse_rfc3339(rfc3339).unwrap_or(UNIX_EPOCH);
         let since = time.duration_since(UNIX_EPOCH).unwrap_or_default();
         Self(crate::store::seconds(since))

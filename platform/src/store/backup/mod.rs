@@ -3,7 +3,7 @@
 //! The file is lines of JSON in zstd: a header, each table's shape and rows, and a count that says
 //! that nothing was cut off. Files' texts are in their rows, wherever they were kept.
 
-mod restore;
+pub(crate) mod restore;
 mod shape;
 
 use std::io::{BufWriter, Write};

@@ -88,7 +88,7 @@ impl Shape {
         self.columns.iter().enumerate().map(value).collect()
     }
 
-    pub(super) fn values(&self, row: &[Json]) -> Result<Vec<Value>> {
+    pub(crate) fn values(&self, row: &[Json]) -> Result<Vec<Value>> {
         let value = |(json, (_, kind)): (&Json, &(String, Kind))| {
             let decode = |text| BASE64_STANDARD.decode(text).ok();
             let value: Value = match kind {

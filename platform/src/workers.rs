@@ -1,0 +1,192 @@
+//! The background tasks: workers that run queued scans, and one that tidies the store.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use goosy_protocol::Progress;
+use tokio::sync::watch;
+use tokio::time::sleep;
+
+use crate::app::App;
+use crate::config::{Deployment, TICK};
+use crate::error::{Error, Result};
+use crate::scans::analyze::{self, Analysers};
+use crate::scans::engine::Job;
+use crate::scans::{completion, keys};
+use crate::store::tables::scan;
+use crate::store::{now, prune, queue, scans};
+
+/// How often a served platform looks for scans that other processes queued or left.
+const POLL: Duration = Duration::from_secs(1);
+/// While the store fails, a scan goes back to the queue until it is this old, in seconds.
+const PATIENCE: i64 = 3600;
+
+/// Runs one scan after another until the platform stops.
+pub(crate) async fn work(app: Arc<App>) {
+    while let Some(claiming) = app.stopping.run_until_cancelled(app.claiming.lock()).await {
+        let look_again = match claim(&app).await {
+            Ok(Some(scan)) => {
+                // No other is started beside it, which could be what ends the process, or be
+                // blamed for it.
+                let _alone = scan.is_on_its_last_try().then_some(claiming);
+                run(&app, scan).await;
+                continue;
+            }
+            Ok(None) => app.config.deployment == Deployment::Served,
+            Err(error) => {
+                tracing::warn!(%error, "could not read the queue");
+                true
+            }
+        };
+        drop(claiming);
+        tokio::select! {
+            () = app.queued.notified() => {}
+            () = sleep(POLL), if look_again => {}
+            () = app.stopping.cancelled() => {}
+        }
+    }
+}
+
+async fn claim(app: &App) -> Result<Option<scan::Model>> {
+    #[cfg(feature = "postgres")]
+    if let Some(dispatcher) = &app.dispatcher {
+        return dispatcher.claim().await;
+    }
+    if app.config.deployment == Deployment::Served {
+        queue::reap(&app.store).await?;
+    }
+    queue::claim(&app.store, &app.presence.name, app.config.deployment).await
+}
+
+async fn run(app: &Arc<App>, scan: scan::Model) {
+    let (id, started) = (&scan.public_id, Instant::now());
+    if scan.losses > 0 {
+        tracing::warn!(scan = id, losses = scan.losses, "taking over a scan");
+        app.metrics.takeovers.inc();
+    }
+    // In a task of its own, a panic fails one scan rather than ending the worker.
+    let task = tokio::spawn(execute(app.clone(), scan.clone()));
+    let end = match task.await.unwrap_or_else(|panic| Err(panic.into())) {
+        Ok(true) => "completed",
+        Ok(false) => "interrupted",
+        Err(error) => settle(app, &scan, error).await,
+    };
+    app.metrics.ran(end, started.elapsed());
+    if !scan.embedded {
+        tracing::info!(scan = id, end, elapsed = ?started.elapsed(), "ran a scan");
+    }
+    app.ended.send_replace(());
+    #[cfg(feature = "postgres")]
+    if let Some(dispatcher) = &app.dispatcher {
+        dispatcher.finish(scan.id).await;
+    }
+}
+
+/// Fails a scan, or puts it back if it was the store that failed. Says which.
+async fn settle(app: &App, scan: &scan::Model, Error(error): Error) -> &'static str {
+    let (id, store) = (&scan.public_id, &app.store);
+    let may_pass = error.retryable && !scan.embedded && now() - scan.created_at < PATIENCE;
+    match scan.embedded {
+        true => tracing::debug!(scan = id, %error, "a scan failed"),
+        false => tracing::warn!(scan = id, %error, may_pass, "a scan failed"),
+    }
+    let mut must_pause = may_pass;
+    // Left as running, it would keep its client waiting for ever.
+    while !must_pause || app.halted.run_until_cancelled(sleep(POLL)).await.is_some() {
+        let recorded = match may_pass {
+            true => queue::put_back(store, scan).await,
+            false => queue::fail(store, scan, &error.message).await,
+        };
+        let Err(error) = recorded else { break };
+        tracing::error!(scan = id, %error, "could not record a scan's failure");
+        must_pause = true;
+    }
+    if may_pass { "requeued" } else { "failed" }
+}
+
+/// False if it was cancelled or taken over, or the platform stopped.
+async fn execute(app: Arc<App>, scan: scan::Model) -> Result<bool> {
+    let mut may_hold_keys = true;
+    loop {
+        let manifest = scans::manifest(&app.store, scan.id).await?;
+        let manifest = manifest.ok_or_else(|| Error::internal("the scan's manifest is gone"))?;
+        let job = Job::new(&app.store, app.config.deployment, &scan, &manifest)?;
+        let analysers = Analysers {
+            engines: &app.engines,
+            advisories: &app.advisories,
+            semgrep: app.config.semgrep.as_ref(),
+        };
+        let watcher = job.progress.subscribe();
+        // Dropping the analysis kills its engine.
+        let (results, earlier) = tokio::select! {
+            analysed = analyze::with_baseline(&analysers, &job, &manifest) => analysed?,
+            () = report_until_cancelled(&app, &scan, watcher) => return Ok(false),
+            () = app.halted.cancelled() => return Ok(false),
+        };
+        // It is analysed once more, so that no id, message or cache is made from a key.
+        if std::mem::take(&mut may_hold_keys)
+            && keys::mask(&app.store, &scan, &manifest, &results.keys()).await?
+        {
+            job.discard_cache();
+            continue;
+        }
+        let (store, retention) = (&app.store, &app.config.retention);
+        return completion::complete(store, &scan, &manifest, results, earlier, retention).await;
+    }
+}
+
+async fn report_until_cancelled(app: &App, scan: &scan::Model, watcher: watch::Receiver<Progress>) {
+    loop {
+        sleep(TICK).await;
+        let progress = watcher.borrow().clone();
+        match queue::advance(&app.store, scan, progress).await {
+            Ok(true) => {}
+            Ok(false) => return,
+            Err(error) => tracing::debug!(%error, "could not store a scan's progress"),
+        }
+    }
+}
+
+/// Sweeps the store at the start and then at intervals, unless another process just has.
+pub(crate) async fn sweep_periodically(app: Arc<App>) {
+    let retention = &app.config.retention;
+    loop {
+        let round = async {
+            if prune::take_turn(&app.store, retention).await? {
+                queue::reap(&app.store).await?;
+                app.store.dir.forget_the_dead()?;
+                prune::sweep(&app.store, retention).await?;
+            }
+            Ok::<_, Error>(())
+        };
+        if let Err(error) = round.await {
+            tracing::warn!(%error, "could not prune old scans");
+        }
+        let pause = sleep(retention.sweep_interval.max(POLL));
+        if app.stopping.run_until_cancelled(pause).await.is_none() {
+            return;
+        }
+    }
+}
+
+/// Keeps this process's lease on its scans, and hears of new ones, until it has halted.
+#[cfg(feature = "postgres")]
+pub(crate) async fn keep_lease(app: Arc<App>) {
+    if let Some(dispatcher) = &app.dispatcher {
+        tokio::select! {
+            () = dispatcher.keep_alive(&app.queued) => {}
+            () = dispatcher.listen(&app.queued), if app.config.workers > 0 => {}
+            () = app.halted.cancelled() => {}
+        }
+    }
+}
+
+/// Gives up the scans that this process was running.
+pub(crate) async fn leave(app: &App) -> Result<()> {
+    queue::abandon(&app.store, &app.presence.name).await?;
+    #[cfg(feature = "postgres")]
+    if let Some(dispatcher) = &app.dispatcher {
+        dispatcher.leave().await?;
+    }
+    Ok(())
+}
