@@ -1,7 +1,6 @@
 //! Who a token stands for, and what it may do.
 
 use goosy_protocol::{ApiError, ErrorCode, Scope};
-use sea_orm::{ColumnTrait, QueryFilter};
 
 use crate::error::{Error, Result};
 

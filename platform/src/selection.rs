@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashSet};
 
 use goosy_engine::{FileKind, classify};
 use goosy_protocol::{FileEntry, Imported, Kind, Manifest, RelPath};
-use rayon::prelude::*;
 
 use crate::dependencies;
 

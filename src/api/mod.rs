@@ -16,7 +16,6 @@ use goosy_protocol::{
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::request::Builder;
 use http::{Method, Request, Response};
-use http_body_util::BodyExt;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Body;
 use serde::de::DeserializeOwned;

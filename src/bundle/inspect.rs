@@ -8,7 +8,6 @@ use goosy_protocol::reading::{
 };
 use goosy_protocol::{Exclusion, RelPath, SecretRecord};
 use goosy_secrets::Secret;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::digest::DigestKey;

@@ -1,7 +1,6 @@
 //! A page of a scan's findings, as the API filters them.
 
 use goosy_protocol::{FindingsPage, FindingsQuery, Status};
-use sea_orm::{ColumnTrait, QueryFilter, QuerySelect};
 
 use crate::error::{Error, Result};
 use crate::store::catalog::Catalog;

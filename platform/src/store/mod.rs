@@ -44,8 +44,8 @@ use std::time::{Duration, SystemTime};
 
 use goosy_protocol::ErrorCode;
 use sea_orm::{
-    ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, SqliteTransactionMode,
-    TransactionOptions, TransactionTrait,
+    DatabaseConnection, DatabaseTransaction, DbBackend, SqliteTransactionMode, TransactionOptions,
+    TransactionTrait,
 };
 
 use self::bucket::Bucket;

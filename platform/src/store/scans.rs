@@ -7,9 +7,7 @@ use goosy_protocol::{
     Summary,
 };
 use sea_orm::sea_query::SelectStatement;
-use sea_orm::{
-    ActiveModelTrait, ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
-};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
