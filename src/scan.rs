@@ -48,14 +48,16 @@ pub(crate) enum Subject {
         filename: String,
         code: String,
     },
+    /// The workspace's own models, against its code.
+    Models(Workspace),
 }
 
 impl Subject {
     pub(crate) fn root(&self) -> Option<&Path> {
         match self {
-            Self::Files { workspace, .. } | Self::Routes { workspace, .. } => {
-                Some(workspace.root())
-            }
+            Self::Files { workspace, .. }
+            | Self::Routes { workspace, .. }
+            | Self::Models(workspace) => Some(workspace.root()),
             Self::Snippet { .. } => None,
         }
     }
@@ -136,6 +138,10 @@ impl Scanner<'_> {
             }
             Subject::Snippet { filename, code } => {
                 Bundle::snippet(None, &options, &filename, &code)
+            }
+            Subject::Models(workspace) => {
+                (options.kinds, options.repo_config) = (vec![Kind::Code], true);
+                Ok(Bundle::collect(&workspace, Target::Workspace, &options)?.checking_models())
             }
         });
         Ok(Arc::new(bundle.await??))

@@ -68,9 +68,7 @@ pub(crate) async fn fix(
         answer.guidance = ROTATE.to_owned();
         return Ok(answer);
     }
-    let remediation = rules::get(&finding.rule_id, finding.kind)
-        .remediation
-        .clone();
+    let remediation = rules::of(&finding).remediation.clone();
     if crate::findings::rules::is_dropped_check(&finding) {
         answer.guidance = format!("{} {remediation}", finding.message);
         return Ok(answer);
@@ -139,7 +137,7 @@ async fn by_model(
     let code = Unmasked::of(fixer.store, scan, manifest)
         .await?
         .hide_in(code);
-    let rule = &rules::get(&finding.rule_id, finding.kind);
+    let rule = &rules::of(finding);
     let (rewrite, mut note) = session
         .rewrite(&Case {
             finding,

@@ -20,6 +20,7 @@ mod progress;
 mod projects;
 mod routes;
 mod rules;
+mod rules_check;
 mod scan;
 mod scope;
 mod serve;
@@ -88,7 +89,7 @@ enum Command {
     Disclose(disclose::Args),
     /// List what could leave this machine, and what is withheld
     Bundle(bundle::Args),
-    /// List what a scan looks for
+    /// List what a scan looks for, or check the workspace's own rules
     Rules(rules::Args),
     /// List the MCP tools
     Tools(tools::Args),

@@ -50,6 +50,9 @@ pub(super) struct File {
     pub(super) fill: Vec<Fill>,
     #[serde(default)]
     pub(super) access: Vec<Access>,
+    /// Only a workspace's own file has these.
+    #[serde(default)]
+    pub(super) rule: Vec<toml::Spanned<goosy_protocol::OwnRule>>,
 }
 
 /// There is one version of the format so far.

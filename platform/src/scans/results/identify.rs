@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use goosy_advisories::{Imports, Package, Vulnerability};
 use goosy_engine::Flaw;
 use goosy_protocol::{
-    Change, Confidence, Dependency, Entry, Finding, FindingId, Fingerprint, Kind, Manifest,
+    Change, Confidence, Dependency, Entry, Finding, FindingId, Fingerprint, Kind, Manifest, Rule,
     SecretRecord, SharedSink, Status, shortened,
 };
 
@@ -48,7 +48,7 @@ impl Observation {
     }
 }
 
-pub(super) fn flaws(project: &str, flaws: Vec<Flaw>) -> Vec<Observation> {
+pub(super) fn flaws(project: &str, flaws: Vec<Flaw>, own: &[Rule]) -> Vec<Observation> {
     let sinks = super::sinks::shared(project, &flaws);
     let observe = |(flaw, sink): (Flaw, Option<Box<SharedSink>>)| {
         let identity = FindingKey {
@@ -66,7 +66,8 @@ pub(super) fn flaws(project: &str, flaws: Vec<Flaw>) -> Vec<Observation> {
             via: others.cloned().collect(),
             ..identity.fingerprint()
         };
-        let rule = rules::get(&flaw.rule_id, Kind::Code);
+        let known = rules::get(&flaw.rule_id, Kind::Code);
+        let rule = (own.iter().find(|it| it.id == flaw.rule_id)).unwrap_or(&known);
         let finding = Finding {
             id,
             rule_id: flaw.rule_id,

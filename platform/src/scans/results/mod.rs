@@ -43,7 +43,8 @@ pub(crate) struct RawResults<'a> {
 
 impl<'a> RawResults<'a> {
     pub(crate) fn new(manifest: &'a Manifest, analysis: Analysis, audit: Option<Audit>) -> Self {
-        let mut observations = identify::flaws(&manifest.project, analysis.flaws);
+        let mut observations =
+            identify::flaws(&manifest.project, analysis.flaws, &analysis.own_rules);
         if let Some(audit) = audit.as_ref().filter(|audit| !audit.flaws.is_empty()) {
             let mut imports = Imports::default();
             for (path, specifiers) in &analysis.imports {
@@ -98,6 +99,7 @@ impl<'a> RawResults<'a> {
             *id != crate::findings::rules::OTHER
                 && !is_advisory(id)
                 && !crate::findings::rules::all().any(|rule| rule.id == **id)
+                && !analysis.own_rules.iter().any(|rule| rule.id == **id)
         };
         let unknown = manifest.disabled_rules.iter().filter(is_unknown);
         warnings.extend(unknown.map(|id| format!("the disabled rule {id:?} does not exist")));
@@ -108,7 +110,10 @@ impl<'a> RawResults<'a> {
             .filter(|w| file_coverage.targets(&w.path));
         warnings.extend(of_files.map(|w| format!("{}:{}: {}", w.path, w.line, w.message)));
         Self {
-            coverage: file_coverage.coverage(),
+            coverage: Coverage {
+                unmatched_rows: manifest.checks_models.then_some(analysis.unmatched_rows),
+                ..file_coverage.coverage()
+            },
             warnings: bounded(warnings),
             manifest,
             file_coverage,

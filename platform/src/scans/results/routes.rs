@@ -33,7 +33,7 @@ impl RawResults<'_> {
                 counted(total - flaws.len(), "route"),
             ));
         }
-        let mut dropped = identify::flaws(&self.manifest.project, flaws);
+        let mut dropped = identify::flaws(&self.manifest.project, flaws, &[]);
         hide_by_configuration(self.manifest, &mut dropped);
         self.observations.extend(dropped);
     }
