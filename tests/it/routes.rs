@@ -189,7 +189,7 @@ fn a_dropped_check_is_explained_and_dismissed_but_not_excused_by_its_change() {
     );
     let fix = sandbox
         .run(&["fix", id, "--format", "json"])
-        .exits(1)
+        .exits(0)
         .json();
     assert!(
         fix["guidance"]
