@@ -422,6 +422,12 @@ impl<'p> Reader<'_, 'p> {
                 Asks::Tied if is_failing && ending.refusal == Some(CheckKind::Role) => {
                     Some(CheckKind::Ownership)
                 }
+                // `if (cannot(user, post))`
+                Asks::Check(kind @ (CheckKind::Ownership | CheckKind::Role))
+                    if test.at.call().is_some() =>
+                {
+                    ending.refusal.map(|_| kind)
+                }
                 Asks::Check(CheckKind::Ownership | CheckKind::Role) => {
                     ending.refusal.map(|_| CheckKind::Role)
                 }

@@ -347,6 +347,17 @@ pub(crate) struct Call {
 }
 
 impl Function {
+    pub(crate) fn has_branch(&self) -> bool {
+        let is_choice = |it: &Expr| matches!(it.kind, ExprKind::Select(_) | ExprKind::Then(..));
+        self.body.iter().any(|stmt| match stmt {
+            Stmt::Eval(expr) | Stmt::Return(expr) | Stmt::Throw(expr) => {
+                is_choice(expr)
+                    || matches!(&expr.kind, ExprKind::Assign(_, value) if is_choice(value))
+            }
+            _ => true,
+        })
+    }
+
     /// Whether it is a method that only stands in for its overrides. `text` is its file's.
     pub(crate) fn is_abstract(&self, text: &str) -> bool {
         let is_setup = |stmt: &&Stmt| matches!(stmt, Stmt::Eval(expr) if expr.span.end == 0);
