@@ -173,7 +173,7 @@ async fn a_diffs_base_is_analysed_once() {
     let base = Project::of(&[("a.py", INJECTION)]);
     let mut diff = base.clone().since(&base);
     assert_eq!(counts(&client, &diff).await, [0, 1, 0]);
-    home.sql("UPDATE blobs SET text = '[[], []]' WHERE hash LIKE 'flaws%'")
+    home.sql("UPDATE blobs SET text = '[[], [], []]' WHERE hash LIKE 'flaws%'")
         .await;
     assert_eq!(counts(&client, &diff).await, [1, 0, 0]);
     diff.mode = Mode::Deep;
