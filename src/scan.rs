@@ -9,15 +9,14 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use goosy_protocol::{
-    ApiError, ErrorCode, Finding, FindingsQuery, Kind, Mode, Progress, RelPath, Scan, ScanId,
-    State, Target,
+    ApiError, ErrorCode, Finding, FindingsQuery, Kind, Mode, Progress, RelPath, RoutesPage,
+    RoutesQuery, Scan, ScanId, State, Target, counted,
 };
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use crate::api::{Api, Whereabouts};
+use crate::api::{Api, ScanSelector};
 use crate::bundle::{Against, Bundle, BundleOptions, ImportFile, Workspace};
-use crate::report::counted;
 use crate::settings::Settings;
 
 pub(crate) const DEFAULT_KINDS: &[Kind] = Kind::ALL;
@@ -40,6 +39,11 @@ pub(crate) enum Subject {
         history: bool,
         imports: Vec<ImportFile>,
     },
+    /// The code alone, for its routes. Such a scan leaves "new" and "fixed" to the next one.
+    Routes {
+        workspace: Workspace,
+        target: Target,
+    },
     Snippet {
         filename: String,
         code: String,
@@ -51,7 +55,9 @@ pub(crate) enum Subject {
 impl Subject {
     pub(crate) fn root(&self) -> Option<&Path> {
         match self {
-            Self::Files { workspace, .. } | Self::Models(workspace) => Some(workspace.root()),
+            Self::Files { workspace, .. }
+            | Self::Routes { workspace, .. }
+            | Self::Models(workspace) => Some(workspace.root()),
             Self::Snippet { .. } => None,
         }
     }
@@ -125,6 +131,10 @@ impl Scanner<'_> {
                 (options.against, options.history) = (against, history);
                 (options.kinds, options.repo_config) = (kinds, repo_config);
                 Ok(Bundle::collect(&workspace, target, &options)?.with_imports(&imports, &options))
+            }
+            Subject::Routes { workspace, target } => {
+                (options.kinds, options.for_routes) = (vec![Kind::Code], true);
+                Bundle::collect(&workspace, target, &options)
             }
             Subject::Snippet { filename, code } => {
                 Bundle::snippet(None, &options, &filename, &code)
@@ -244,6 +254,28 @@ pub(crate) async fn findings(
     }
 }
 
+/// Every route that `query` matches, as one page.
+pub(crate) async fn routes(
+    api: &Api,
+    scan_id: &ScanId,
+    mut query: RoutesQuery,
+) -> Result<RoutesPage, ApiError> {
+    query.limit = Some(PAGE);
+    let mut all = api.routes(scan_id, &query).await?;
+    while all.routes.len() < all.total as usize {
+        query.offset = Some(all.routes.len() as u32);
+        let page = api.routes(scan_id, &query).await?;
+        if page.routes.is_empty() {
+            let (listed, total) = (all.routes.len(), all.total);
+            let message = format!("The platform listed {listed} of {total} routes. Try again.");
+            return Err(ApiError::new(ErrorCode::Unavailable, message));
+        }
+        all.routes.extend(page.routes);
+    }
+    all.next_offset = None;
+    Ok(all)
+}
+
 /// Cancels a scan that nobody waits for. If that fails, it only runs to its end.
 pub(crate) async fn abandon(api: &Api, scan_id: &ScanId) {
     let cancelled = tokio::time::timeout(Duration::from_secs(3), api.cancel(scan_id)).await;
@@ -273,13 +305,13 @@ pub(crate) fn require_completed(scan: &Scan) -> Result<(), ApiError> {
 }
 
 /// The scans of `workspace`.
-pub(crate) async fn whereabouts(
+pub(crate) async fn selector(
     settings: &Settings,
     workspace: Workspace,
-) -> Result<Whereabouts, ApiError> {
+) -> Result<ScanSelector, ApiError> {
     let project = settings.project.clone();
     let (project, stream) = blocking(move || workspace.identity(project.as_deref())).await?;
-    Ok(Whereabouts {
+    Ok(ScanSelector {
         scan_id: None,
         project: Some(project),
         checkout: Some(stream.checkout),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use goosy_protocol::{
     ABOUT_THE_CHANGE, ApiError, Baseline, DECISIONS_FILE, Earlier, Exclusion, Manifest, RelPath,
-    SavedDecision, SkippedFile,
+    SavedDecision, SkippedFile, counted,
 };
 
 use super::listing::Listing;
@@ -17,7 +17,6 @@ use super::{
     Bundle, BundleOptions, Collector, Configuration, DecisionsFile, RepoConfig, SavedReport,
     Workspace, invalid,
 };
-use crate::report::counted;
 
 const WHAT: &str = "a diff scan";
 
@@ -111,6 +110,15 @@ impl Collector<'_> {
         if let Some(commit) = commit.filter(|_| has_commits) {
             self.search_commits(&mut bundle, Some((&commit, &base)))?;
         }
+        let is_unread = |it: &&SkippedFile| {
+            use Exclusion::{Binary, LfsPointer, NotCheckedOut, TooLarge, Unreadable};
+            matches!(
+                it.reason,
+                Binary | LfsPointer | NotCheckedOut | TooLarge | Unreadable
+            ) && bundle.changed.contains(&it.path)
+        };
+        let unread = base.manifest.skipped.iter().filter(is_unread);
+        let unread = unread.map(|it| it.path.clone()).collect();
         bundle.sources.extend(base.sources);
         bundle.values.extend(base.values);
         let Manifest {
@@ -134,7 +142,7 @@ impl Collector<'_> {
         let earlier = Earlier::Files { files, secrets };
         bundle.compare_with(name, earlier, own, &base.configuration, diff.unattended);
         if let Some(baseline) = &mut bundle.manifest.baseline {
-            baseline.started = started;
+            (baseline.started, baseline.unread) = (started, unread);
         }
         Ok(bundle)
     }
@@ -300,6 +308,7 @@ impl Bundle {
         let rules = rules.filter(|rule| !before.settings.disabled_rules.contains(rule));
         self.manifest.baseline = Some(Baseline {
             started: BTreeSet::new(),
+            unread: Vec::new(),
             name,
             earlier,
             newly_excluded: excluded.into_iter().collect(),

@@ -22,6 +22,7 @@ mod objects;
 mod origin;
 mod original;
 mod own_rules;
+mod read;
 mod registries;
 mod repo_config;
 mod reported;
@@ -54,7 +55,7 @@ use self::origin::Origin;
 pub(crate) use self::original::Original;
 pub(crate) use self::repo_config::RepoConfig;
 use self::reported::Reported;
-pub(crate) use self::saved::{Configuration, SavedReport};
+pub(crate) use self::saved::{Configuration, JSON_VERSION, SavedReport};
 pub(crate) use self::workspace::Workspace;
 use crate::settings::Settings;
 
@@ -107,6 +108,8 @@ pub(crate) struct BundleOptions {
     pub(crate) against: Option<Against>,
     /// Whether secrets are also sought in every commit that HEAD reaches.
     pub(crate) history: bool,
+    /// Whether the scan is made only to list the routes.
+    pub(crate) for_routes: bool,
     pub(crate) project: Option<String>,
     /// Holds the stat cache and the key of the secrets' digests.
     pub(crate) data_dir: PathBuf,
@@ -135,6 +138,7 @@ impl BundleOptions {
             repo_config: true,
             against: None,
             history: false,
+            for_routes: false,
             project: settings.project.clone(),
             data_dir: settings.data_dir.clone(),
             cancel: CancellationToken::new(),
@@ -296,6 +300,7 @@ impl Bundle {
                 baseline: None,
                 imports: Imports::default(),
                 all_source: false,
+                for_routes: options.for_routes,
             },
             sources: Vec::new(),
             workspace: None,

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use goosy_protocol::{ApiError, ErrorCode, Gap, Mode, RelPath, UnmatchedRow};
+use goosy_protocol::{ApiError, ErrorCode, Gap, Mode, RelPath, UnmatchedRow, counted};
 use serde::Serialize;
 use tokio::sync::watch;
 
@@ -11,7 +11,6 @@ use super::output::{self, DataFormat};
 use super::{Exit, with_api};
 use crate::api::Api;
 use crate::bundle::Workspace;
-use crate::report::counted;
 use crate::scan::{self, Phase, Scanner, Subject};
 use crate::settings::Settings;
 use crate::untrusted;

@@ -10,6 +10,7 @@ mod names;
 
 mod amount;
 mod baseline;
+mod build_id;
 mod dashboard;
 mod dependency;
 mod error;
@@ -31,6 +32,7 @@ mod saved;
 mod scan;
 mod scope;
 mod status;
+mod text;
 mod triage;
 mod verify;
 
@@ -38,6 +40,7 @@ pub use amount::{Fraction, OutOfRange, Usd};
 pub use baseline::{
     ABOUT_THE_CHANGE, BASE_FOLDER, Baseline, Earlier, Entry, Fingerprint, SharedSink,
 };
+pub use build_id::build_id;
 pub use dashboard::{DashboardLink, LinkRequest};
 pub use dependency::{
     Advisory, AdvisoryAnswer, AffectedPackage, Dependency, DependencyCoverage, Rating, RatingBasis,
@@ -63,7 +66,7 @@ pub use own_rule::{OwnRule, UnmatchedRow};
 pub use package::{PackageAdvisory, PackageAnswer, PackageQuery, PackageVerdict};
 pub use path::{InvalidPath, RelPath};
 pub use project::{Project, Projects};
-pub use route::{Authentication, CheckKind, Route, RouteCheck, RouteKind};
+pub use route::{Authentication, CheckKind, Route, RouteCheck, RouteKind, RoutesPage, RoutesQuery};
 pub use rule::Rule;
 pub use saved::{
     DECISIONS_FILE, MAX_REASON_CHARS, MAX_SAVED_DECISIONS, Pin, SaveRequest, SavedDecision,
@@ -75,6 +78,7 @@ pub use scan::{
 };
 pub use scope::Scope;
 pub use status::{Health, WhoAmI};
+pub use text::{counted, shortened};
 pub use triage::{
     Bill, Estimate, LeftOut, ModelChoice, ModelInfo, ModelList, ModelNote, PriceSource, Tokens,
     Triage, TriageOrder, TriageRequest, TriageRun, TriageSubject, Triaged, Verdict,

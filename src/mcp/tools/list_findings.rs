@@ -19,25 +19,25 @@ pub(super) struct ListFindings {
     /// The least severity to list.
     #[schemars(with = "Option<String>", extend("enum" = Severity::NAMES))]
     severity: Option<Severity>,
-    /// Only findings in this file or folder.
+    /// Only in this file or folder.
     path: Option<String>,
-    /// Only findings of this kind.
+    /// Only of this kind.
     #[schemars(with = "Option<String>", extend("enum" = Kind::NAMES))]
     kind: Option<Kind>,
-    /// Only findings of this rule.
+    /// Only of this rule.
     rule_id: Option<String>,
     /// Compared with the previous scan.
     #[schemars(with = "Option<String>", extend("enum" = Change::NAMES))]
     change: Option<Change>,
-    /// What has been decided about the finding.
+    /// What has been decided.
     #[schemars(with = "Option<String>", extend("enum" = Status::NAMES))]
     status: Option<Status>,
     /// A model's.
     #[schemars(with = "Option<String>", extend("enum" = Verdict::NAMES))]
     verdict: Option<Verdict>,
-    /// The most findings on a page. Default 20; a page ends sooner when it is full.
+    /// The most on a page. Default 20.
     limit: Option<Bounded<1, 100>>,
-    /// next_cursor of the previous page. It carries the scan and the filters.
+    /// next_cursor of the previous page, which holds its filters.
     cursor: Option<String>,
 }
 
@@ -81,7 +81,7 @@ impl Tool for ListFindings {
         let api = call.api().await?;
         let scan = match &scan_id {
             Some(scan_id) => api.scan(scan_id, 0).await?,
-            None => api.latest(&call.whereabouts().await?).await?,
+            None => api.latest(&call.selector().await?).await?,
         };
         scan::require_completed(&scan)?;
         let page = api.findings(&scan.scan_id, &query).await?;

@@ -1,6 +1,6 @@
-//! Which findings a page is about. All of it is in the address, so that a view can be shared.
+//! Which findings or routes a page is about. All of it is in the address, so that a view can be shared.
 
-use goosy_protocol::{Change, Kind, Severity, Status, Verdict};
+use goosy_protocol::{Authentication, Change, Kind, Severity, Status, Verdict};
 use serde::{Deserialize, Serialize};
 
 use super::words::label;
@@ -14,15 +14,17 @@ const MAX_SEARCH_CHARS: usize = 200;
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Filter {
-    pub(super) branch: Option<String>,
+    pub(crate) branch: Option<String>,
     pub(super) scan: Option<String>,
     pub(super) q: Option<String>,
-    pub(super) severity: Option<Severity>,
+    pub(crate) severity: Option<Severity>,
     kind: Option<Kind>,
     /// Without it, the open ones.
     status: Option<String>,
     change: Option<Change>,
     verdict: Option<Verdict>,
+    /// Of routes.
+    pub(super) authentication: Option<Authentication>,
     /// From 1.
     pub(super) page: Option<u32>,
     /// Whether a finding's fix is to be made, which takes a rescan.
@@ -37,7 +39,7 @@ pub(super) struct Menu {
 }
 
 impl Filter {
-    pub(super) fn parse(query: Option<&str>) -> Result<Self> {
+    pub(crate) fn parse(query: Option<&str>) -> Result<Self> {
         let filter: Self = serde_html_form::from_str(query.unwrap_or_default())
             .map_err(|why| Error::invalid(format!("the address is not valid: {why}")))?;
         let texts = [&filter.q, &filter.branch, &filter.scan];

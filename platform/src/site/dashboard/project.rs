@@ -2,22 +2,22 @@
 
 use askama::Template;
 use axum::extract::{Path, RawQuery};
-use goosy_protocol::{Change, Finding, Kind, Scan, Scope, Severity, Status, Target};
+use goosy_protocol::{Change, Finding, Kind, Scan, Scope, Severity, Status, Target, counted};
 
-use super::bulk::Selection;
+use super::Reader;
 use super::chart::Chart;
 use super::filter::Filter;
+use super::selection::Selection;
 use super::words::{self, Moment, label};
-use super::{HOME, Reader};
 use crate::error::{Error, Result};
-use crate::results::counted;
+use crate::site::HOME;
 use crate::site::page::{Frame, Page};
-use crate::store::search::Found;
+use crate::store::search::{self, Found};
 use crate::store::tables::{project, scan, tally};
-use crate::store::{now, overview, scans, search, tallies};
+use crate::store::{now, overview, scans, tallies};
 
 pub(super) const PAGE_ROWS: u64 = 50;
-const RECENT_SCANS: u64 = 8;
+pub(super) const RECENT_SCANS: u64 = 8;
 const SHOWN_BRANCHES: usize = 50;
 
 #[derive(Template)]
@@ -160,7 +160,7 @@ pub(super) async fn scan_of(
 
 /// The scan to list, and its branch: the one asked for, else the latest whole one of the branch
 /// asked for, else of the leading branch, else the latest of any sort.
-async fn choose(
+pub(super) async fn choose(
     reader: &Reader,
     project: &project::Model,
     filter: &Filter,
@@ -240,6 +240,10 @@ async fn list(
 }
 
 impl Listing {
+    fn has_sought_code(&self) -> bool {
+        (self.scan.coverage.as_ref()).is_some_and(|it| it.kinds.contains(&Kind::Code))
+    }
+
     /// In a first scan every finding is new, and saying so of each is noise.
     fn has_both_changes(&self) -> bool {
         (self.scan.summary.as_ref()).is_some_and(|it| it.new < it.total)

@@ -37,7 +37,7 @@ pub(super) fn all() -> Vec<Shape> {
     }
     shapes! {
         team user token device_grant attempt project tally stream baseline scan manifest blob finding
-        catalog decision event record osv_answer model_answer charge audit_entry
+        catalog route_table decision event record osv_answer model_answer charge audit_entry
     }
 }
 
@@ -88,7 +88,7 @@ impl Shape {
         self.columns.iter().enumerate().map(value).collect()
     }
 
-    pub(super) fn values(&self, row: &[Json]) -> Result<Vec<Value>> {
+    pub(crate) fn values(&self, row: &[Json]) -> Result<Vec<Value>> {
         let value = |(json, (_, kind)): (&Json, &(String, Kind))| {
             let decode = |text| BASE64_STANDARD.decode(text).ok();
             let value: Value = match kind {
