@@ -109,7 +109,7 @@ impl<'p> Records<'p> {
         let is_plain = |it: &&At<'p>| {
             matches!(
                 it.language(),
-                Language::JavaScript | Language::Java | Language::Go | Language::Ruby
+                Language::JavaScript | Language::Java | Language::Ruby
             )
         };
         entry

@@ -127,7 +127,8 @@ fn every_rule_has_a_vulnerable_and_a_safe_case_in_each_of_its_languages() {
                 .flat_map(|case| case.marked(mark))
                 .any(|place| place.ends_with(&format!(" {id}")))
         };
-        for rule in rules() {
+        // A removed check takes two versions to show, which `routes` has.
+        for rule in rules().iter().filter(|it| !it.id.ends_with("-removed")) {
             let (vulnerable, safe) = (
                 has("flaw", &rule.id) || has("deep", &rule.id),
                 has("safe", &rule.id),
