@@ -11,7 +11,7 @@ use crate::harness::{Client, Home, INJECTION, PROGRAM, Project, eventually};
 
 const SCRIPT: &str = r#"
 exec 3>&1
-echo started >> "$2"
+echo launched >> "$2"
 while IFS= read -r line; do
   printf '%s\n' "$line" >> "$2"
   case $line in
@@ -193,7 +193,7 @@ async fn a_warm_engine_is_sent_only_what_it_lacks_for_that_team() {
         1
     );
     assert_eq!(
-        (orders(&home, "started"), orders(&home, "os.system")),
+        (orders(&home, "launched"), orders(&home, "os.system")),
         (1, 1)
     );
     client
@@ -201,7 +201,7 @@ async fn a_warm_engine_is_sent_only_what_it_lacks_for_that_team() {
         .scan(&with(&[]))
         .await;
     assert_eq!(
-        (orders(&home, "started"), orders(&home, "os.system")),
+        (orders(&home, "launched"), orders(&home, "os.system")),
         (1, 2)
     );
 }

@@ -8,7 +8,7 @@ use crate::harness::{Home, INJECTION, Project};
 /// Gives a database the schema of the fifth migration.
 pub(crate) const UNDO_CATALOGS: &str = "
     DELETE FROM seaql_migrations WHERE version >= '0006'; ALTER TABLE scans DROP has_clear_keys;
-    ALTER TABLE decisions DROP seen;
+    ALTER TABLE decisions DROP seen; DROP TABLE route_tables;
     DROP TABLE catalogs; DROP TABLE bucket_marks; DROP INDEX findings_by_finding_id_scan_id;
     ALTER TABLE scans DROP ended_at; ALTER TABLE scans DROP stored_bytes;
     ALTER TABLE teams DROP scan_bytes; ALTER TABLE findings ADD blob_hash text;

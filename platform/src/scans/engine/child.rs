@@ -123,7 +123,7 @@ impl Warm {
         self.fetch(&hashes, inbox)?;
         let outcome = self.analyze(&request)?;
         let _saving = SAVING.lock();
-        send(&Reply::Done(outcome))?;
+        send(&Reply::Done(outcome.into()))?;
         if let (true, Some(path), Some(draft)) = (self.engine.has_news(), cache, draft) {
             let texts = self.texts.iter().filter(|(hash, _)| hashes.contains(hash));
             // The scan has its result; on a full disk the next one only takes longer.

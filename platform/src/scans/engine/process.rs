@@ -171,7 +171,7 @@ impl Process {
                     job.progress
                         .send_modify(|at| at.done = total.min(at.done + 1));
                 }
-                Reply::Done(outcome) => return Ok(outcome),
+                Reply::Done(outcome) => return Ok(*outcome),
             }
         }
     }

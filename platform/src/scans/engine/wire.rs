@@ -60,7 +60,7 @@ pub(super) enum Reply {
     Need(Vec<String>),
     Started(RelPath),
     Finished(RelPath),
-    Done(Outcome),
+    Done(Box<Outcome>),
 }
 
 pub(super) fn line(message: &impl Serialize) -> serde_json::Result<Vec<u8>> {
