@@ -754,6 +754,13 @@ impl<'p> Reader<'_, 'p> {
         let member = member.filter(|_| given.is_empty() || (is_reader && !receiver.is_caller()));
         let mut result = match member {
             _ if words.contains(Words::CALLER) || parts.contains(Parts::CALLER) => Holding::CALLER,
+            // `UserID(request)`
+            _ if words.contains(Words::IDENTITY)
+                && key.is_some_and(|it| all.lexicon.of(it).contains(Words::CONTEXT))
+                && given.len() == 1 =>
+            {
+                Holding::CALLER
+            }
             Some(member) if member.intersects(Holding::CALLER | Holding::INPUT) => member,
             _ if arguments.is_caller()
                 && !receiver.is_caller()

@@ -307,7 +307,8 @@ impl<'p> Scopes<'p> {
                     parts.contains(Parts::MIDDLEWARE)
                         && (!self.is_path(*it) || made.name() == "middleware")
                 });
-                let guards = Vec::from_iter(guards.chain(self.built_in(made)));
+                let guards =
+                    Vec::from_iter(guards.chain(self.built_in(made)).chain(self.wrappers(made)));
                 let own = |scope| match self.is_same_router(made) {
                     true => scope,
                     false => self.opened(scope, made).guarded(guards.iter().copied()),
@@ -359,6 +360,34 @@ impl<'p> Scopes<'p> {
             }
         }
         scopes
+    }
+
+    /// The middleware that Go's own router is wrapped in where it is made: `logged(guarded(mux))`.
+    fn wrappers(&self, made: At<'p>) -> Vec<At<'p>> {
+        let (origins, mut found) = (self.origins, Vec::new());
+        let is_wrapped = |call: At<'p>| {
+            let only = |it: &At<'p>| {
+                it.values()
+                    .next()
+                    .filter(|_| it.call().is_some() && it.items().len() == 1)
+            };
+            let innermost = std::iter::successors(only(&call), only).last();
+            innermost
+                .and_then(|it| origins.expr(it))
+                .is_some_and(|it| it.key() == made.key())
+        };
+        if made.name() == "NewServeMux" {
+            origins.body(made.function, &mut |at| {
+                at.each(&mut |at| {
+                    found.extend(
+                        at.call()
+                            .filter(|_| is_wrapped(at))
+                            .map(|it| at.to(&it.callee)),
+                    )
+                })
+            });
+        }
+        found
     }
 
     /// The middleware that the constructor of a project's own kind of router passes on.

@@ -117,8 +117,8 @@ impl<'p> Gatherer<'p> {
     }
 
     fn setting(&mut self, name: Sym, value: At<'p>) {
-        let parts =
-            self.vocabulary.of(value.language(), name) & (Parts::GLOBAL | Parts::INTERCEPTOR);
+        let parts = self.vocabulary.of(value.language(), name)
+            & (Parts::GLOBAL | Parts::INTERCEPTOR | Parts::DEFAULTS);
         if !parts.is_empty() {
             self.setup.steps.push(Step {
                 at: value,

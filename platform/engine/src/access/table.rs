@@ -50,8 +50,8 @@ pub(super) struct Table<'p> {
     origins: &'p Origins<'p>,
     setup: &'p Setup<'p>,
     entries: &'p BTreeMap<FuncId, RouteKind>,
-    /// What runs before every route of a language; with `true`, before every remote procedure.
-    global: RefCell<FxHashMap<(Language, bool), Rc<Conduct<'p>>>>,
+    /// What runs before every route of a language, every remote procedure, or every view with defaults.
+    global: RefCell<FxHashMap<(Language, Parts), Rc<Conduct<'p>>>>,
     guards: RefCell<FxHashMap<usize, Rc<Conduct<'p>>>>,
     /// The filters and skips of each class.
     filters: FxHashMap<FuncId, Vec<&'p Step<'p>>>,
@@ -119,8 +119,16 @@ impl<'p> Table<'p> {
         let is_public = all.is_public || own.is_public;
         if is_public {
             all.checks.clear();
-        } else if !has_own_rules && kind != RouteKind::Tool {
-            all.after(&self.global(language, kind == RouteKind::Rpc), &always);
+        } else if kind != RouteKind::Tool {
+            let part = if kind == RouteKind::Rpc {
+                Parts::INTERCEPTOR
+            } else {
+                Parts::GLOBAL
+            };
+            all.after(&self.global(language, part), &always);
+            if !has_own_rules && self.takes_defaults(class.or(program.owner(handler)), handler) {
+                all.after(&self.global(language, Parts::DEFAULTS), &always);
+            }
         }
         let opened_by = self
             .add_matcher(language, &path, &methods, &mut all)
@@ -183,20 +191,20 @@ impl<'p> Table<'p> {
             .clone()
     }
 
-    fn global(&self, language: Language, is_rpc: bool) -> Rc<Conduct<'p>> {
-        let read = || {
-            Rc::new(self.read_global(
-                language,
-                if is_rpc {
-                    Parts::INTERCEPTOR
-                } else {
-                    Parts::GLOBAL
-                },
-            ))
-        };
+    fn takes_defaults(&self, class: Option<FuncId>, handler: FuncId) -> bool {
+        let origins = self.origins;
+        let ancestors = class.into_iter().flat_map(|it| origins.ancestors(it));
+        let mut marks = ancestors
+            .flat_map(|it| origins.bases(it))
+            .chain(origins.decorators(handler));
+        marks.any(|&it| origins.parts(it).contains(Parts::DEFAULTS))
+    }
+
+    fn global(&self, language: Language, part: Parts) -> Rc<Conduct<'p>> {
+        let read = || Rc::new(self.read_global(language, part));
         self.global
             .borrow_mut()
-            .entry((language, is_rpc))
+            .entry((language, part))
             .or_insert_with(read)
             .clone()
     }

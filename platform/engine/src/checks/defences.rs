@@ -99,7 +99,7 @@ impl<'a> Defences<'a> {
             .as_ref()
             .filter(|_| !self.weak.is_empty())?
             .functions();
-        let class = hit.rule.definition().class;
+        let (class, is_short) = (hit.rule.definition().class, functions.len() <= CALLS);
         let own = |id: FuncId| {
             let &(span, weakness) = self
                 .weak
@@ -111,7 +111,10 @@ impl<'a> Defences<'a> {
                 file: self.program.home(id),
                 span,
             };
-            (id != hit.function || site < hit.site).then_some((site, weakness))
+            // Far from the sink, a pattern is as likely about something else.
+            let is_meant =
+                weakness != Weakness::Unanchored || is_short || site.file == hit.site.file;
+            (is_meant && (id != hit.function || site < hit.site)).then_some((site, weakness))
         };
         self.near([hit.function].into_iter().chain(functions), 1, |_| true)
             .into_iter()

@@ -12,7 +12,7 @@ use crate::ir::Sym;
 
 bitflags::bitflags! {
     /// What a word does. `docs/access.md` describes each.
-    #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+    #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
     #[serde(try_from = "String")]
     pub(crate) struct Parts: u32 {
         const AUTHENTICATION = 1;
@@ -40,8 +40,9 @@ bitflags::bitflags! {
         const REPLY = 1 << 22;
         const STOP = 1 << 23;
 const TOOLS = 1 << 24;
+const DEFAULTS = 1 << 25;
         /// Set for the workspace's own words, which hold whatever the code so named does.
-        const DECLARED = 1 << 25;
+        const DECLARED = 1 << 26;
     }
 }
 

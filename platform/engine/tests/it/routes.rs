@@ -174,6 +174,52 @@ urlpatterns += [path("terms", terms)]
 }
 
 #[test]
+fn rest_framework_s_defaults_hold_only_for_its_own_views() {
+    let django = r#"--- settings.py
+REST_FRAMEWORK = {"DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"]}
+--- urls.py
+from django.urls import path
+from rest_framework.permissions import AllowAny
+from rest_framework.views import APIView
+class Notes(APIView):
+    def get(self, request): ...
+class Terms(APIView):
+    permission_classes = [AllowAny]
+    def get(self, request): ...
+def about(request): ...
+urlpatterns = [path("notes", Notes.as_view()), path("terms", Terms.as_view()), path("about", about)]
+"#;
+    assert_eq!(
+        table(django),
+        ["/about none", "GET /notes required", "GET /terms none"]
+    );
+}
+
+#[test]
+fn middleware_around_go_s_own_router_guards_all_of_it() {
+    let go = r#"--- main.go
+package main
+import "net/http"
+func members(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") == "" {
+			http.Error(w, "no", http.StatusUnauthorized)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+func notes(w http.ResponseWriter, r *http.Request) {}
+func main() {
+	mux := http.NewServeMux()
+	mux.HandleFunc("PUT /notes/{id}", notes)
+	http.ListenAndServe(":80", members(mux))
+}
+"#;
+    assert_eq!(table(go), ["PUT /notes/{id} required"]);
+}
+
+#[test]
 fn a_decorator_above_the_route_s_own_guards_nothing() {
     let flask = r#"--- app.py
 from flask import Flask
