@@ -83,7 +83,10 @@ async fn a_store_from_before_catalogs_is_filtered_and_has_its_scans_counted() {
     let scan = client.scan(&crate::catalogs::project(200, &[])).await;
     let page = client.page(&scan, "path=b&offset=150").await.text;
     platform.shutdown().await;
-    let bytes: i64 = home.value("SELECT scan_bytes FROM teams").await;
+    // That version kept no routes.
+    let routes = "SELECT sum(octet_length(data)) FROM route_tables";
+    let without_routes = format!("SELECT scan_bytes - ({routes}) FROM teams");
+    let bytes: i64 = home.value(&without_routes).await;
     assert!(bytes > page.len() as i64, "{bytes}");
     home.sql(UNDO_CATALOGS).await;
     let (_platform, client) = home.open().await;
