@@ -29,7 +29,7 @@ use crate::config;
 use crate::embedded::Embedded;
 use crate::settings::{Settings, Timeouts};
 use crate::transport::client::Prepare;
-use crate::transport::{decode, failure, unsendable};
+use crate::transport::{decode, unsendable};
 
 /// A connection to the platform. Making one contacts nothing and starts nothing.
 pub(crate) enum Api {
@@ -345,7 +345,9 @@ impl Api {
             #[cfg(feature = "embedded")]
             Self::Embedded(embedded) => tokio::time::timeout(timeout, embedded.send(request()?))
                 .await
-                .map_err(|_| failure::timed_out("The embedded platform", timeout))?,
+                .map_err(|_| {
+                    crate::transport::failure::timed_out("The embedded platform", timeout)
+                })?,
             Self::Remote(session) => session.send(timeout, request).await,
         }
     }
