@@ -21,7 +21,7 @@ fn the_exit_code_follows_the_gate() {
     assert!(run.stdout.contains("gap: damaged.py"), "{run}");
     sandbox.run(&["scan", "--allow-incomplete"]).exits(0);
 
-    sandbox.write("app.py", "import hashlib\nhashlib.md5(data)\n");
+    sandbox.write("app.py", "import hashlib\nhashlib.md5(signed)\n");
     sandbox.run(&["scan"]).exits(3);
     let low = ["scan", "--fail-on", "low", "--min-confidence", "low"];
     sandbox.run(&low).exits(1);

@@ -60,6 +60,10 @@ impl<'p> At<'p> {
             (_, Some(text)) => text.rsplit(['.', '\\']).next().unwrap_or(text),
             (ExprKind::Call(call), _) => self.to(&call.callee).name(),
             (ExprKind::Cast(value, _), _) => self.to(value).name(),
+            (ExprKind::Import(index), _) => {
+                let module = &self.file.module.imports[*index as usize];
+                module.rsplit(['/', '.']).next().unwrap_or(module)
+            }
             (ExprKind::Var(_) | ExprKind::Field(..) | ExprKind::Op(..), _) => {
                 last_word(self.text())
             }

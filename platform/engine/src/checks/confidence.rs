@@ -52,7 +52,7 @@ pub(super) fn for_its_way(
     let is_doubtful = taint.has(Flags::REASSURED | Flags::BLURRED)
         || (sink.whole && taint.has(Flags::WIDENED))
         || (is_markup && taint.flags.contains(Flags::UNSURE | Flags::GUESSED))
-        || (is_markup && is_stored && taint.guesses() > 0)
+        || (is_markup && is_stored && taint.has(Flags::GUESSED))
         || (is_markup && is_own_address(program, source, trail));
     match () {
         () if is_far || is_doubtful => Confidence::Low,

@@ -245,7 +245,8 @@ fn confidence_falls_with_the_functions_on_the_way() {
         ("unknown(x)", 5, Low),
     ] {
         let mut code = "import flask, os\ndef f1(x): os.system(x)\n".to_owned();
-        (2..=wrappers).for_each(|at| code += &format!("def f{at}(x): f{}(x)\n", at - 1));
+        (2..=wrappers)
+            .for_each(|at| code += &format!("def f{at}(x):\n    if on: f{}(x)\n", at - 1));
         code +=
             &format!("def view():\n    x = flask.request.args['x']\n    f{wrappers}({value})\n");
         assert_eq!(

@@ -44,7 +44,7 @@ fn passwords() {
         .netrc | machine git.internal login ci password Tr«a6»9
         Dockerfile | ENV DB_PASSWORD=Tr«a6»9
         src/contest/latest.py | password = "Tr«a6»9"
-        config/env/test.js | password: "Tr«a6»9"
+        config/env/production.js | password: "Tr«a6»9"
         src/com/example/Db.java | String password = "Tr«a6»9";
     "#,
     );
@@ -85,6 +85,8 @@ fn what_only_ci_tests_or_development_use_is_a_sample() {
         .github/workflows/test.yml | POSTGRES_PASSWORD: postgres
         .github/workflows/ci.yml | SECRET_KEY: «h64»
         .env.test | SECRET_KEY=«h64»
+        a.py | if DEBUG:⏎    SECRET_KEY = \"«h64»\"
+        a.go | secret := \"«h64»\"⏎if !mode.Demo {⏎secret = stored
         compose.dev.yml | DB_PASSWORD: Tr«a6»9
         .gitlab-ci.yml | DATABASE_URL: postgres://app:Tr«a4»9@postgres/app
     ",
@@ -96,6 +98,14 @@ fn what_only_ci_tests_or_development_use_is_a_sample() {
         compose.dev.yml | DB_PASSWORD: 7«a24»
     ",
     );
+    check(
+        &["hardcoded-signing-key"],
+        r#"
+        a.py | if not DEBUG:⏎    SECRET_KEY = "«h64»"
+        a.py | SECRET_KEY = "«h64»"⏎if not DEBUG:⏎    SECURE = True
+    "#,
+    );
+    check(&[], r#"a.ts | [Brand.OnePassword]: "1Password","#);
 }
 
 #[test]
