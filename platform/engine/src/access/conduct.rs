@@ -112,6 +112,8 @@ pub(super) struct Conduct<'p> {
     pub(super) refuses: Option<CheckKind>,
     /// Whether it does anything with the caller and other data together.
     pub(super) ties: bool,
+    /// Whether it throws, or calls something for its effect, which may be to end the request.
+    pub(super) may_stop: bool,
     pub(super) writes: bool,
     pub(super) serves_tools: bool,
     /// Its own calls that are given an id from the request.

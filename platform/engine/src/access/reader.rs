@@ -192,6 +192,7 @@ impl<'p> Reader<'_, 'p> {
                     self.holding(self.at(expr));
                     self.note(self.at(expr));
                     (self.ending.leaves, self.ending.fails) = (true, true);
+                    self.conduct.may_stop = true;
                 }
                 Stmt::Branch { arms, .. } => {
                     let arms = arms
@@ -268,6 +269,7 @@ impl<'p> Reader<'_, 'p> {
 
     /// A call whose result is not used.
     fn unused(&mut self, at: At<'p>) {
+        self.conduct.may_stop = true;
         let (origins, words) = (self.all.origins, self.all.lexicon.of(at.name()));
         let is_reply = origins.parts(at).contains(Parts::REPLY);
         if !is_reply && !words.intersects(Words::CHECKS | Words::ASKS) {
@@ -306,8 +308,7 @@ impl<'p> Reader<'_, 'p> {
         if !halts
             && is_question
             && !conduct.writes
-            && !head.contains("throw")
-            && !head.contains("raise")
+            && !conduct.may_stop
             && conduct.replies.iter().any(|it| it.expr.span.end != 0)
         {
             self.conduct.slips.push((Slip::Ignored, at));
