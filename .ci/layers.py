@@ -80,8 +80,7 @@ def main() -> int:
     sources = [root / "src", root / "platform/src", *root.glob("platform/*/src")]
     for source in sources:
         name = source.relative_to(root).as_posix()
-        if name not in layers["unchecked"]:
-            found += list(problems(source, layers["order"].get(name, [])))
+        found += list(problems(source, layers["order"].get(name, [])))
     for problem in found:
         print(problem, file=sys.stderr)
     return 1 if found else 0

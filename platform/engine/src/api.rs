@@ -1,6 +1,6 @@
 //! What goes into an analysis and what comes out. All of it can cross a process boundary.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use goosy_protocol::{
@@ -112,4 +112,16 @@ pub struct Warning {
     pub path: RelPath,
     pub line: u32,
     pub message: String,
+}
+
+/// Tells like flaws apart by their order.
+pub(crate) fn number<'f>(flaws: impl IntoIterator<Item = &'f mut Flaw>) {
+    let mut counts = BTreeMap::new();
+    for flaw in flaws {
+        let count = counts
+            .entry((&flaw.rule_id, &flaw.path, &flaw.symbol, &flaw.sink_text))
+            .or_insert(0);
+        flaw.ordinal = *count;
+        *count += 1;
+    }
 }

@@ -2,6 +2,8 @@
 
 use std::hash::{Hash, Hasher};
 
+use serde::Serialize;
+
 /// The same in every run and on every machine, and with every word mixed in fully.
 pub(crate) fn digest(value: &impl Hash) -> u64 {
     let mut mixer = Mixer(0x243f_6a88_85a3_08d3);
@@ -43,4 +45,11 @@ impl Hasher for Mixer {
     fn finish(&self) -> u64 {
         self.0
     }
+}
+
+/// Of the text of a file, or of the shape of a program.
+pub(crate) type Digest = [u8; 32];
+
+pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("a vector takes any bytes")
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::ir::Sym;
+use crate::sym::Sym;
 
 /// A family of files that share lowering, module resolution and models.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -195,4 +195,10 @@ impl Language {
     pub(crate) fn has_namespaces(self) -> bool {
         matches!(self, Self::Java | Self::Go | Self::Php | Self::Ruby)
     }
+}
+
+/// Whether a part of an import path only gives the major version, as `v2` does.
+pub(crate) fn is_go_version(part: &str) -> bool {
+    part.strip_prefix('v')
+        .is_some_and(|digits| digits.parse::<u32>().is_ok())
 }

@@ -12,9 +12,14 @@
 
 mod access;
 mod api;
+mod cache;
 mod checks;
+mod class;
+mod classify;
 mod config;
+mod context;
 mod digest;
+mod domain;
 mod files;
 mod fix;
 mod flow;
@@ -22,14 +27,15 @@ mod ir;
 mod language;
 mod link;
 mod lower;
-mod memory;
 mod models;
 mod report;
 mod resolve;
 mod routes;
 mod rules;
 mod solve;
+mod sym;
 mod syntax;
+mod watch;
 
 use std::sync::{Arc, LazyLock};
 
@@ -37,13 +43,14 @@ use goosy_protocol::{Gap, Mode};
 use rayon::prelude::*;
 
 pub use api::{Analysis, Event, Flaw, Options, Sink, SourceFile, Warning};
+use cache::{Cache, Lowered};
+pub use classify::{FileKind, classify};
+use digest::Digest;
+pub use domain::Limits;
 use files::Form;
-pub use files::{FileKind, classify};
 pub use fix::Proposal;
-pub use flow::Limits;
 use link::{Program, Unit};
 use lower::Unreadable;
-use memory::{Digest, Lowered, Memory};
 use models::{Models, Selection};
 pub use report::dropped_checks;
 pub use rules::{rules, rules_of_programs};
@@ -55,7 +62,7 @@ const STACK_BYTES: usize = 64 << 20;
 /// costs only what it changes. Use one for each project.
 #[derive(Default)]
 pub struct Engine {
-    memory: Memory,
+    cache: Cache,
     limits: Limits,
     /// The name of the functions whose summaries are wanted, and those of the latest analysis.
     watched: Option<(String, String)>,
@@ -145,7 +152,7 @@ impl Engine {
                 let program = Program::new(models, &modules, context);
                 analysis
                     .gaps
-                    .extend(models::unmodelled(&program, &described));
+                    .extend(checks::unmodelled(&program, &described));
                 self.solve(program, shape, options, analysis);
             };
             match &own {
@@ -175,19 +182,19 @@ impl Engine {
 
     /// Whether enough is new to [`save`](Self::save) again.
     pub fn has_news(&mut self) -> bool {
-        self.memory.has_news()
+        self.cache.has_news()
     }
 
     /// What was kept of the latest analysis, in parts.
     pub fn save(&self) -> Vec<Vec<u8>> {
-        in_pool(|| self.memory.save())
+        in_pool(|| self.cache.save())
     }
 
     /// `saved` must be what this very build saved, unchanged.
     pub fn load(saved: &[&[u8]]) -> Option<Self> {
-        let memory = in_pool(|| Memory::load(saved)).ok()?;
+        let cache = in_pool(|| Cache::load(saved)).ok()?;
         Some(Self {
-            memory,
+            cache,
             ..Self::default()
         })
     }
@@ -202,7 +209,7 @@ impl Engine {
         // A snippet is never edited, and would take the place of a project's record.
         // A run that is taken from the record would not show which names it uses.
         let is_project = program.files.len() > 1 && !options.checks_models;
-        let earlier = is_project.then(|| self.memory.take_record(shape)).flatten();
+        let earlier = is_project.then(|| self.cache.take_record(shape)).flatten();
         let solved = solve::solve(&program, options.mode, &self.limits, earlier.as_ref());
         rayon::spawn(|| drop(earlier));
         let mut solution = checks::judge(&program, options.mode, &solved);
@@ -216,7 +223,7 @@ impl Engine {
         }
         if is_project {
             let counts = solved.counts;
-            self.memory.keep(shape, solved.into_record(), counts);
+            self.cache.keep(shape, solved.into_record(), counts);
         }
     }
 
@@ -227,7 +234,7 @@ impl Engine {
     ) -> Vec<(&'f SourceFile, (Form, Digest), Lowered)> {
         let lower = |(file, form): (&'f SourceFile, Form)| {
             let key = (form, *blake3::hash(file.text.as_bytes()).as_bytes());
-            let lowered = self.memory.module(key).unwrap_or_else(|| {
+            let lowered = self.cache.module(key).unwrap_or_else(|| {
                 // Only a grammar can crash or hang.
                 let observe = |event| form.dialect().map(|_| observe(event));
                 observe(Event::Started(&file.path));
@@ -247,7 +254,7 @@ impl Engine {
         });
         let lowered: Vec<_> = forms.filter(is_worth_reading).map(lower).collect();
         let modules = lowered.iter().map(|(_, key, it)| (*key, it.clone()));
-        self.memory.begin(modules.collect());
+        self.cache.begin(modules.collect());
         lowered
     }
 }
@@ -261,7 +268,7 @@ fn shape(mode: Mode, models: &Selection, context: &[&SourceFile]) -> Digest {
             || link::is_api_description(&file.path)
     };
     let read = Vec::from_iter(context.iter().filter(is_read));
-    *blake3::hash(&memory::encode(&(mode, models, read))).as_bytes()
+    *blake3::hash(&digest::encode(&(mode, models, read))).as_bytes()
 }
 
 /// The IR of one file as text, or why it has none.

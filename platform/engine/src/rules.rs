@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use goosy_protocol::{Kind, Rule, Severity};
 use serde::{Deserialize, Serialize};
 
-use crate::models::Classes;
+use crate::class::Classes;
 
 /// Every rule that a [`Flaw`](crate::Flaw) can name.
 pub fn rules() -> &'static [Rule] {

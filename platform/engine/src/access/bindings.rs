@@ -9,9 +9,9 @@ use super::code::At;
 use super::conduct::When;
 use super::origins::{Origin, Origins};
 use super::resources;
-use super::scopes::{MIDDLEWARE, Scope, Scopes};
+use super::scopes::{Binding, MIDDLEWARE, Scope, Scopes};
 use super::setup::{Setup, Step};
-use super::words;
+use super::words::{self, verbs};
 use crate::files::Language;
 use crate::ir::FunctionKind;
 use crate::link::{FuncId, Site};
@@ -19,39 +19,6 @@ use crate::models::Parts;
 
 /// How many wrappers are taken off a handler.
 const WRAPPERS: usize = 8;
-
-/// A handler at a path.
-#[derive(Clone)]
-pub(super) struct Binding<'p> {
-    pub(super) handler: FuncId,
-    /// The class on which it is called, which may inherit it.
-    pub(super) class: Option<FuncId>,
-    pub(super) methods: Vec<String>,
-    pub(super) scope: Scope<'p>,
-    /// The call or decorator that registers it, and the function which that is in.
-    pub(super) registration: Option<(Site, FuncId)>,
-}
-
-impl<'p> Binding<'p> {
-    pub(super) fn new(handler: FuncId, scope: Scope<'p>) -> Self {
-        Self {
-            handler,
-            class: None,
-            methods: Vec::new(),
-            scope,
-            registration: None,
-        }
-    }
-}
-
-/// The HTTP methods that a text names.
-pub(super) fn verbs(text: &str) -> Vec<String> {
-    let words = words::snake_case(text).replace('_', "  ");
-    words::VERBS
-        .captures_iter(&words)
-        .map(|it| it[1].to_ascii_uppercase())
-        .collect()
-}
 
 struct Binder<'p> {
     origins: &'p Origins<'p>,
@@ -409,7 +376,7 @@ impl<'p> Binder<'p> {
             });
             let mut binding = Binding::new(id, Scope::default());
             match (kind, folder) {
-                _ if super::table::is_hook(origins, id) => continue,
+                _ if origins.is_hook(id) => continue,
                 _ if file.text[..file.text.floor_char_boundary(400)].contains("DO NOT EDIT") => {
                     continue;
                 }

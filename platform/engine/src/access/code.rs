@@ -221,3 +221,11 @@ pub(super) fn statements<'p>(block: &'p [Stmt], visit: &mut dyn FnMut(&'p Expr))
         }
     }
 }
+
+/// The function or class that an expression makes.
+pub(super) fn function_of(at: At<'_>) -> Option<FuncId> {
+    match at.expr.kind {
+        ExprKind::Closure(index) | ExprKind::Class(index, _) => Some(at.file.function_id(index)),
+        _ => None,
+    }
+}

@@ -1,8 +1,9 @@
 //! Access control: the route table, and the flaws that it shows.
 //!
 //! `setup` gathers the calls that lay out routes, `scopes` follows routers to where they are
-//! mounted, and `bindings` puts each handler at its paths. `reader` finds the checks in a function,
-//! `conduct` those of middleware, and `table` all that guard a route. `findings` judges the table.
+//! mounted, and `bindings` puts each handler at its paths. `reader` finds the checks in a function or
+//! in middleware, which make up its `conduct`, and `table` all that guard a route.
+//! `findings` judges the table.
 
 mod bindings;
 mod code;
@@ -10,6 +11,7 @@ mod condition;
 mod conduct;
 mod findings;
 mod holding;
+mod index;
 mod origins;
 mod reader;
 mod records;
@@ -46,7 +48,7 @@ pub(crate) fn review(
         origins::Origins::new(program, solved),
         setup::Setup::of(program, &Vec::from_iter(languages)),
     );
-    let conducts = conduct::Conducts::new(&origins);
+    let conducts = reader::Conducts::new(&origins);
     let table = table::Table::new(&conducts, &setup, entries);
     let mut all = Vec::from_iter(
         bindings::all(&origins, &setup, entries)

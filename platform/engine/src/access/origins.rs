@@ -7,7 +7,8 @@ use std::cell::{OnceCell, RefCell};
 
 use rustc_hash::FxHashMap;
 
-use super::code::{At, last_word, statements};
+use super::code::{At, function_of, last_word, statements};
+use super::index::Index;
 use crate::files::Language;
 use crate::ir::{Binding, ExprKind, FunctionKind, Op, Stmt, Sym};
 use crate::link::{File, FuncId, PackageId, Program, Target};
@@ -33,16 +34,6 @@ pub(super) enum Origin<'p> {
     Space,
     /// Something outside the project, or not understood.
     Outside,
-}
-
-/// What a file assigns and declares.
-#[derive(Default)]
-struct Index<'p> {
-    variables: FxHashMap<Binding, Vec<At<'p>>>,
-    /// By name: the object, and the value.
-    fields: FxHashMap<Sym, Vec<[At<'p>; 2]>>,
-    decorators: FxHashMap<FuncId, Vec<At<'p>>>,
-    bases: FxHashMap<FuncId, Vec<At<'p>>>,
 }
 
 pub(super) struct Origins<'p> {
@@ -89,6 +80,31 @@ impl<'p> Origins<'p> {
             .chain([Sym::of(name)])
             .map(|it| words.of(at.language(), it))
             .collect()
+    }
+
+    /// Whether a function is named as the vocabulary names this part.
+    pub(super) fn plays(&self, id: FuncId, part: Parts) -> bool {
+        let language = self.program.file_of(id).module.language;
+        let words = &self.program.models.vocabulary;
+        words.of(language, Sym::of(self.name(id))).contains(part)
+    }
+
+    /// Whether a method fills in one that a base class leaves empty, for the code around its handlers to call.
+    pub(super) fn is_hook(&self, id: FuncId) -> bool {
+        let program = self.program;
+        let is_empty = |it: FuncId| {
+            program.function(it).body.is_empty() && program.text(program.site_of(it)).ends_with('}')
+        };
+        let namesakes = self
+            .named(self.name(id))
+            .iter()
+            .copied()
+            .filter(|&it| is_empty(it));
+        let mut owners = namesakes.filter_map(|it| program.owner(it));
+        program.file_of(id).module.language == Language::Php
+            && program
+                .owner(id)
+                .is_some_and(|class| owners.any(|it| self.ancestors(class).contains(&it)))
     }
 
     /// A function's own name, without its receiver's.
@@ -565,76 +581,5 @@ impl<'p> Origins<'p> {
             }
             _ => Origin::Outside,
         }
-    }
-}
-
-impl<'p> Index<'p> {
-    fn add(&mut self, program: &Program<'_>, at: At<'p>) {
-        let binding = |at: At<'p>| match at.expr.kind {
-            ExprKind::Var(var) => Some(at.file.module.bindings[var.0 as usize]),
-            _ => None,
-        };
-        match &at.expr.kind {
-            ExprKind::Assign(place, value) => match (&place.kind, binding(at.to(place))) {
-                (_, Some(binding)) => self
-                    .variables
-                    .entry(binding)
-                    .or_default()
-                    .push(at.to(value)),
-                (ExprKind::Field(object, name), _) => self
-                    .fields
-                    .entry(*name)
-                    .or_default()
-                    .push([at.to(object), at.to(value)]),
-                _ => {}
-            },
-            ExprKind::Class(class, bases) => {
-                let known = self.bases.entry(at.file.function_id(*class)).or_default();
-                known.extend(bases.iter().map(|it| at.to(it)));
-            }
-            ExprKind::Call(call) if call.args.len() == 1 => {
-                let held = |at: &At<'p>| match &at.expr.kind {
-                    ExprKind::Then(_, value) => Some(at.to(value)),
-                    _ => self.variables.get(&binding(*at)?)?.last().copied(),
-                };
-                let values = |first| {
-                    std::iter::successors(first, held)
-                        .take(4)
-                        .find_map(function_of)
-                };
-                let before = &at.file.text[..(at.expr.span.start as usize).min(at.file.text.len())];
-                let is_marked = at.text().starts_with('@')
-                    || before.ends_with('@')
-                    || before.trim_end().ends_with("#[");
-                match is_marked {
-                    true => {
-                        if let Some(id) = values(at.values().next()) {
-                            self.decorators
-                                .entry(id)
-                                .or_default()
-                                .push(at.to(&call.callee));
-                        }
-                    }
-                    // Ruby's mixins.
-                    false if at.language() == Language::Ruby && at.name() == "include" => {
-                        let class = values(at.receiver())
-                            .filter(|&it| program.function(it).kind == FunctionKind::Class);
-                        if let Some(class) = class {
-                            self.bases.entry(class).or_default().extend(at.values());
-                        }
-                    }
-                    false => {}
-                }
-            }
-            _ => {}
-        }
-    }
-}
-
-/// The function or class that an expression makes.
-pub(super) fn function_of(at: At<'_>) -> Option<FuncId> {
-    match at.expr.kind {
-        ExprKind::Closure(index) | ExprKind::Class(index, _) => Some(at.file.function_id(index)),
-        _ => None,
     }
 }

@@ -1,9 +1,9 @@
 //! Routes that name their handlers by convention, as the routes file of Rails does.
 
-use super::bindings::{Binding, verbs};
-use super::code::At;
-use super::origins::{Origins, function_of};
-use super::scopes::{Scope, join};
+use super::code::{At, function_of};
+use super::origins::Origins;
+use super::scopes::{Binding, Scope, join};
+use super::words::verbs;
 use crate::files::Language;
 use crate::ir::{ExprKind, Item, Sym};
 use crate::link::FuncId;

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::code::At;
+use super::code::{At, function_of};
 use super::conduct::When;
-use super::origins::{Origin, Origins, function_of};
+use super::origins::{Origin, Origins};
 use super::setup::{Setup, Step};
 use crate::files::Language;
 use crate::ir::ExprKind;
@@ -400,5 +400,29 @@ impl<'p> Scopes<'p> {
             origins.body(constructor, &mut |at| guards.extend(at.option(MIDDLEWARE)));
         }
         guards
+    }
+}
+
+/// A handler at a path.
+#[derive(Clone)]
+pub(super) struct Binding<'p> {
+    pub(super) handler: FuncId,
+    /// The class on which it is called, which may inherit it.
+    pub(super) class: Option<FuncId>,
+    pub(super) methods: Vec<String>,
+    pub(super) scope: Scope<'p>,
+    /// The call or decorator that registers it, and the function which that is in.
+    pub(super) registration: Option<(Site, FuncId)>,
+}
+
+impl<'p> Binding<'p> {
+    pub(super) fn new(handler: FuncId, scope: Scope<'p>) -> Self {
+        Self {
+            handler,
+            class: None,
+            methods: Vec::new(),
+            scope,
+            registration: None,
+        }
     }
 }

@@ -7,11 +7,11 @@ use std::rc::Rc;
 use goosy_protocol::{Authentication, CheckKind, RouteKind};
 use rustc_hash::FxHashMap;
 
-use super::bindings::Binding;
 use super::code::At;
-use super::conduct::{CALLS, Check, Conduct, Conducts, When, kind_of};
+use super::conduct::{CALLS, Check, Conduct, When, kind_of};
 use super::origins::{Origin, Origins};
-use super::reader::Call;
+use super::reader::{Call, Conducts};
+use super::scopes::Binding;
 use super::setup::{Setup, Step};
 use super::words;
 use crate::files::Language;
@@ -226,13 +226,7 @@ impl<'p> Table<'p> {
                 .into_iter()
                 .for_each(|it| self.conducts.add_guard(it, CALLS, false, &mut all));
         }
-        let is_guard = |id: &FuncId| {
-            program
-                .models
-                .vocabulary
-                .of(language, Sym::of(origins.name(*id)))
-                .contains(Parts::GUARD)
-        };
+        let is_guard = |id: &FuncId| origins.plays(*id, Parts::GUARD);
         let heirs = self
             .setup
             .heirs
@@ -385,7 +379,7 @@ impl<'p> Table<'p> {
             }
         }
         for method in self
-            .hooks(&ancestors, language)
+            .hooks(&ancestors)
             .into_iter()
             .filter(|&it| it != handler)
         {
@@ -398,18 +392,10 @@ impl<'p> Table<'p> {
     }
 
     /// The methods that run before each of a class's handlers.
-    fn hooks(&self, ancestors: &[FuncId], language: Language) -> Vec<FuncId> {
+    fn hooks(&self, ancestors: &[FuncId]) -> Vec<FuncId> {
         let origins = self.origins;
         let all = ancestors.iter().flat_map(|&it| origins.methods(it));
-        let is_hook = |&id: &FuncId| {
-            origins
-                .program
-                .models
-                .vocabulary
-                .of(language, Sym::of(origins.name(id)))
-                .contains(Parts::HOOK)
-                || is_hook(origins, id)
-        };
+        let is_hook = |&id: &FuncId| origins.plays(id, Parts::HOOK) || origins.is_hook(id);
         all.filter(is_hook).collect()
     }
 
@@ -442,7 +428,7 @@ impl<'p> Table<'p> {
                 .positional()
                 .next()
                 .filter(|it| it.string().is_none())
-                .map_or(Vec::new(), |it| super::bindings::verbs(it.name()));
+                .map_or(Vec::new(), |it| words::verbs(it.name()));
             let is_for_all = at.items().len() == named.len();
             (named.is_empty() || named.iter().any(|it| methods.contains(it)))
                 && (is_for_all || patterns.iter().any(|it| fits(it, path)))
@@ -468,24 +454,6 @@ impl<'p> Table<'p> {
         }
         None
     }
-}
-
-/// Whether a method fills in one that a base class leaves empty, for the code around its handlers to call.
-pub(super) fn is_hook(origins: &Origins<'_>, id: FuncId) -> bool {
-    let program = origins.program;
-    let is_empty = |it: FuncId| {
-        program.function(it).body.is_empty() && program.text(program.site_of(it)).ends_with('}')
-    };
-    let namesakes = origins
-        .named(origins.name(id))
-        .iter()
-        .copied()
-        .filter(|&it| is_empty(it));
-    let mut owners = namesakes.filter_map(|it| program.owner(it));
-    program.file_of(id).module.language == Language::Php
-        && program
-            .owner(id)
-            .is_some_and(|class| owners.any(|it| origins.ancestors(class).contains(&it)))
 }
 
 /// The paths of a middleware's `matcher`, of which `/((?!api|static).*)` lists those left out.

@@ -125,6 +125,15 @@ SIGNED_IN = r"auth($|_|enticat|middle|req)|log(ged)?_?in|current_?user|session";
     VERBS = r"(?:\b|_)(get|post|put|patch|delete|head|options)(?:\b|_)";
 }
 
+/// The HTTP methods that a text names.
+pub(super) fn verbs(text: &str) -> Vec<String> {
+    let words = snake_case(text).replace('_', "  ");
+    VERBS
+        .captures_iter(&words)
+        .map(|it| it[1].to_ascii_uppercase())
+        .collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

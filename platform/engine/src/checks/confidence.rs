@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 use goosy_protocol::Confidence;
 use regex::Regex;
 
-use crate::flow::{Flags, Move, Taint};
+use crate::class::Classes;
+use crate::domain::{Flags, Move, Taint};
 use crate::link::Program;
-use crate::models::{Classes, Holds, Sink, Source};
+use crate::models::{Holds, Sink, Source};
 use crate::solve::Trail;
 use crate::syntax::compiled;
 

@@ -4,7 +4,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Hit;
-use super::weak::Weakness;
+use crate::context::Weakness;
 use crate::flow::Facts;
 use crate::ir::Span;
 use crate::link::{FuncId, Program, Site};

@@ -1,24 +1,24 @@
 //! Which of the solver's flows are flaws, and how sure that is.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use goosy_protocol::{Confidence, Mode, Severity};
+use goosy_protocol::{Confidence, Mode, RouteKind, Severity};
 use regex::Regex;
 
 use super::defences::Defences;
-use super::libraries;
-use super::watch::RIGHTS;
-use super::weak::Weakness;
-use super::{confidence, purpose, tables};
-use crate::flow::{Facts, Flags, Move, Origin, Taint};
+use super::{confidence, libraries, purpose, tables};
+use crate::class::Classes;
+use crate::context::Weakness;
+use crate::domain::{Flags, Move, Origin, Taint};
+use crate::flow::Facts;
 use crate::ir::Span;
 use crate::link::{FuncId, Program, Site};
-use crate::models::{Classes, Holds, Sink};
+use crate::models::{Holds, Sink};
 use crate::rules::RuleId;
 use crate::solve::{Flow, Place, Solved, Trail};
 use crate::syntax::compiled;
-use goosy_protocol::RouteKind;
-use std::collections::BTreeMap;
+use crate::watch::RIGHTS;
 
 /// A query or command that a function builds from a parameter is reported, for want of a caller,
 /// if it is run at most this many calls down.

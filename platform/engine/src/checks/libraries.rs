@@ -4,9 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::flow::{Flags, Move, Taint};
+use crate::class::Classes;
+use crate::domain::{Flags, Move, Taint};
 use crate::link::Program;
-use crate::models::{Classes, Sink};
+use crate::models::Sink;
 use crate::solve::Trail;
 use crate::syntax::compiled;
 

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::flow::{Kind, table_field};
+use crate::domain::Kind;
+use crate::flow::table_field;
 use crate::ir::FunctionKind;
 use crate::link::{FuncId, Program};
 use crate::resolve::Cell;

@@ -33,7 +33,7 @@ pub(super) fn unbalanced(text: &str) -> Option<usize> {
     {
         if part.as_str().ends_with('{') {
             open.push(part.start());
-            if open.len() > super::read::MAX_DEPTH {
+            if open.len() > super::tree::MAX_DEPTH {
                 break;
             }
         } else if part.as_str() == "}" && open.pop().is_none() {

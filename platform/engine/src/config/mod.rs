@@ -27,10 +27,11 @@ use goosy_protocol::reading::Configuration;
 use goosy_protocol::{Edit, Gap, RelPath};
 use rayon::prelude::*;
 
-use self::problem::{Problem, Report};
-use self::read::{Document, Unread};
 use crate::files::is_test_or_example;
 use crate::{Analysis, Flaw, Options, SourceFile, Warning};
+use problem::{Problem, Report};
+use read::Unread;
+use tree::Document;
 
 /// Adds what is wrong with the configuration among `files`, which are in the order of their paths.
 pub(crate) fn check(files: &[&SourceFile], options: &Options, analysis: &mut Analysis) {

@@ -182,7 +182,7 @@ pub(super) fn into_flaws(mut all: Vec<Problem<'_>>, options: &Options, analysis:
         let lines = lines.get_or_insert_with(|| Lines::of(problem.file));
         flaws.push(problem.into_flaw(lines, options));
     }
-    crate::report::number(&mut flaws);
+    crate::api::number(&mut flaws);
     analysis.flaws.append(&mut flaws);
     (analysis.flaws).sort_by(|a, b| (&a.path, a.line, a.column).cmp(&(&b.path, b.line, b.column)));
 }

@@ -3,6 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use goosy_protocol::reading::Configuration;
+
+use crate::SourceFile;
+
 /// Bytes of a file.
 pub(super) type Span = Range<usize>;
 
@@ -137,4 +141,14 @@ impl Node {
         let found = find(first_line).or_else(|| find(first_word));
         found.unwrap_or(self.span.clone())
     }
+}
+
+/// Of lists and maps within each other. A deeper file is a gap.
+pub(super) const MAX_DEPTH: usize = 64;
+
+pub(super) struct Document<'f> {
+    pub(super) file: &'f SourceFile,
+    pub(super) kind: Configuration,
+    /// One for each document of a YAML stream. None where the format is no tree.
+    pub(super) roots: Vec<Node>,
 }

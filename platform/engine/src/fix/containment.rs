@@ -1,6 +1,7 @@
 //! What the rewrites that keep a path inside its folder have in common.
 
-use super::rewrite::{Attempt, Refusal, Rewrite};
+use super::refusal::{Attempt, Refusal};
+use super::rewrite::Rewrite;
 use super::shape::Call;
 use super::site::Site;
 use super::text::{self, Piece, Pieces, Reader};

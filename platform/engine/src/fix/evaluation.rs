@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::rewrite::{Attempt, Refusal};
+use super::refusal::{Attempt, Refusal};
 use super::shape::Call;
 use super::site::Site;
 use super::text::{self, Reader, pattern};

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use goosy_protocol::StepKind;
 use regex::Regex;
 
-use super::rewrite::{Attempt, Refusal};
+use super::refusal::{Attempt, Refusal};
 use super::shape::Call;
 use super::site::Site;
 use super::text::{self, Form, Piece, Reader, Value, pattern};

@@ -18,6 +18,7 @@ mod php;
 mod printf;
 mod python;
 mod redirect;
+mod refusal;
 mod rewrite;
 mod ruby;
 mod secret;
@@ -33,14 +34,15 @@ mod variable;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use goosy_protocol::{Edit, Finding, Kind, fix, mask::holds_mask};
+use goosy_protocol::mask::holds_mask;
+use goosy_protocol::{Edit, Finding, Kind, fix};
 use serde::{Deserialize, Serialize};
 
-use self::rewrite::{Attempt, Refusal};
-use self::site::Site;
 use crate::files::{Dialect, Language};
 use crate::syntax::Tree;
 use crate::{Analysis, Engine, Event, Flaw, Options, SourceFile, in_pool};
+use refusal::{Attempt, Refusal};
+use site::Site;
 
 /// What can be done about a finding.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use goosy_protocol::{Edit, Finding, fix};
 use regex::Regex;
 
-use super::rewrite::{Attempt, Rewrite};
+use super::refusal::Attempt;
+use super::rewrite::Rewrite;
 use super::site::Site;
 use super::text::pattern;
 use super::{NO_REWRITE, sql};
@@ -20,7 +21,7 @@ pub(super) fn statement_of<'a>(site: &Site<'a>) -> Option<Node<'a>> {
     Some(method).filter(|it| it.field("body").is_none() && it.text().contains("${"))
 }
 
-pub(super) fn bind(statement: Node<'_>) -> Attempt {
+pub(super) fn bind(statement: Node<'_>) -> Attempt<Rewrite> {
     let (mut rewrite, start) = (Rewrite::new(sql::NOTE), statement.span().start);
     for (range, bound) in bound_values(statement.text()) {
         rewrite.splice(start + range.start as u32, start + range.end as u32, bound);

@@ -1,7 +1,8 @@
 //! Ends a program's options before an untrusted argument, where an option could run code or write
 //! a file.
 
-use super::rewrite::{Attempt, Refusal, Rewrite};
+use super::refusal::{Attempt, Refusal};
+use super::rewrite::Rewrite;
 use super::site::Site;
 use super::text::{self, Piece, Pieces, Reader};
 use crate::syntax::Node;
@@ -74,7 +75,7 @@ pub(super) fn is_about_one(site: &Site<'_>, reader: Reader) -> bool {
 }
 
 /// For a call that is given a program and its arguments one by one.
-pub(super) fn end_in_list(site: &Site<'_>, reader: Reader) -> Attempt {
+pub(super) fn end_in_list(site: &Site<'_>, reader: Reader) -> Attempt<Rewrite> {
     let mut items = Vec::new();
     // Go's context comes before the program, and a call's own options after a list.
     for argument in site.call()?.args {

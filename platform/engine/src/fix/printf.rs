@@ -1,6 +1,6 @@
 //! Reads the format strings of Java, Go, PHP and Ruby, as far as they only put values into text.
 
-use super::rewrite::Attempt;
+use super::refusal::Attempt;
 use super::text::{Form, OPAQUE, Piece, Pieces, Reader};
 use crate::syntax::Node;
 

@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::UNUSUAL;
-use super::rewrite::{Attempt, Refusal, Rewrite};
+use super::refusal::{Attempt, Refusal};
+use super::rewrite::Rewrite;
 use super::shape::Call;
 use super::site::Site;
 use super::text::{Piece, Reader, pattern};
@@ -26,7 +27,7 @@ pub(super) fn confine<'a>(
     reader: Reader,
     name: &str,
     lines: impl FnOnce(&mut Rewrite, &str, Node<'a>, &str) -> Attempt<Vec<String>>,
-) -> Attempt {
+) -> Attempt<Rewrite> {
     let (address, statement) = (address(site, reader)?, site.leading_statement(site.sink)?);
     let (mut rewrite, name) = (Rewrite::new(NOTE), site.fresh_name(name));
     let lines = lines(&mut rewrite, &name, address, site.indent_unit(statement))?;

@@ -4,14 +4,11 @@ use goosy_protocol::Edit;
 use goosy_protocol::mask::holds_mask;
 
 use super::UNUSUAL;
+use super::refusal::Attempt;
 use super::site::Site;
 use super::text::pattern;
 use crate::ir::Span;
 use crate::syntax::Node;
-
-/// Why no rewrite is safe, in sentences for the user.
-pub(super) type Refusal = &'static str;
-pub(super) type Attempt<T = Rewrite> = Result<T, Refusal>;
 
 #[derive(Default)]
 pub(super) struct Rewrite {

@@ -1,6 +1,7 @@
 //! Which literal holds a secret, and what to call its environment variable.
 
-use super::rewrite::{Attempt, Refusal, Rewrite};
+use super::refusal::{Attempt, Refusal};
+use super::rewrite::Rewrite;
 use super::site::{Site, numbered};
 use super::text::pattern;
 use crate::syntax::Node;

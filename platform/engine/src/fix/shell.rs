@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::options;
-use super::rewrite::{Attempt, Refusal};
+use super::refusal::{Attempt, Refusal};
 use super::site::Site;
 use super::text::{self, Piece, Pieces, pattern};
 use crate::syntax::Node;

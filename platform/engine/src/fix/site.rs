@@ -2,7 +2,7 @@
 
 use goosy_protocol::{Finding, StepKind, TraceStep, fix};
 
-use super::rewrite::{Attempt, Refusal};
+use super::refusal::{Attempt, Refusal};
 use super::shape::Call;
 use crate::ir::Span;
 use crate::syntax::{Node, Tree};

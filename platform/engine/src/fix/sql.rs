@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::rewrite::{Attempt, Refusal};
+use super::refusal::{Attempt, Refusal};
 use super::site::Site;
 use super::text::{self, Piece, Pieces, Value, pattern};
 use crate::files::Dialect;

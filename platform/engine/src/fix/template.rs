@@ -6,7 +6,7 @@ use goosy_protocol::{Edit, Finding, TraceStep, fix};
 use regex::Regex;
 
 use super::html::{self, BUILT_ELSEWHERE, WRONG_PLACE};
-use super::rewrite::{Attempt, Refusal};
+use super::refusal::{Attempt, Refusal};
 use super::text::pattern;
 use super::{NO_REWRITE, java};
 use crate::SourceFile;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::rewrite::{Attempt, Refusal};
+use super::refusal::{Attempt, Refusal};
 use crate::syntax::Node;
 
 pub(super) const OPAQUE: Refusal = "The text is built in a way that cannot be taken apart.";

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::rewrite::{Attempt, Refusal, Rewrite};
+use super::refusal::{Attempt, Refusal};
+use super::rewrite::Rewrite;
 use super::shape::{Call, assigned, written};
 use super::site::Site;
 use super::text::pattern;

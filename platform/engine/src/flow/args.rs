@@ -1,12 +1,9 @@
 //! The arguments of one call, and the parts of them that a model names.
 
-use super::atoms::Atom;
 use super::member::Access;
 use super::memory::Memory;
-use super::object::{Obj, holds_data};
-use super::taint::{Flags, Taint};
-use super::value::Value;
 use crate::digest::digest;
+use crate::domain::{Atom, Flags, Move, Obj, Taint, Value, holds_data};
 use crate::ir::{Expr, ExprKind, Function, Item, Param, ParamKind, Shape, Span, Sym};
 use crate::models::{Argument, Selector, Step};
 
@@ -209,6 +206,17 @@ impl<'p> Args<'p> {
                 (_, [taint]) => digest(&(all, taint.id)),
                 _ => digest(&(all, memory.place(self.span))),
             })
+    }
+
+    /// An unknown value that the call made from everything in `input`.
+    pub(super) fn derive(&self, memory: &mut Memory<'p>, input: &Value, step: Move) -> Value {
+        let data = memory.data_within(input);
+        if !data.is_tainted() {
+            return Value::unknown();
+        }
+        let how = self.derivation(memory);
+        data.map_taints(|taint| memory.trails.derived(taint, step, self.span, how))
+            .or_unknown()
     }
 
     /// The values that a selector names; none for an argument that was not given.

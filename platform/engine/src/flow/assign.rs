@@ -3,20 +3,14 @@
 use smallvec::SmallVec;
 
 use super::args::Args;
-use super::atoms::Atom;
-use super::input::Root;
 use super::member::{Access, PROTOTYPE, constant_keys};
 use super::memory::Memory;
-use super::object::{Kind, Obj, local_field};
 use super::sink::{check_intrinsic, check_member_store, check_store};
-
-use super::taint::Flags;
-use super::trail::Move;
 use super::transfer::Transfer;
-use super::value::Value;
+use crate::class::Classes;
+use crate::domain::{Atom, Flags, Kind, Move, Obj, Root, Value, local_field};
 use crate::ir::{Binding, Expr, ExprKind, Op, Span, Sym, Var};
 use crate::link::Target;
-use crate::models::Classes;
 use crate::models::Selector;
 
 /// Stores `value` in a place.

@@ -1,26 +1,22 @@
 //! Calls: what they reach, and what the project's own functions then do.
 
-use super::Summary;
-use crate::models::Classes;
 use goosy_protocol::Mode;
 use smallvec::SmallVec;
 
 use super::apply::{Application, Binding};
 use super::args::Args;
-use super::atoms::{Atom, Closure};
-use super::input::Root;
 use super::member::constant_keys;
-use super::object::{Kind, Obj};
 use super::outlined::OutlinedCall;
 use super::sink::check_intrinsic;
-use super::taint::Flags;
+use super::targets::Callee;
 use super::transfer::Transfer;
-use super::value::Value;
 use super::{library, variant};
+use crate::class::Classes;
+use crate::domain::{Atom, Closure, Flags, Kind, Obj, Root, Summary, Value};
 use crate::ir::{Call, ExprKind, FunctionKind, Item, Op, Span, Sym};
 use crate::link::FuncId;
 use crate::models::Name;
-use crate::resolve::{Callee, Cell, Edge, Hierarchy};
+use crate::resolve::{Cell, Edge};
 
 /// One function that a call may run, with the objects that it was read from.
 type Target = (Closure, Value);
@@ -246,7 +242,7 @@ impl<'p> Transfer<'p> {
                 Some(call) if view.is_class(id) => {
                     call.add_instance(self, Obj::type_of(Kind::Instance(id, 0)));
                     let name = view.traits_of(id).constructor;
-                    let found = Hierarchy::member(&mut self.memory, id, true, name, args.span);
+                    let found = self.memory.class_member(id, true, name, args.span);
                     let summary = |it: Closure| Some((it, view.summary(it.id)?));
                     for (constructor, summary) in
                         found.unwrap_or_default().closures().filter_map(summary)

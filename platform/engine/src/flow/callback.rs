@@ -1,48 +1,14 @@
 //! Functions as values: closures that a run makes, and inputs that it calls.
 
-use super::Flags;
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::args::Args;
-use super::atoms::{Atom, Closure};
-use super::cleared::Cleared;
-use super::input::{Link, PathId, Root};
 use super::memory::Memory;
-use super::object::{Ctx, Kind, Obj};
 use super::state::State;
-use super::summary::Callback;
-use super::taint::Origin;
 use super::transfer::Transfer;
-use super::value::Value;
 use crate::digest::digest;
+use crate::domain::{Atom, Callback, Closure, Ctx, Flags, Kind, Link, Obj, PathId, Root, Value};
 use crate::ir::Sym;
 use crate::link::FuncId;
-use crate::models::Classes;
 use crate::resolve::{Cell, Edge};
-
-#[derive(Default)]
-pub(super) struct Closures {
-    /// Those that the run has made and nothing has called, each with the checks that held then.
-    unapplied: Vec<(FuncId, Cleared)>,
-    /// The callees whose callbacks are being made.
-    pub(super) stack: Vec<FuncId>,
-    /// What those have given, since the outermost began.
-    pub(super) results: FxHashMap<u64, Value>,
-    /// Each of those callbacks with each origin of the data that it was given.
-    pub(super) given: FxHashSet<(u64, Option<(Origin, Classes)>)>,
-    /// Whether a callee has no summary yet, so that this run will be repeated.
-    pub(super) awaits_summary: bool,
-    /// While resolving: whether the call being made is one that a summary will leave to callers.
-    pub(super) is_calling_input: bool,
-}
-
-impl Closures {
-    pub(super) fn note_applied(&mut self, closure: Closure) {
-        if closure.env == Ctx::SHARED {
-            self.unapplied.retain(|(id, _)| *id != closure.id);
-        }
-    }
-}
 
 impl<'p> Transfer<'p> {
     pub(super) fn make_closure(&mut self, id: FuncId) -> Value {

@@ -1,11 +1,7 @@
 //! Lists and maps: positions and keys are kept apart for as long as they are known.
 
-use super::atoms::Atom;
 use super::memory::Memory;
-use super::object::{Kind, Obj, holds_data};
-use super::taint::Flags;
-use super::trail::Move;
-use super::value::Value;
+use crate::domain::{Atom, Flags, Kind, Move, Obj, Value, holds_data};
 use crate::ir::{Shape, Span, Sym};
 
 impl Memory<'_> {
@@ -254,7 +250,7 @@ impl Memory<'_> {
             }
         }
         if let Kind::Statics(class) = object.kind {
-            for name in crate::resolve::Hierarchy::member_names(self, class) {
+            for name in self.member_names(class) {
                 value.join(&self.load(object, name).unwrap_or_default());
             }
         } else if object.path().is_none() {

@@ -7,19 +7,15 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::args::Args;
-use super::atoms::Atom;
-use super::library::constants;
-use super::object::{Kind, Obj};
-use super::trail::Move;
 use super::transfer::Transfer;
-use super::value::Value;
+use crate::class::Classes;
+use crate::domain::{Atom, Kind, Move, Obj, Value};
 use crate::ir::{Shape, Span, Sym};
-use crate::models::Classes;
 use crate::syntax::compiled;
 
 /// Keeps the data that an `INSERT` or `UPDATE` is run with.
 pub(super) fn save(run: &mut Transfer<'_>, statement: &Value, args: &Args<'_>) {
-    let texts = constants(run, statement);
+    let texts = run.memory.constants(statement);
     let columns: Vec<_> = texts
         .atoms()
         .iter()

@@ -1,17 +1,12 @@
 //! Comparisons: their constant results, and what their outcomes show of data.
 
-use super::atoms::Atom;
-use super::cleared::Cleared;
 use super::guard::other_than;
-use super::input::Root;
 use super::memory::Memory;
-use super::symbols::Need;
-use super::taint::Taint;
 use super::transfer::Transfer;
-use super::value::Value;
-use crate::checks::{context, is_folder, watch};
+use crate::class::{Classes, Removed};
+use crate::context;
+use crate::domain::{Atom, Cleared, Need, Root, Taint, Value, is_folder};
 use crate::ir::{Op, Span};
-use crate::models::{Classes, Removed};
 
 /// Whether a value is something that the program vouches for, so that being equal to it or in it
 /// makes data harmless. Another parameter may well be untrusted too.
@@ -128,7 +123,7 @@ fn restated(result: Value, op: Op, test: &Value, constant: &Value) -> Value {
 fn equality(run: &mut Transfer<'_>, subject: &Value, other: &Value, span: Span) -> Value {
     let mut result = Value::scalar();
     if is_trusted(&run.memory, other) {
-        watch::compared(run, subject, other, span);
+        run.clients.watcher.compared(run, subject, other, span);
         let of = |classes| Cleared::of(subject, classes, &run.memory.trails);
         result = result
             .proving(true, &of(Classes::ALL))

@@ -1,15 +1,13 @@
 //! Whether what a model says of an argument holds at a call.
 
 use super::args::Args;
-use super::atoms::Atom;
 use super::memory::Memory;
 use super::pattern::is_catastrophic;
-use super::symbols::Need;
-use super::value::Value;
-use crate::checks::{is_lax, names_in};
+use crate::class::Classes;
+use crate::context::{is_lax, names_in};
+use crate::domain::{Atom, Need, Value};
 use crate::ir::Sym;
-use crate::models::Step;
-use crate::models::{Classes, Condition, Holds, Is, Path, Pattern, Selector, Source};
+use crate::models::{Condition, Holds, Is, Path, Pattern, Selector, Source, Step};
 
 /// How sure a condition must be.
 #[derive(Clone, Copy, PartialEq, Eq)]

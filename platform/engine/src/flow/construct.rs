@@ -2,14 +2,12 @@
 
 use super::args::Args;
 use super::assign;
-use super::atoms::{Atom, Closure};
-use super::object::{Ctx, Kind, Obj};
 use super::sink::check_sinks;
+use super::targets::Callee;
 use super::transfer::Transfer;
-use super::value::Value;
+use crate::domain::{Atom, Closure, Ctx, Kind, Obj, Value};
 use crate::ir::Sym;
 use crate::link::FuncId;
-use crate::resolve::{Callee, Hierarchy};
 
 impl<'p> Transfer<'p> {
     pub(super) fn construct(&mut self, class: Closure, args: &Args<'p>) -> Value {
@@ -34,13 +32,9 @@ impl<'p> Transfer<'p> {
             return instance.or(&made.those(Atom::is_reference));
         }
         let traits = view.traits_of(class.id);
-        let constructor = Hierarchy::member(
-            &mut self.memory,
-            class.id,
-            true,
-            traits.constructor,
-            args.span,
-        );
+        let constructor = self
+            .memory
+            .class_member(class.id, true, traits.constructor, args.span);
         let constructor = constructor.unwrap_or_default();
         let is_own = constructor.may(Atom::is_function);
         let made = constructor
@@ -63,14 +57,14 @@ impl<'p> Transfer<'p> {
 
     /// A class without a constructor of its own is a record: a model, a message, an exception.
     fn fill_record(&mut self, class: FuncId, instance: &Value, args: &Args<'p>) {
-        for base in Hierarchy::library_bases(&mut self.memory, class) {
+        for base in self.memory.library_bases(class) {
             check_sinks(self, base, args);
         }
         let memory = &mut self.memory;
         let members = if args.positional.is_empty() {
             Vec::new()
         } else {
-            Hierarchy::member_names(memory, class)
+            memory.member_names(class)
         };
         let is_data = |name: &Sym| {
             memory

@@ -1,72 +1,15 @@
 //! Control flow. Dead branches are not followed, and a test's proof holds only on its own edge.
 
-use super::Flags;
 use std::mem::{replace, take};
-
-use rustc_hash::FxHashMap;
 
 use super::args::Args;
 use super::assign;
-use super::cleared::Cleared;
-use super::memory::Memory;
-use super::object::Obj;
 use super::sink::check_sinks;
 use super::state::State;
-use super::symbols::Need;
-use super::trail::Move;
 use super::transfer::Transfer;
-use super::value::Value;
-use crate::checks::watch;
-use crate::ir::Span;
-use crate::ir::{Arm, Binding, Expr, ExprKind, Label, Op, Stmt, Try};
-use crate::models::Classes;
-
-/// The states that have left the current statement, and wait further on.
-#[derive(Default)]
-pub(super) struct Control {
-    /// Those that have left each enclosing block early.
-    exits: Vec<(Label, State)>,
-    /// For each enclosing `try`, the state and value that reach its handler.
-    handlers: Vec<(State, Value)>,
-    pub(super) returned: (State, Value),
-    pub(super) thrown: Value,
-    pub(super) yielded: Option<Obj>,
-    /// What held at the head of each inner loop, by its address, when it was last left.
-    heads: FxHashMap<usize, State>,
-    loops: u32,
-    /// The types that variables were declared with.
-    pub(super) declared: FxHashMap<Binding, Value>,
-    /// The latest call whose result shows something if it is zero, and what comparing it so gives.
-    pub(super) if_zero: Option<(Span, Value)>,
-    pub(super) steps: u32,
-}
-
-impl Control {
-    /// Notes what a callee may throw. Handlers are not told apart by what they catch, so that it
-    /// gets past each further caller is a guess.
-    pub(super) fn may_pass_on(&mut self, memory: &mut Memory<'_>, mut thrown: Value) {
-        if self.handlers.is_empty() {
-            let followed = thrown.taints().iter().filter(|it| it.admits_guess());
-            thrown = Value::carrying(followed.map(|it| it.with(Flags::BLURRED)));
-        }
-        self.may_throw(memory, &thrown);
-    }
-
-    /// Notes that `thrown` may be thrown from the current state.
-    pub(super) fn may_throw(&mut self, memory: &mut Memory<'_>, thrown: &Value) {
-        match self.handlers.last_mut() {
-            Some((state, value)) => {
-                memory.join(state, memory.state.clone(), false);
-                value.join(thrown);
-            }
-            None if thrown.is_empty() => {}
-            None => {
-                let data = memory.data_within(thrown);
-                self.thrown = memory.bounded(take(&mut self.thrown).or(&data));
-            }
-        }
-    }
-}
+use crate::class::Classes;
+use crate::domain::{Cleared, Move, Need, Value};
+use crate::ir::{Arm, Expr, ExprKind, Op, Stmt, Try};
 
 impl<'p> Transfer<'p> {
     pub(super) fn block(&mut self, block: &'p [Stmt]) {
@@ -105,7 +48,9 @@ impl<'p> Transfer<'p> {
             }
             Stmt::Return(expr) => {
                 let value = self.eval(expr);
-                watch::named(self, &value, &self.memory.function.name, expr.span);
+                self.clients
+                    .watcher
+                    .named(self, &value, &self.memory.function.name, expr.span);
                 if let Some(response) = self.responds {
                     check_sinks(self, response, &Args::new(expr.span, [value.clone()]));
                 }

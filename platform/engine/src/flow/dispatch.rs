@@ -3,35 +3,15 @@
 //! Where those methods are many too, the caller does not wait for their summaries. It leaves its
 //! data under the name, and the data is joined with each method afterwards, as shared state is.
 
-use super::library;
 use goosy_protocol::Mode;
-use serde::{Deserialize, Serialize};
 
 use super::args::Args;
-use super::atoms::Atom;
-use super::evidence::Next;
-use super::input::Root;
-use super::ledger::Goal;
+use super::library;
 use super::memory::Memory;
-use super::object::{Kind, Obj};
-use super::symbols::Need;
-use super::taint::Flags;
-use super::trail::Move;
 use super::transfer::Transfer;
-use super::value::Value;
-use crate::ir::{Function, ParamKind, Span, Sym};
-use crate::resolve::{Cell, Key};
-
-/// The part of a call that some data is in.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Operand {
-    Receiver,
-    At(u32),
-    Named(Sym),
-    /// An argument whose position or name is not known.
-    Any,
-    Result,
-}
+use crate::domain::{Atom, Flags, Goal, Key, Kind, Move, Need, Next, Obj, Operand, Root, Value};
+use crate::ir::{Span, Sym};
+use crate::resolve::Cell;
 
 impl Operand {
     /// A call's arguments.
@@ -43,23 +23,6 @@ impl Operand {
             .chain(named)
             .chain(others)
             .filter(|it| !it.0.is_empty())
-    }
-
-    /// The inputs of a function that it may become.
-    pub(crate) fn roots(self, function: &Function) -> impl Iterator<Item = Root> {
-        let fits = move |(param, at): &(&crate::ir::Param, u32)| match (self, param.kind) {
-            (Self::Receiver | Self::Result, _) => false,
-            (Self::Any, _) | (_, ParamKind::All) => true,
-            (Self::At(given), ParamKind::Plain) => given == *at,
-            (Self::At(given), ParamKind::Rest) => given >= *at,
-            (Self::At(_), _) => false,
-            (Self::Named(name), kind) => {
-                kind == ParamKind::KeywordRest || name == Sym::of(&param.name)
-            }
-        };
-        let params = function.params.iter().zip(0..).filter(fits);
-        let receiver = (self == Self::Receiver).then_some(Root::Receiver);
-        params.map(|(_, at)| Root::Param(at)).chain(receiver)
     }
 }
 

@@ -4,16 +4,10 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::atoms::Atom;
-use super::cleared::Cleared;
-use super::input::{Link, PathId, Root};
-use super::object::Obj;
-use super::summary::Summary;
-use super::taint::{Flags, Origin, Taint};
-use super::value::Value;
+use crate::class::Classes;
+use crate::domain::{Atom, Cleared, Flags, Link, Obj, Origin, PathId, Root, Summary, Taint, Value};
 use crate::ir::{Function, Sym};
 use crate::link::Program;
-use crate::models::Classes;
 
 impl Summary {
     /// One line for each thing that it says.

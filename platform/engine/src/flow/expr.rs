@@ -1,26 +1,19 @@
 //! Expressions and operators.
 
-use super::Flags;
 use std::mem::{replace, take};
 
 use goosy_protocol::mask::holds_mask;
 use smallvec::SmallVec;
 
 use super::args::Args;
-use super::atoms::Atom;
-use super::compare;
 use super::member::constant_keys;
-use super::object::{Kind, Obj};
 use super::sink::check_intrinsic;
 use super::state::State;
-use super::symbols::Need;
-use super::trail::Move;
+use super::targets::Callee;
 use super::transfer::Transfer;
-use super::value::Value;
-use super::{assign, guard, library, text};
-use crate::checks::watch;
+use super::{assign, compare, guard, library, text};
+use crate::domain::{Atom, Flags, Kind, Move, Need, Obj, Value};
 use crate::ir::{Const, Expr, ExprKind, Item, Op, Shape, Span, Sym};
-use crate::resolve::Callee;
 
 impl<'p> Transfer<'p> {
     pub(crate) fn eval(&mut self, expr: &'p Expr) -> Value {
@@ -51,7 +44,12 @@ impl<'p> Transfer<'p> {
                 {
                     value = assign::copied(&mut self.memory, value, span);
                 }
-                watch::named(self, &value, place.span.text(self.memory.file.text), span);
+                self.clients.watcher.named(
+                    self,
+                    &value,
+                    place.span.text(self.memory.file.text),
+                    span,
+                );
                 let stored = self
                     .memory
                     .trails
@@ -400,13 +398,16 @@ impl<'p> Transfer<'p> {
                 }
                 Item::Named(name, written) => {
                     let entry = self.eval(written);
-                    let entry = watch::entry(self, &[*name], entry, written.span, span);
+                    let entry =
+                        self.clients
+                            .watcher
+                            .entry(self, &[*name], entry, written.span, span);
                     library::register_under_key(self, *name, &entry, span);
                     self.memory.store(object, *name, entry, true);
                 }
                 Item::Keyed(key, written) => {
                     let (key, entry) = (self.eval(key), self.eval(written));
-                    let entry = watch::entry(
+                    let entry = self.clients.watcher.entry(
                         self,
                         &constant_keys(&key).unwrap_or_default(),
                         entry,

@@ -1,20 +1,15 @@
 //! Tests whose outcome shows data to be harmless.
 
 use super::args::Args;
-use super::atoms::Atom;
-use super::cleared::Cleared;
 use super::condition::{Certainty, all_hold};
-use super::library::constants;
 use super::memory::Memory;
 use super::pattern;
-use super::symbols::Need;
-use super::taint::{Flags, Taint};
 use super::transfer::Transfer;
-use super::value::Value;
-use crate::checks::weak::{self, Weakness};
-use crate::checks::{context, is_folder, is_host};
+use crate::class::{Ascii, Classes, Removed};
+use crate::context::{self, Weakness};
+use crate::domain::{Atom, Cleared, Flags, Need, Taint, Value, is_folder, is_host};
 use crate::ir::Span;
-use crate::models::{Ascii, Classes, Guard, Outcome, Removed, Test};
+use crate::models::{Guard, Outcome, Test};
 
 /// Adds to a call's result, or to the state, what a model's guard proves.
 pub(super) fn apply<'p>(
@@ -58,10 +53,11 @@ pub(super) fn apply<'p>(
         }
         _ if against.is_untrusted() => return result,
         Test::Search | Test::Match | Test::Fullmatch => {
-            let (pattern, traits) = (constants(run, &against), run.memory.file.traits());
+            let (pattern, traits) = (run.memory.constants(&against), run.memory.file.traits());
             let verdicts = pattern::verdicts(&pattern, guard.test, traits);
             if pattern::lacks_anchors(&pattern, guard.test, traits) {
-                weak::note(run, Weakness::Unanchored, args.span);
+                run.ledger
+                    .note_weakness(&run.memory, Weakness::Unanchored, args.span);
             }
             verdicts
         }
@@ -75,8 +71,8 @@ pub(super) fn apply<'p>(
                 .iter()
                 .all(|it| is_host(trails.last_derivation(it)));
             let (classes, weakness) =
-                context::suffix_verdict(&constants(run, &against), is_of_host);
-            weakness.inspect(|&it| weak::note(run, it, args.span));
+                context::suffix_verdict(&run.memory.constants(&against), is_of_host);
+            weakness.inspect(|&it| run.ledger.note_weakness(&run.memory, it, args.span));
             [Classes::NONE, classes]
         }
         Test::Type => {
@@ -138,7 +134,7 @@ fn prefix_verdicts(
     each.iter()
         .filter_map(|it| it.1)
         .chain(unresolved)
-        .for_each(|it| weak::note(run, it, span));
+        .for_each(|it| run.ledger.note_weakness(&run.memory, it, span));
     let both = each
         .into_iter()
         .map(|it| it.0)
@@ -186,7 +182,7 @@ pub(super) fn contains(run: &mut Transfer<'_>, whole: &Value, part: &Value, span
                 absent.extend(&Cleared::lacking(whole, Removed::of(Ascii::of(text))));
             }
             if let Some(weakness) = Weakness::of_substring(text).filter(|_| whole.is_tainted()) {
-                weak::note(run, weakness, span);
+                run.ledger.note_weakness(&run.memory, weakness, span);
             }
             result.proving(false, &absent)
         }

@@ -1,21 +1,18 @@
 //! What a run finds on its way, apart from values.
 
-use goosy_protocol::{Confidence, Severity};
+use goosy_protocol::{Confidence, RouteKind, Severity};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::evidence::{Evidence, Hop, Next};
-use super::summary::Callback;
-use super::taint::{Flags, Taint};
-use super::value::Value;
-use crate::checks::weak::Weakness;
+use super::memory::Memory;
+use crate::class::Classes;
+use crate::context::Weakness;
 use crate::digest::digest;
+use crate::domain::{Callback, Evidence, Flags, Goal, Hop, Next, Taint, Value};
 use crate::ir::Span;
 use crate::link::FuncId;
-use crate::models::Classes;
 use crate::resolve::{Cell, Edge};
 use crate::rules::RuleId;
-use goosy_protocol::RouteKind;
 
 #[derive(Default)]
 pub(crate) struct Ledger {
@@ -39,19 +36,6 @@ pub(super) struct Reach {
     pub(super) taint: Taint,
     pub(super) goal: Goal,
     pub(super) hop: Hop,
-}
-
-/// What kind of place data goes to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Goal {
-    Sink(Classes),
-    /// A sink that only makes a name, so that a later check of the data excuses it.
-    EarlySink(Classes),
-    Shared,
-    /// Functions whose summaries the call does not apply.
-    Call,
-    /// Every method of some name.
-    Dispatch,
 }
 
 /// What a function shows besides flows. Spans are relative to it.
@@ -86,31 +70,6 @@ impl Facts {
             && self.weak_checks.is_empty()
             && self.entry_point.is_none()
             && !self.is_cut_short
-    }
-}
-
-impl Goal {
-    /// None unless it is a sink.
-    pub(super) fn class(self) -> Classes {
-        match self {
-            Self::Sink(class) | Self::EarlySink(class) => class,
-            Self::Shared | Self::Call | Self::Dispatch => Classes::NONE,
-        }
-    }
-
-    /// Whether data that arrives so could matter there.
-    pub(super) fn admits(self, taint: &Taint) -> bool {
-        match self {
-            Self::Sink(class) | Self::EarlySink(class) => {
-                taint.classes.meets(class) && taint.is_followed()
-            }
-            _ if taint.is_spent() || taint.has(Flags::CHOSE) => false,
-            Self::Call => {
-                !taint.flags.contains(Flags::BLURRED | Flags::SPREAD) || taint.has(Flags::AUDITED)
-            }
-            // Which read or method it meets is a guess of its own.
-            Self::Shared | Self::Dispatch => taint.admits_guess(),
-        }
     }
 }
 
@@ -154,5 +113,12 @@ impl Ledger {
             !(matches!(reach.goal, Goal::EarlySink(class) if class.meets(classes))
                 && checked.contains(&reach.id))
         });
+    }
+
+    /// Notes a check of the running function's that stops less than it seems to.
+    pub(super) fn note_weakness(&mut self, memory: &Memory<'_>, weakness: Weakness, span: Span) {
+        let check = (memory.id, span.relative_to(memory.function.span), weakness);
+        let known = &mut self.facts.weak_checks;
+        known.extend((!known.contains(&check)).then_some(check));
     }
 }

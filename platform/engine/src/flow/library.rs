@@ -3,27 +3,18 @@
 use std::sync::Arc;
 
 use super::args::Args;
-use super::atoms::Atom;
 use super::condition::{Certainty, all_hold, any_holds};
-use super::input::Root;
 use super::model::Modelled;
-use super::object::Kind;
-use super::object::Obj;
 use super::sink::check_sinks;
 use super::state::State;
-use super::symbols::Need;
-use super::taint::Flags;
-use super::taint::Taint;
-use super::trail::Move;
+use super::targets::Callee;
 use super::transfer::Transfer;
-use super::value::Value;
 use super::{assign, guard};
-use crate::checks::looks_up;
-use crate::checks::{is_reassuring, mark_of};
+use crate::class::Classes;
+use crate::context::{is_reassuring, looks_up};
+use crate::domain::{Atom, Flags, Kind, Move, Obj, Root, Taint, Value, mark_of};
 use crate::ir::{Span, Sym};
-use crate::models::{Classes, Effect, Gives, How, Name, Sanitizer};
-use crate::resolve::Callee;
-use crate::routes;
+use crate::models::{Effect, Gives, How, Name, Sanitizer};
 
 /// Calls what the models know by this name. `route` is what it was made for.
 pub(super) fn call<'p>(
@@ -46,7 +37,10 @@ pub(super) fn call<'p>(
         let row = &models.handler(entry).row;
         all_hold(&mut run.memory, &row.when, args, Certainty::Surely)
             && !any_holds(&mut run.memory, &row.unless, args, Certainty::Possibly)
-            && routes::register(run, entry, route.or(first), args)
+            && run
+                .clients
+                .callers
+                .register(run, entry, route.or(first), args)
     };
     let is_registration = rows
         .entries
@@ -59,10 +53,13 @@ pub(super) fn call<'p>(
         Some(Effect::Neutral(Gives::Scalar)) => {
             Value::scalar().computed_from(args.all().chain(&args.receiver))
         }
-        Some(Effect::Neutral(Gives::Present)) => {
-            derive(run, &args.all().cloned().collect(), args, Move::Through)
-                .being(Atom::Present.into())
-        }
+        Some(Effect::Neutral(Gives::Present)) => args
+            .derive(
+                &mut run.memory,
+                &args.all().cloned().collect(),
+                Move::Through,
+            )
+            .being(Atom::Present.into()),
         Some(Effect::Neutral(Gives::Never)) => {
             run.memory.state = State::default();
             Value::default()
@@ -120,16 +117,17 @@ pub(super) fn call<'p>(
 
 fn sanitize<'p>(run: &mut Transfer<'p>, sanitizer: &Sanitizer, args: &Args<'p>) -> Value {
     let input = args.joined(&mut run.memory, &sanitizer.arg);
-    derive(run, &input, args, Move::Through).map_taints(|mut taint| {
-        taint.flags.set(Flags::NEEDS_QUOTES, sanitizer.quoted);
-        if sanitizer.clears.meets(Classes::XSS) {
-            let had_markup = taint.classes.meets(Classes::XSS) || taint.has(Flags::TAGLESS);
-            taint
-                .flags
-                .set(Flags::TAGLESS, sanitizer.tags && had_markup);
-        }
-        taint.escaping(sanitizer.clears).as_text()
-    })
+    args.derive(&mut run.memory, &input, Move::Through)
+        .map_taints(|mut taint| {
+            taint.flags.set(Flags::NEEDS_QUOTES, sanitizer.quoted);
+            if sanitizer.clears.meets(Classes::XSS) {
+                let had_markup = taint.classes.meets(Classes::XSS) || taint.has(Flags::TAGLESS);
+                taint
+                    .flags
+                    .set(Flags::TAGLESS, sanitizer.tags && had_markup);
+            }
+            taint.escaping(sanitizer.clears).as_text()
+        })
 }
 
 /// Calls a method of a value whose type is not known, or a function that nothing describes.
@@ -178,11 +176,11 @@ pub(super) fn call_unknown<'p>(run: &mut Transfer<'p>, args: &Args<'p>) -> Value
             result = match receiver.may(Atom::is_many) {
                 true => guess(run, &receiver.data(), args),
                 // A method without arguments most likely reads a field.
-                false if args.all().next().is_none() && !is_lookup => {
-                    derive(run, &receiver.data(), args, Move::Through).map_taints(Taint::as_field)
-                }
+                false if args.all().next().is_none() && !is_lookup => args
+                    .derive(&mut run.memory, &receiver.data(), Move::Through)
+                    .map_taints(Taint::as_field),
                 false if args.is_implied => Value::unknown(),
-                false => derive(run, &receiver.data(), args, Move::Through),
+                false => args.derive(&mut run.memory, &receiver.data(), Move::Through),
             };
             // What a function's own class inherits from a library knows nothing of its fields.
             let is_other = |path| path != Root::Receiver.path();
@@ -235,7 +233,7 @@ fn is_lookup(run: &Transfer<'_>, args: &Args<'_>) -> bool {
 
 /// The data of `given`, which an unknown function is assumed to pass on.
 fn guess<'p>(run: &mut Transfer<'p>, given: &Value, args: &Args<'p>) -> Value {
-    let guessed = derive(run, given, args, Move::Guess);
+    let guessed = args.derive(&mut run.memory, given, Move::Guess);
     let mut doubts = Flags::GUESSED;
     doubts.set(
         Flags::REASSURED,
@@ -277,23 +275,6 @@ pub(super) fn call_back<'p>(run: &mut Transfer<'p>, args: &Args<'p>, argument: &
     result
 }
 
-/// An unknown value that a call made from everything in `input`.
-pub(super) fn derive<'p>(
-    run: &mut Transfer<'p>,
-    input: &Value,
-    args: &Args<'p>,
-    step: Move,
-) -> Value {
-    let memory = &mut run.memory;
-    let data = memory.data_within(input);
-    if !data.is_tainted() {
-        return Value::unknown();
-    }
-    let how = args.derivation(memory);
-    data.map_taints(|taint| memory.trails.derived(taint, step, args.span, how))
-        .or_unknown()
-}
-
 /// Some libraries are given their handlers under certain keys of a map.
 pub(super) fn register_under_key(run: &mut Transfer<'_>, key: Sym, value: &Value, span: Span) {
     const KEY: Sym = Sym::of("<key>");
@@ -305,11 +286,8 @@ pub(super) fn register_under_key(run: &mut Transfer<'_>, key: Sym, value: &Value
         .and_then(|keys| models.member(keys, key))
         .map_or(&[][..], |it| &models.rows(it).entries)
     {
-        routes::register(run, entry, None, &Args::new(span, [value.clone()]));
+        run.clients
+            .callers
+            .register(run, entry, None, &Args::new(span, [value.clone()]));
     }
-}
-
-/// A value with the constants that its inputs are known to be.
-pub(super) fn constants(run: &mut Transfer<'_>, value: &Value) -> Value {
-    run.memory.known(value, Need::Constant)
 }

@@ -4,21 +4,18 @@
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::atoms::Atom;
-use super::evidence::Node;
-use super::input::Root;
-use super::limits::Limits;
-use super::object::{Ctx, Kind, Obj, local_field};
+use super::ancestry::Ancestry;
+use super::inputs::Inputs;
 use super::slots::{Slot, Slots};
 use super::state::State;
-use super::symbols::Inputs;
-use super::taint::Taint;
-use super::trail::{Move, Trails};
-use super::value::Value;
+use crate::context::arguments::Arguments;
 use crate::digest::digest;
+use crate::domain::{
+    Atom, Ctx, Key, Kind, Limits, Move, Node, Obj, Root, Taint, Trails, Value, local_field,
+};
 use crate::ir::{Function, Shape, Span, Sym};
 use crate::link::{File, FuncId};
-use crate::resolve::{Cell, Hierarchy, Key, View};
+use crate::resolve::{Cell, View};
 
 /// All that one run knows of values. It calls nothing.
 pub(crate) struct Memory<'p> {
@@ -32,8 +29,8 @@ pub(crate) struct Memory<'p> {
     pub(crate) slots: Slots,
     pub(crate) inputs: Inputs,
     pub(crate) trails: Trails,
-    pub(crate) hierarchy: Hierarchy,
-    pub(super) arguments: crate::checks::arguments::Arguments,
+    pub(crate) ancestry: Ancestry,
+    pub(super) arguments: Arguments,
     /// How many calls of the project's functions it has made, each of which may change shared state.
     pub(crate) calls: u32,
     /// How many values and taints it has stored, walked through or taken from summaries.
@@ -55,7 +52,7 @@ impl<'p> Memory<'p> {
             slots: Slots::new(id, function.captured.len()),
             inputs,
             trails: Trails::default(),
-            hierarchy: Hierarchy::default(),
+            ancestry: Ancestry::default(),
             arguments: Default::default(),
             calls: 0,
             work: 0,
@@ -189,7 +186,7 @@ impl<'p> Memory<'p> {
     pub(crate) fn shared(&mut self, kind: Kind, name: Sym) -> Value {
         let mut value = Value::default();
         let is_asking = self.inputs.is_asking_kinds;
-        for kind in Hierarchy::readers(self, kind) {
+        for kind in self.readers(kind) {
             let key = Key::from(Cell::Field(kind, name));
             let Some(held) = self.view.read(key) else {
                 continue;
@@ -254,7 +251,7 @@ impl<'p> Memory<'p> {
     /// Stores in a field or a variable; with `replace`, in place of what it held.
     pub(crate) fn store(&mut self, object: Obj, name: Sym, value: Value, replace: bool) {
         if name == Sym::BASES {
-            self.hierarchy.forget();
+            self.ancestry.forget();
         }
         // The table has a class's methods and bases by now.
         let is_known = matches!(object.kind, Kind::Statics(_))

@@ -1,23 +1,18 @@
 //! Names that lead outside the current file: to other modules, to namespaces and to libraries.
 
-use crate::link::FuncId;
 use std::sync::Arc;
 
 use goosy_protocol::{Confidence, Mode};
 use smallvec::SmallVec;
 
-use super::atoms::Atom;
-use super::input::Root;
 use super::member::Access;
 use super::memory::Memory;
-use super::object::{Ctx, Kind, Obj, local_field};
-use super::taint::{Origin, Taint};
-use super::trail::Move;
-use super::value::Value;
+use crate::class::Classes;
 use crate::digest::digest;
+use crate::domain::{Atom, Ctx, Kind, Move, Obj, Origin, Root, Taint, Value, local_field};
 use crate::ir::{Binding, FunctionKind, Shape, Span, Sym, Var};
-use crate::link::{PackageId, SpaceId, Target};
-use crate::models::{Classes, Effect, Gives, Holds, Name};
+use crate::link::{FuncId, PackageId, SpaceId, Target};
+use crate::models::{Effect, Gives, Holds, Name};
 use crate::resolve::Cell;
 
 /// A variable: the frame that holds it, and its name there.

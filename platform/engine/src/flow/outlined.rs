@@ -7,19 +7,13 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::args::Args;
-use super::atoms::{Atom, Closure};
-use super::dispatch::Operand;
-use super::evidence::{Next, Node};
-use super::input::{Input, Root};
-use super::object::Obj;
-use super::outline::Destination;
-use super::summary::Summary;
-use super::taint::{Flags, Taint};
-use super::trail::Move;
 use super::transfer::Transfer;
-use super::value::Value;
 use super::{assign, library};
 use crate::digest::digest;
+use crate::domain::{
+    Atom, Closure, Destination, Flags, Input, Move, Next, Node, Obj, Operand, Root, Summary, Taint,
+    Value,
+};
 use crate::ir::{Span, Sym};
 use crate::link::FuncId;
 

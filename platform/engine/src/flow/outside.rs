@@ -1,31 +1,29 @@
 //! Applies a function's summary for the callers that do not: libraries, code that was not scanned,
 //! and the calls that only left their data for it.
 
+use super::Clients;
 use super::apply::{Application, Binding};
 use super::args::Args;
-use super::atoms::Closure;
-use super::evidence::Evidence;
 use super::export::Export;
-use super::input::Root;
+use super::inputs::Inputs;
 use super::ledger::Facts;
 use super::memory::Memory;
-use super::object::Ctx;
-use super::share;
-use super::summary::Summary;
-use super::symbols::Inputs;
 use super::transfer::Transfer;
-use super::value::Value;
-use super::variant::Variants;
+use super::variant_stack::Variants;
+use crate::class::Classes;
+use crate::domain::{Closure, Ctx, Evidence, Root, Summary, Value};
 use crate::ir::Shape;
 use crate::link::FuncId;
-use crate::models::Classes;
 use crate::resolve::{Cell, View};
-use crate::routes;
 
 /// The variant whose evidence is of these callers.
 const OUTSIDE: u32 = 1;
 
-pub(crate) fn call_from_outside(view: &View<'_>, id: FuncId) -> (Vec<Evidence>, Facts) {
+pub(crate) fn call_from_outside(
+    view: &View<'_>,
+    clients: Clients,
+    id: FuncId,
+) -> (Vec<Evidence>, Facts) {
     let Some(summary) = view.summary(id).filter(|it| it.has_effects()) else {
         return Default::default();
     };
@@ -35,11 +33,11 @@ pub(crate) fn call_from_outside(view: &View<'_>, id: FuncId) -> (Vec<Evidence>, 
         .sinks
         .iter()
         .fold(Classes::NONE, |all, it| all | it.goal.class());
-    let is_published = !summary.is_entry && routes::is_published(view, id, sinks);
+    let is_published = !summary.is_entry && clients.callers.is_published(view, id, sinks);
     if !is_outer && !is_published && view.read(Cell::Dispatched(id, None)).is_none() {
         return Default::default();
     }
-    let mut run = Transfer::new(view, id, Inputs::default(), Variants::default());
+    let mut run = Transfer::new(view, clients, id, Inputs::default(), Variants::default());
     let mut callee = Memory::new(view, id, Inputs::of_call(Vec::new()));
     // A library's receiver is any object of its class, so its fields are shared state.
     let mut receiver = kinds(&mut callee, summary, Root::Receiver);
@@ -53,11 +51,18 @@ pub(crate) fn call_from_outside(view: &View<'_>, id: FuncId) -> (Vec<Evidence>, 
         let value = kinds(&mut callee, summary, Root::Param(position as u32));
         let mut value = run.memory.as_types(value);
         if is_published {
-            value.join(&routes::from_package_user(&mut run.memory, id, position));
+            value.join(
+                &run.clients
+                    .callers
+                    .given_by_user(&mut run.memory, id, position),
+            );
         }
         Some(match summary.is_entry || standing.is_named {
             true => value,
-            false => value.or(&routes::from_unknown_caller(&mut run.memory, position)),
+            false => value.or(&run
+                .clients
+                .callers
+                .given_by_unknown(&mut run.memory, position)),
         })
     };
     let call = Binding {
@@ -71,7 +76,7 @@ pub(crate) fn call_from_outside(view: &View<'_>, id: FuncId) -> (Vec<Evidence>, 
         is_one_of_many: false,
     };
     run.maybe(|run| Application::from_outside(run, summary, &call).finish());
-    share::publish(&mut run);
+    run.share_stores();
     let own = Export::new(&mut run.memory, OUTSIDE, *view.limits, false).hits(&mut run.ledger);
     let all = std::iter::once(own).chain(run.ledger.evidence);
     let facts = Facts {
@@ -85,9 +90,16 @@ pub(crate) fn call_from_outside(view: &View<'_>, id: FuncId) -> (Vec<Evidence>, 
 fn as_users_make_it(run: &mut Transfer<'_>) -> Value {
     let (file, method) = (run.memory.file, run.memory.function);
     let made = Value::from(run.memory.literal(method.span, Shape::Map));
-    for id in routes::constructors(file, method) {
+    for id in run.clients.callers.constructors(file, method) {
         let positions = 0..run.memory.view.function(id).params.len();
-        let given = |at| Some(routes::from_package_user(&mut run.memory, id, at).or_unknown());
+        let given = |at| {
+            Some(
+                run.clients
+                    .callers
+                    .given_by_user(&mut run.memory, id, at)
+                    .or_unknown(),
+            )
+        };
         let call = Binding {
             closure: Closure {
                 id,

@@ -1,14 +1,15 @@
 //! What the project's own regular expressions let through.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
-use super::atoms::Atom;
-use super::value::Value;
+use crate::class::{Ascii, Classes};
+use crate::domain::{Atom, Value};
 use crate::language::Traits;
-use crate::models::{Ascii, Classes, Test};
+use crate::models::Test;
 use crate::syntax::compiled;
-use regex::Regex;
-use std::sync::LazyLock;
 
 /// Reads strings as patterns.
 pub(super) fn as_regex(value: &Value, traits: &Traits) -> Value {

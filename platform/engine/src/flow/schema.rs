@@ -5,18 +5,14 @@
 //! [`Shape::Schema`] for a map, with the types of its fields.
 
 use super::args::Args;
-use super::atoms::Atom;
-use super::library::{call_unknown, constants, derive};
+use super::library::call_unknown;
 use super::memory::Memory;
-use super::object::{Obj, holds_data};
 use super::pattern::{as_regex, verdicts};
-use super::taint::{Flags, Taint};
-use super::trail::Move;
 use super::transfer::Transfer;
-use super::value::Value;
+use crate::class::Classes;
+use crate::domain::{Atom, Flags, Move, Obj, Taint, Value, holds_data};
 use crate::ir::{Shape, Span, Sym};
-use crate::models::{Classes, Effect, Flow, Gives, How, Test};
-use crate::resolve::Hierarchy;
+use crate::models::{Effect, Flow, Gives, How, Test};
 
 /// What a type rules out.
 #[derive(Default)]
@@ -44,7 +40,7 @@ pub(super) fn apply<'p>(
     match (flow.how, &flow.pattern) {
         (How::Pattern, Some(pattern)) => Atom::Regex(pattern.as_str().into(), true).into(),
         (How::Pattern, None) => {
-            as_regex(&constants(run, subject), run.memory.file.traits()).or_unknown()
+            as_regex(&run.memory.constants(subject), run.memory.file.traits()).or_unknown()
         }
         (How::Schema, rules) => {
             let memory = &mut run.memory;
@@ -82,7 +78,7 @@ fn validate<'p>(run: &mut Transfer<'p>, flow: &Flow, schema: &Value, args: &Args
         return call_unknown(run, args);
     }
     let given = args.joined(&mut run.memory, &flow.with);
-    let data = derive(run, &given, args, Move::Through);
+    let data = args.derive(&mut run.memory, &given, Move::Through);
     let memory = &mut run.memory;
     let data = match memory.of_type(&schema) {
         constraint if constraint.is_number => Value::scalar(),
@@ -176,10 +172,6 @@ impl Memory<'_> {
             )
         };
         let class = instance.kind.class();
-        class.is_some_and(|class| {
-            Hierarchy::library_bases(self, class)
-                .into_iter()
-                .any(is_scalar)
-        })
+        class.is_some_and(|class| self.library_bases(class).into_iter().any(is_scalar))
     }
 }

@@ -1,58 +1,53 @@
 //! The data that a run leaves where other functions can read it.
 
-use super::Flags;
-use super::{Memory, Root};
-use crate::ir::FunctionKind;
 use rustc_hash::FxHashSet;
 
-use super::atoms::Atom;
-use super::evidence::Next;
-use super::ledger::Goal;
-use super::object::{Kind, Obj, holds_data};
-use super::summary::Store;
+use super::memory::Memory;
 use super::transfer::Transfer;
-use super::value::Value;
-use crate::ir::Sym;
-use crate::resolve::{Cell, Hierarchy, Key};
+use crate::domain::{Atom, Flags, Goal, Key, Kind, Next, Obj, Root, Store, Value, holds_data};
+use crate::ir::{FunctionKind, Sym};
+use crate::resolve::Cell;
 
-/// Sends what the run stored in shared state on its way there. Gives the stores of inputs whose
-/// fields only a caller can tell apart.
-pub(super) fn publish(run: &mut Transfer<'_>) -> Vec<Store> {
-    let mut pending = run.memory.visible_objects();
-    let (globals, script) = (Obj::shared(Kind::Globals), Root::Globals.path());
-    if run.memory.slots.inputs.contains(&script) && !pending.contains(&globals) {
-        pending.push(globals);
-    }
-    let mut escaped = FxHashSet::from_iter(pending.iter().copied());
-    let mut deferred = Vec::new();
-    while let Some(object) = pending.pop() {
-        if run
-            .memory
-            .leaks_from_test(Cell::Field(object.kind, Sym::ANY))
-        {
-            continue;
+impl Transfer<'_> {
+    /// Sends what the run stored in shared state on its way there. Gives the stores of inputs whose
+    /// fields only a caller can tell apart.
+    pub(super) fn share_stores(&mut self) -> Vec<Store> {
+        let mut pending = self.memory.visible_objects();
+        let (globals, script) = (Obj::shared(Kind::Globals), Root::Globals.path());
+        if self.memory.slots.inputs.contains(&script) && !pending.contains(&globals) {
+            pending.push(globals);
         }
-        let stored = match object.kind {
-            Kind::Globals => global_stores(&run.memory),
-            _ => run.memory.slots.all_stored(object),
-        };
-        for (name, value) in stored.into_iter().filter(|it| holds_data(it.0)) {
-            let mut field = Field {
-                run,
-                object,
-                name,
-                data: value.data(),
-                whole: Value::default(),
+        let mut escaped = FxHashSet::from_iter(pending.iter().copied());
+        let mut deferred = Vec::new();
+        while let Some(object) = pending.pop() {
+            if self
+                .memory
+                .leaks_from_test(Cell::Field(object.kind, Sym::ANY))
+            {
+                continue;
+            }
+            let stored = match object.kind {
+                Kind::Globals => global_stores(&self.memory),
+                _ => self.memory.slots.all_stored(object),
             };
-            let held = value
-                .atoms()
-                .iter()
-                .filter_map(|atom| field.follow(atom, &value, &mut deferred));
-            pending.extend(held.filter(|&it| escaped.insert(it)));
-            field.send();
+            for (name, value) in stored.into_iter().filter(|it| holds_data(it.0)) {
+                let mut field = Field {
+                    run: self,
+                    object,
+                    name,
+                    data: value.data(),
+                    whole: Value::default(),
+                };
+                let held = value
+                    .atoms()
+                    .iter()
+                    .filter_map(|atom| field.follow(atom, &value, &mut deferred));
+                pending.extend(held.filter(|&it| escaped.insert(it)));
+                field.send();
+            }
         }
+        deferred
     }
-    deferred
 }
 
 /// What the run has stored in the script's variables that functions use.
@@ -179,7 +174,7 @@ impl Field<'_, '_> {
             name => name,
         };
         let mut keys = Vec::new();
-        for kind in Hierarchy::writers(memory, self.object.kind) {
+        for kind in memory.writers(self.object.kind) {
             keys.push(Key::from(Cell::Field(kind, name)));
             if !matches!(kind, Kind::Frame(_) | Kind::Statics(_) | Kind::Globals) {
                 keys.extend(

@@ -4,20 +4,15 @@ use goosy_protocol::{Confidence, Mode};
 use smallvec::SmallVec;
 
 use super::args::Args;
-use super::atoms::Atom;
 use super::condition::{Certainty, all_hold, any_holds};
-use super::evidence::{Next, SinkCall};
-use super::ledger::{Check, Goal};
-use super::object::Kind;
-use super::taint::Taint;
+use super::ledger::Check;
 use super::transfer::Transfer;
-use super::value::Value;
 use super::{guard, text};
-use crate::checks::arguments;
-use crate::checks::context;
+use crate::class::Classes;
+use crate::context::{self, arguments};
+use crate::domain::{Atom, Goal, Kind, Next, SinkCall, Taint, Value};
 use crate::ir::{Span, Sym};
-use crate::models::{self, Classes, Name, Sink};
-use crate::resolve::Hierarchy;
+use crate::models::{self, Name, Sink};
 
 /// Checks a call of something that the models know.
 pub(crate) fn check_sinks<'p>(run: &mut Transfer<'p>, name: Name, args: &Args<'p>) {
@@ -85,7 +80,7 @@ pub(super) fn check_store(
         .chain(untyped.filter(|_| !is_own))
         .collect();
     for class in kinds.objects().filter_map(|it| it.kind.class()) {
-        let bases = Hierarchy::library_bases(memory, class).into_iter();
+        let bases = memory.library_bases(class).into_iter();
         libraries.extend(bases.filter_map(|base| memory.view.models.result(base)));
     }
     libraries

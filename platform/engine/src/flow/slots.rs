@@ -4,9 +4,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::input::PathId;
-use super::object::{Kind, Obj, local_field};
-use super::value::Value;
+use crate::domain::{Kind, Obj, PathId, Value, local_field};
 use crate::ir::Sym;
 use crate::link::FuncId;
 

@@ -2,9 +2,7 @@
 
 use std::rc::Rc;
 
-use super::cleared::Cleared;
-use super::trail::Trails;
-use super::value::Value;
+use crate::domain::{Cleared, Trails, Value};
 
 /// A node has 2 to the power of this many children.
 const BITS: u32 = 3;

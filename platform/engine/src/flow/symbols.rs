@@ -1,99 +1,11 @@
-//! What one run knows of its inputs: what they may refer to, and which of them decide its course.
+//! A run's inputs as values: what they may refer to, whoever the caller is.
 
-use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
-
-use super::atoms::Atom;
-use super::input::{Link, PathId, Paths, Root};
 use super::member::Access;
 use super::memory::Memory;
-use super::object::{Kind, Obj};
 use super::state::State;
-use super::taint::{Flags, Taint};
-use super::trail::Move;
-use super::value::Value;
+use crate::domain::{Atom, Flags, Kind, Link, Move, Need, Obj, PathId, Root, Taint, Value};
 use crate::ir::{FunctionKind, Span, Sym};
 use crate::resolve::Cell;
-
-#[derive(Default)]
-pub(crate) struct Inputs {
-    pub(crate) paths: Paths,
-    /// False for the run that stands for a function's unknown callers, which has no inputs.
-    pub(crate) has_caller: bool,
-    /// What the one call that a variant is for passes.
-    pub(crate) given: Vec<(PathId, Value)>,
-    /// The inputs whose values would settle something.
-    pub(crate) deciding: Vec<(PathId, Need)>,
-    /// Whether it is being worked out what an input may refer to.
-    pub(crate) is_asking_kinds: bool,
-    /// What declarations say of them.
-    declared: FxHashMap<PathId, Value>,
-    kinds: FxHashMap<PathId, Value>,
-    first_steps: FxHashMap<PathId, u32>,
-}
-
-/// What it would help a function's summary to know of an input.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) enum Need {
-    /// Its class, which chooses among overrides.
-    Class,
-    /// Its constant value, which chooses a branch or a key.
-    Constant,
-    /// Its constant value, without which a sink or a template is not seen.
-    Required,
-}
-
-impl Inputs {
-    pub(crate) fn of_call(given: Vec<(PathId, Value)>) -> Self {
-        Self {
-            has_caller: true,
-            given,
-            ..Self::default()
-        }
-    }
-
-    pub(crate) fn given(&self, path: PathId) -> Option<&Value> {
-        self.given
-            .iter()
-            .find(|(known, _)| *known == path)
-            .map(|(_, value)| value)
-    }
-
-    /// The constant that a variant has at this path. A text that is known only in part has data too.
-    pub(crate) fn constant(&self, path: PathId) -> Option<&Value> {
-        self.given(path)
-            .filter(|value| value.surely(|it| it.is_constant() && !matches!(it, Atom::Text(_))))
-    }
-
-    pub(crate) fn declare(&mut self, path: PathId, instances: &Value) {
-        if !instances.is_empty() && self.given(path).is_none() {
-            self.declared.entry(path).or_default().join(instances);
-            self.kinds.remove(&path);
-        }
-    }
-
-    /// Notes that a key is not known for want of its inputs, or of those that it is built from.
-    pub(crate) fn decide_key(&mut self, key: &Value) {
-        self.decide(key, Need::Constant);
-        if key.may(|it| matches!(it, Atom::Text(_))) {
-            let parts = key
-                .taints()
-                .iter()
-                .filter_map(Taint::path)
-                .map(|it| self.paths.start_of(it));
-            let parts = parts.map(|it| Atom::Input(it, false)).collect();
-            self.decide(&parts, Need::Constant);
-        }
-    }
-
-    pub(crate) fn decide(&mut self, value: &Value, need: Need) {
-        for path in value.inputs() {
-            if !self.deciding.contains(&(path, need)) && !self.paths.is_within(path) {
-                self.deciding.push((path, need));
-            }
-        }
-    }
-}
 
 impl Memory<'_> {
     /// Whatever the caller has at a path.
@@ -253,6 +165,11 @@ impl Memory<'_> {
         let found = read(self);
         (self.state, self.inputs.is_asking_kinds) = (state, was_asking);
         found
+    }
+
+    /// A value with the constants that its inputs are known to be.
+    pub(super) fn constants(&mut self, value: &Value) -> Value {
+        self.known(value, Need::Constant)
     }
 
     /// A value with its inputs replaced by what they may be, for a question about its text or type.

@@ -1,14 +1,10 @@
 //! Running what a call names: a template, or an included script.
 
 use super::args::Args;
-use super::atoms::{Atom, Closure};
 use super::memory::Memory;
-use super::object::Ctx;
 use super::sink::check_intrinsic;
-use super::symbols::Need;
-use super::text::HOLE;
 use super::transfer::Transfer;
-use super::value::Value;
+use crate::domain::{Atom, Closure, Ctx, HOLE, Need, Value};
 use crate::ir::{Span, Sym};
 use crate::lower::unescaped_names;
 

@@ -1,31 +1,20 @@
 //! Building strings. The text around data decides what the data can do.
 
-use super::Memory;
-use super::limits::TEXT_IN_PROGRESS;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use smallvec::{SmallVec, smallvec};
 
 use super::args::Args;
-use super::atoms::Atom;
-use super::library::{constants, derive};
-use super::limits::Limits;
-use super::object::Obj;
-use super::symbols::Need;
-use super::taint::{Flags, Taint};
-use super::trail::Move;
+use super::memory::Memory;
 use super::transfer::Transfer;
-use super::value::Value;
 use super::{assign, pattern};
-use crate::checks::weak;
-use crate::checks::{context, watch};
+use crate::class::{Ascii, Classes, Removed};
+use crate::context::{self, Weakness};
+use crate::domain::{Atom, Flags, HOLE, Limits, Move, Need, Obj, TEXT_IN_PROGRESS, Taint, Value};
 use crate::ir::{Expr, Span, Sym};
-use crate::models::{Ascii, Classes, Removed};
 use crate::syntax::compiled;
 
-/// Stands in an [`Atom::Text`] for a stretch that is not known.
-pub(crate) const HOLE: char = '\u{1}';
 const CONCAT: u64 = Sym::of("<concat>").0;
 
 /// The ways in which a string may read so far.
@@ -152,7 +141,7 @@ fn build(run: &mut Transfer<'_>, parts: &[Value], is_rooted: bool, span: Span) -
         if part.inputs().next().is_some() && !run.memory.view.is_resolving() {
             // What comes before data may decide what that can do.
             let decided = run.memory.inputs.deciding.len();
-            let known = constants(run, &part);
+            let known = run.memory.constants(&part);
             if !parts[position + 1..].iter().any(Value::is_tainted) || position > 0 {
                 run.memory.inputs.deciding.truncate(decided);
             }
@@ -172,7 +161,9 @@ fn build(run: &mut Transfer<'_>, parts: &[Value], is_rooted: bool, span: Span) -
         }
         let data = shown(&mut run.memory, &part);
         if data.is_tainted() {
-            watch::placed(run, &spellings.texts[0], &data, &mut hosts, span);
+            run.clients
+                .watcher
+                .placed(run, &spellings.texts[0], &data, &mut hosts, span);
             let is_sure = !spellings.is_sample;
             let (is_prefixed, is_unquoted) = (
                 is_sure && spellings.all(|it| !it.is_empty()),
@@ -221,7 +212,9 @@ fn build(run: &mut Transfer<'_>, parts: &[Value], is_rooted: bool, span: Span) -
         spellings.add(&part);
     }
     if hosts.is_tainted() {
-        watch::linked(run, &spellings.texts[0], hosts, span);
+        run.clients
+            .watcher
+            .linked(run, &spellings.texts[0], hosts, span);
     }
     let shaped = if taints.is_empty() {
         Classes::NONE
@@ -523,14 +516,15 @@ pub(super) fn replace<'p>(
     args: &Args<'p>,
 ) -> Value {
     let (text, span) = (rendered(run, text, args.span), args.span);
-    let mut data = derive(run, &text, args, Move::Through);
+    let mut data = args.derive(&mut run.memory, &text, Move::Through);
     if data.is_tainted() {
         let patterns = run
             .memory
             .positions(pattern)
-            .unwrap_or_else(|| vec![constants(run, pattern)]);
+            .unwrap_or_else(|| vec![run.memory.constants(pattern)]);
         if patterns.iter().any(pattern::seeks_dots) {
-            weak::note(run, weak::Weakness::StrippedOnce, span);
+            run.ledger
+                .note_weakness(&run.memory, Weakness::StrippedOnce, span);
         }
         let removed = Ascii(
             patterns

@@ -1,31 +1,29 @@
 //! One pass over one function.
 
-use super::atoms::Atom;
-use super::callback::Closures;
-use super::cleared::Cleared;
-use super::control::Control;
-use super::evidence::Evidence;
+use super::Clients;
+use super::closures::Closures;
+use super::exits::Control;
 use super::export::{Ending, Export};
-use super::input::PathId;
+use super::inputs::Inputs;
 use super::ledger::{Facts, Ledger};
-use super::limits::{EXHAUSTION, FREE_STEPS, MAX_NESTING, MAX_STEPS, PAID_STEPS, TINY_STEPS};
 use super::memory::Memory;
-use super::share;
+use super::publish::publish;
 use super::state::State;
-use super::summary::{Size, Summary};
-use super::symbols::Inputs;
-use super::taint::Origin;
-use super::value::Value;
-use super::variant::Variants;
+use super::variant_stack::Variants;
+use crate::class::Classes;
+use crate::domain::{
+    Atom, Cleared, EXHAUSTION, Evidence, FREE_STEPS, MAX_NESTING, MAX_STEPS, Origin, PAID_STEPS,
+    PathId, Size, Summary, TINY_STEPS, Value,
+};
 use crate::link::FuncId;
-use crate::models::{Classes, Name};
-use crate::resolve::{self, Cell, Edge, View, Write};
-use crate::routes;
+use crate::models::Name;
+use crate::resolve::{Cell, Edge, View, Write};
 
 /// Runs a function's statements and expressions.
 pub(crate) struct Transfer<'p> {
     pub(crate) memory: Memory<'p>,
     pub(crate) ledger: Ledger,
+    pub(crate) clients: Clients,
     pub(super) control: Control,
     pub(super) closures: Closures,
     pub(super) variants: Variants,
@@ -57,8 +55,18 @@ pub(crate) struct Summarized {
 }
 
 /// Runs a function without data, for what it passes and stores, and whom it calls.
-pub(crate) fn resolve(view: &View<'_>, id: FuncId) -> (Vec<Write>, Vec<(FuncId, Edge)>) {
-    let mut run = Transfer::new(view, id, Inputs::of_call(Vec::new()), Variants::default());
+pub(crate) fn resolve(
+    view: &View<'_>,
+    clients: Clients,
+    id: FuncId,
+) -> (Vec<Write>, Vec<(FuncId, Edge)>) {
+    let mut run = Transfer::new(
+        view,
+        clients,
+        id,
+        Inputs::of_call(Vec::new()),
+        Variants::default(),
+    );
     let ending = run.body();
     run.announce_keeping();
     let Ledger {
@@ -71,19 +79,26 @@ pub(crate) fn resolve(view: &View<'_>, id: FuncId) -> (Vec<Write>, Vec<(FuncId, 
     announced.extend(run.memory.globals_used().into_iter().map(is_global));
     edges.sort_by_key(|&(callee, edge)| (callee, edge));
     edges.dedup();
-    (resolve::publish(&mut run.memory, announced), edges)
+    (publish(&mut run.memory, announced), edges)
 }
 
 /// Summarizes a function for all its callers. `earlier` is its summary so far, with the number of
 /// its runs, where the new one is to be joined with that.
 pub(crate) fn summarize(
     view: &View<'_>,
+    clients: Clients,
     id: FuncId,
     earlier: Option<(&Summary, u32)>,
 ) -> Summarized {
     let standing = view.standing(id);
     let attempt = |is_strained| {
-        let mut run = Transfer::new(view, id, Inputs::of_call(Vec::new()), Variants::default());
+        let mut run = Transfer::new(
+            view,
+            clients,
+            id,
+            Inputs::of_call(Vec::new()),
+            Variants::default(),
+        );
         run.effort = if is_strained {
             Effort::Strained
         } else {
@@ -102,8 +117,8 @@ pub(crate) fn summarize(
     if run.effort == Effort::Exhausted {
         (run, ending) = attempt(true);
     }
-    let is_entry = routes::is_entry(&mut run.memory);
-    run.ledger.facts.entry_point = routes::entry_point(&mut run.memory);
+    let is_entry = run.clients.callers.is_entry(&mut run.memory);
+    run.ledger.facts.entry_point = run.clients.callers.entry_point(&mut run.memory);
     if !is_entry {
         run.dispatch_result(&ending.result);
     }
@@ -149,7 +164,7 @@ pub(super) fn summarize_variant(
         variants.steps = 0;
     }
     let owner = variants.stack[0];
-    let mut run = Transfer::new(view, id, Inputs::of_call(given), variants);
+    let mut run = Transfer::new(view, outer.clients, id, Inputs::of_call(given), variants);
     (run.memory.limits, run.is_tangled) = (outer.memory.limits, outer.is_tangled);
     if outer.is_strained() {
         run.effort = Effort::Strained;
@@ -184,6 +199,7 @@ pub(super) fn summarize_variant(
 impl<'p> Transfer<'p> {
     pub(super) fn new(
         view: &'p View<'p>,
+        clients: Clients,
         id: FuncId,
         inputs: Inputs,
         mut variants: Variants,
@@ -192,6 +208,7 @@ impl<'p> Transfer<'p> {
         Self {
             memory: Memory::new(view, id, inputs),
             ledger: Ledger::default(),
+            clients,
             control: Control::default(),
             closures: Closures::default(),
             variants,
@@ -203,7 +220,7 @@ impl<'p> Transfer<'p> {
 
     /// Runs the function, and leaves the state in which it returns.
     fn body(&mut self) -> Ending {
-        let defaults = routes::enter(self);
+        let defaults = self.clients.callers.enter(self);
         self.block(&self.memory.function.body);
         self.finish(Atom::Null.into());
         let (state, mut result) = std::mem::take(&mut self.control.returned);
@@ -212,12 +229,12 @@ impl<'p> Transfer<'p> {
         if let Some(list) = self.control.yielded {
             result = list.into();
         }
-        routes::register_exports(self, &result);
+        self.clients.callers.register_exports(self, &result);
         let mut deferred = Vec::new();
         if !self.memory.view.is_resolving() && self.effort != Effort::Exhausted {
             let end = self.memory.state.clone();
             self.apply_leftovers();
-            deferred = share::publish(self);
+            deferred = self.share_stores();
             self.memory.state = end;
         }
         let size = match self.control.steps + self.memory.work / 4 {

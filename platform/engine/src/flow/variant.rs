@@ -3,33 +3,13 @@
 //! The general summary covers every course, so a variant only adds precision. The exception is an
 //! input that is [`Need::Required`], for which one is always made.
 
-use super::Root;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-
 use super::apply::{Application, Binding};
-use super::atoms::Atom;
-use super::input::{Link, PathId};
-use super::object::Kind;
-use super::summary::{Size, Summary};
-use super::symbols::Need;
 use super::transfer::{Transfer, summarize_variant};
-use super::value::Value;
 use crate::digest::digest;
+use crate::domain::{Atom, Kind, Link, Need, PathId, Root, Size, Summary, Value};
 use crate::ir::Sym;
-use crate::link::FuncId;
-
-/// The variants that one function's analysis has made, and those that it is within.
-#[derive(Default)]
-pub(super) struct Variants {
-    pub(super) made: FxHashMap<u32, Rc<Summary>>,
-    /// The function being analysed, and then each whose variant is being made.
-    pub(super) stack: SmallVec<[FuncId; 4]>,
-    /// The steps that the outermost of those has taken.
-    pub(super) steps: u32,
-}
 
 /// The variant of a callee's summary for this call, if one is worth making.
 pub(super) fn choose<'p>(

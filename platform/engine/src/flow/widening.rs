@@ -1,13 +1,10 @@
 //! Keeps a value within the limits of its size.
 
-use super::atoms::Atom;
-use super::input::Paths;
-use super::memory::Memory;
-use super::object::Obj;
-use super::taint::{Flags, Origin, Taint};
-use super::value::Value;
-use crate::digest::digest;
 use smallvec::SmallVec;
+
+use super::memory::Memory;
+use crate::digest::digest;
+use crate::domain::{Atom, Flags, Obj, Origin, Paths, Taint, Value};
 
 impl Memory<'_> {
     /// A value within the limits of its size.

@@ -1,15 +1,12 @@
 //! The data in a value at any depth.
 
-use super::atoms::Atom;
-use super::input::PathId;
-use super::memory::Memory;
-use super::object::{Obj, holds_data};
-use super::taint::{Flags, Origin, Taint};
-use super::value::Value;
-use crate::ir::{Span, Sym};
-use crate::models::Classes;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
+
+use super::memory::Memory;
+use crate::class::Classes;
+use crate::domain::{Atom, Flags, Obj, Origin, PathId, Taint, Value, holds_data};
+use crate::ir::{Span, Sym};
 
 impl Memory<'_> {
     /// The data of a value and of everything in it.

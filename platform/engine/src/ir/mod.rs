@@ -5,16 +5,15 @@
 //! depends on another file, so a [`Module`] can be cached by its file's content.
 
 mod dump;
-mod sym;
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use sym::Sym;
-
 use crate::files::Language;
+
+pub(crate) use crate::sym::Sym;
 
 /// One source file.
 #[derive(Debug, Serialize, Deserialize)]

@@ -16,13 +16,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::SourceFile;
-use crate::digest::digest;
+use crate::digest::{Digest, digest};
 use crate::files::Language;
 use crate::ir::{Function, Module, Span, Sym};
 use crate::language::Traits;
-use crate::memory::Digest;
 use crate::models::{Models, Name};
-pub(crate) use namespace::{Namespace, Namespaces, SpaceId, is_go_version};
+pub(crate) use namespace::{Namespace, Namespaces, SpaceId};
 pub(crate) use operations::is_api_description;
 pub(crate) use python::{PackageId, Packages};
 pub(crate) use stamps::Fact;
@@ -42,6 +41,7 @@ pub(crate) struct Program<'a> {
 #[derive(Clone, Copy)]
 struct Home<'a> {
     file: u32,
+    index: u32,
     function: &'a Function,
 }
 
@@ -256,6 +256,11 @@ impl<'a> Program<'a> {
         self.find(function).file
     }
 
+    /// A function's position in its module.
+    pub(crate) fn index_of(&self, function: FuncId) -> u32 {
+        self.find(function).index
+    }
+
     pub(crate) fn file_of(&self, function: FuncId) -> &File<'a> {
         &self.files[self.home(function) as usize]
     }
@@ -348,7 +353,15 @@ fn name_functions<'a>(
                 break id;
             }
         };
-        all.insert(id, Home { file, function });
+        let index = ids.len() as u32;
+        all.insert(
+            id,
+            Home {
+                file,
+                index,
+                function,
+            },
+        );
         ids.push(id);
     }
     ids

@@ -7,6 +7,7 @@ use super::Target;
 use crate::SourceFile;
 use crate::files::Language;
 use crate::ir::Sym;
+use crate::language::is_go_version;
 use crate::models::{Models, Name};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -147,12 +148,6 @@ fn parts(name: &str) -> impl Iterator<Item = Sym> {
         .map(str::trim)
         .filter(|part| !part.is_empty())
         .map(Sym::of)
-}
-
-/// Whether a part of an import path only gives the major version, as `v2` does.
-pub(crate) fn is_go_version(part: &str) -> bool {
-    part.strip_prefix('v')
-        .is_some_and(|digits| digits.parse::<u32>().is_ok())
 }
 
 /// How many leading folders two paths have in common.

@@ -107,7 +107,7 @@ fn words_of<'m>(model: &'m str, key: &str) -> impl Iterator<Item = &'m str> + us
     words.split_whitespace()
 }
 
-pub(super) fn folder(language: Language) -> &'static str {
+pub(crate) fn folder(language: Language) -> &'static str {
     match language {
         Language::Python => "python",
         Language::Java => "java",

@@ -4,12 +4,11 @@
 //! value in the solver is a node, so resolving a name is a walk and needs no strings.
 
 mod builtin;
-mod class;
 mod format;
 mod own;
+mod pattern;
 mod release;
 mod selector;
-mod unmodelled;
 mod user;
 mod vocabulary;
 
@@ -19,21 +18,21 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use builtin::Selection;
-pub(crate) use class::{Ascii, Classes, Removed};
-pub(crate) use format::{
-    Check, Condition, Entry, Fill, Flow, Gives, Guard, Holds, How, Is, OPTION_PROGRAMS, Outcome,
-    Pattern, Sanitizer, Sink, Source, Test,
-};
-pub(crate) use own::Outlines;
-pub(crate) use release::states_versions;
-pub(crate) use selector::{Argument, Path, Selector, Step};
-pub(crate) use unmodelled::unmodelled;
-pub(crate) use vocabulary::{Parts, Vocabulary};
-
 use crate::files::Language;
 use crate::ir::Sym;
-use format::{File, Names, Type};
+use format::{File, Type};
+use pattern::Names;
+
+pub(crate) use builtin::{Selection, folder};
+pub(crate) use format::{
+    Check, Condition, Entry, Fill, Flow, Gives, Guard, Holds, How, Is, Outcome, Sanitizer, Sink,
+    Source, Test,
+};
+pub(crate) use own::Outlines;
+pub(crate) use pattern::{OPTION_PROGRAMS, Pattern};
+pub(crate) use release::states_versions;
+pub(crate) use selector::{Argument, Path, Selector, Step};
+pub(crate) use vocabulary::{Parts, Vocabulary};
 
 const CALL: Sym = Sym::of("()");
 const WILDCARD: Sym = Sym::of("*");

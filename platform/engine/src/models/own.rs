@@ -7,8 +7,10 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::format::{File, Names};
-use super::{Classes, Models};
+use super::Models;
+use super::format::File;
+use super::pattern::Names;
+use crate::class::Classes;
 use crate::files::Language;
 use crate::rules::RuleId;
 use crate::{Flaw, SourceFile};

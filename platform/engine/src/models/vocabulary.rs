@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use super::format::{Names, Pattern};
+use super::pattern::{Names, Pattern};
 use crate::files::Language;
 use crate::ir::Sym;
 

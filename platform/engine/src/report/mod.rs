@@ -10,9 +10,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use goosy_protocol::{Gap, RelPath};
 
+use crate::api::number;
 use crate::checks::{Hit, Solution};
+use crate::domain::Move;
 use crate::files::Language;
-use crate::flow::Move;
 use crate::ir::FunctionKind;
 use crate::link::{FuncId, Program, Site};
 use crate::rules::RuleId;
@@ -266,18 +267,6 @@ pub(crate) fn add_hidden(flaws: &mut Vec<Flaw>, unaided: Vec<Flaw>) {
     }));
     flaws.sort_by_cached_key(place);
     number(flaws);
-}
-
-/// Tells like flaws apart by their order.
-pub(crate) fn number<'f>(flaws: impl IntoIterator<Item = &'f mut Flaw>) {
-    let mut counts = BTreeMap::new();
-    for flaw in flaws {
-        let count = counts
-            .entry((&flaw.rule_id, &flaw.path, &flaw.symbol, &flaw.sink_text))
-            .or_insert(0);
-        flaw.ordinal = *count;
-        *count += 1;
-    }
 }
 
 /// Describes the flaw that these paths show: at their one sink, or else at their one builder.

@@ -4,7 +4,7 @@ use goosy_protocol::{StepKind, TraceStep};
 
 use super::position::Positions;
 use crate::checks::Hit;
-use crate::flow::Move;
+use crate::domain::Move;
 use crate::link::{Program, Site};
 use crate::solve::{Step, Trail};
 

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::flow::TANGLE;
+use crate::domain::TANGLE;
 use crate::link::{FuncId, Program, Target};
 
 /// How one function depends on another.

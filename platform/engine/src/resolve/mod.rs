@@ -4,16 +4,10 @@
 //! A function runs again when something that it read has grown, until nothing does. The same table
 //! later holds the untrusted data that functions share.
 
-mod classes;
 mod graph;
-mod publish;
 mod table;
-mod targets;
 mod view;
 
-pub(crate) use classes::Hierarchy;
 pub(crate) use graph::{CallGraph, Edge, Standing, by_imports};
-pub(crate) use publish::publish;
-pub(crate) use table::{Cell, Growth, Key, Table, Write};
-pub(crate) use targets::Callee;
-pub(crate) use view::{Context, Phase, View};
+pub(crate) use table::{Cell, Growth, Table, Write};
+pub(crate) use view::{Context, Phase, Summaries, View};

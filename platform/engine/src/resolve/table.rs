@@ -3,14 +3,13 @@
 //! The table maps keys to values that only grow. Runs read it and never write it: their writes are
 //! merged between rounds, in a fixed order.
 
-use crate::flow::Flags;
-use crate::models::Classes;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use crate::class::Classes;
 use crate::digest::digest;
+use crate::domain::{Atom, Flags, Input, Key, Kind, Limits, Taint, Value};
 use crate::files::Language;
-use crate::flow::{Atom, Input, Kind, Limits, Taint, Value};
 use crate::ir::Sym;
 use crate::link::{Fact, FuncId};
 
@@ -51,22 +50,6 @@ pub(crate) enum Cell {
     Standing(FuncId),
     /// A function's own latest run, where that is joined with the next.
     Previous(FuncId),
-}
-
-/// A name for something that a run's outcome depends on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct Key(#[serde(with = "postcard::fixint::le")] pub(crate) u64);
-
-impl Key {
-    /// Whether it is a cell's. A fact stays as it is throughout a solution.
-    pub(crate) fn can_change(self) -> bool {
-        self.0 & 1 == 1
-    }
-
-    /// Where a cell has what it has no room for. Only summarizing reads that.
-    fn overflow(self) -> Self {
-        Self(digest(&self) | 1)
-    }
 }
 
 impl From<Cell> for Key {

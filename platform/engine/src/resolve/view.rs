@@ -7,14 +7,13 @@ use goosy_protocol::Mode;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Cell, Key, Standing, Table};
+use super::{Cell, Standing, Table};
+use crate::domain::{Atom, Key, Limits, Summary, Value};
 use crate::files::Language;
-use crate::flow::{Atom, Limits, Summary, Value};
 use crate::ir::{Function, FunctionKind, Sym};
 use crate::language::Traits;
 use crate::link::{Fact, File, FuncId, Namespace, PackageId, Program, SpaceId, import_name};
 use crate::models::{Models, Name};
-use crate::solve::Runs;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Phase {
@@ -25,12 +24,17 @@ pub(crate) enum Phase {
     Outside,
 }
 
+/// The latest summary of each function.
+pub(crate) trait Summaries: Sync {
+    fn summary(&self, id: FuncId) -> Option<&Summary>;
+}
+
 /// All that the runs of one round see.
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'p> {
     pub(crate) program: &'p Program<'p>,
     pub(crate) table: &'p Table,
-    pub(crate) runs: &'p Runs,
+    pub(crate) summaries: &'p dyn Summaries,
     pub(crate) standings: &'p FxHashMap<FuncId, Standing>,
     pub(crate) phase: Phase,
     pub(crate) mode: Mode,
@@ -117,7 +121,7 @@ impl<'p> View<'p> {
     /// Nothing for a function that has not been summarized yet.
     pub(crate) fn summary(&self, id: FuncId) -> Option<&'p Summary> {
         self.note(Cell::Summary(id));
-        self.context.runs.summary(id)
+        self.context.summaries.summary(id)
     }
 
     pub(crate) fn standing(&self, id: FuncId) -> Standing {

@@ -3,17 +3,16 @@
 use goosy_protocol::Mode;
 
 use super::roles::{Role, roles};
-use super::typed::{Part, converted};
-use crate::checks::watch;
+use super::typed::{Part, converted, evaluate};
+use crate::class::Classes;
 use crate::digest::digest;
-use crate::flow::{Atom, Flags, Memory, Move, Origin, Root, Taint, Transfer, Value};
-use crate::ir::{Expr, Param, ParamKind, Sym};
-use crate::models::Classes;
+use crate::domain::{Atom, Flags, Move, Origin, Root, Taint, Value};
+use crate::flow::{Memory, Transfer};
+use crate::ir::{Param, ParamKind, Sym};
 use crate::models::Source;
 use crate::resolve::Cell;
 
-/// Gives the receiver and the parameters their values, and gives the parameters' defaults.
-pub(crate) fn enter(run: &mut Transfer<'_>) -> Vec<Value> {
+pub(super) fn enter(run: &mut Transfer<'_>) -> Vec<Value> {
     let function = run.memory.function;
     let roles = roles(&mut run.memory);
     if let Some(local) = function.this {
@@ -41,7 +40,9 @@ pub(crate) fn enter(run: &mut Transfer<'_>) -> Vec<Value> {
         defaults.push(default.unwrap_or_default());
         let value = parameter(run, &roles, position, param);
         let value = value.touch_taints(|it| it.flags.set(Flags::GIVEN, it.path().is_none()));
-        watch::named(run, &value, &param.name, param.span);
+        run.clients
+            .watcher
+            .named(run, &value, &param.name, param.span);
         run.memory.write(param.local as usize, value, true);
     }
     defaults
@@ -118,15 +119,7 @@ fn named_only(marked: Value, declared: &Value) -> Value {
     )
 }
 
-pub(super) fn evaluate<'p>(
-    run: &mut Transfer<'p>,
-    exprs: impl IntoIterator<Item = &'p Expr>,
-) -> Value {
-    exprs.into_iter().map(|expr| run.eval(expr)).collect()
-}
-
-/// What a parameter may be given by a caller outside the workspace.
-pub(crate) fn from_unknown_caller(memory: &mut Memory<'_>, position: usize) -> Value {
+pub(super) fn from_unknown_caller(memory: &mut Memory<'_>, position: usize) -> Value {
     let (function, span) = (memory.function, memory.function.params[position].span);
     let declared = memory.view.declared_type(memory.id, position);
     if function.name.is_empty()

@@ -2,12 +2,14 @@
 
 use goosy_protocol::Mode;
 
+use crate::class::Classes;
 use crate::digest::digest;
-use crate::flow::{Atom, Memory, Move, Obj, Origin, Taint, Transfer, Value};
+use crate::domain::{Atom, Move, Obj, Origin, Taint, Value};
+use crate::flow::{Memory, Transfer};
 use crate::ir::{Function, FunctionKind, Span, Sym};
 use crate::language::Language;
 use crate::link::{File, FuncId};
-use crate::models::{Classes, Source};
+use crate::models::Source;
 use crate::resolve::{Cell, View};
 
 /// How many objects deep a package's exports are sought.

@@ -3,19 +3,20 @@
 
 use std::sync::Arc;
 
+use goosy_protocol::RouteKind;
+
 use super::conventions::{self, has_packages};
 use super::published;
-use crate::flow::{Args, Atom, Memory, Transfer, Value};
+use crate::domain::{Atom, Value};
+use crate::flow::{Args, Memory, Transfer};
 use crate::ir::{Span, Sym};
 use crate::models::{Handler, HandlerId};
-use crate::resolve::{Cell, Hierarchy};
-use goosy_protocol::RouteKind;
+use crate::resolve::Cell;
 
 /// One way in which a library calls a function, and the route that it was registered for.
 pub(super) type Role<'p> = (&'p Handler, Option<Arc<str>>);
 
-/// Records the functions that a call hands to a library as entries, and says whether there are any.
-pub(crate) fn register(
+pub(super) fn register(
     run: &mut Transfer<'_>,
     entry: HandlerId,
     route: Option<&Arc<str>>,
@@ -55,8 +56,7 @@ pub(crate) fn register(
     !functions.is_empty()
 }
 
-/// Records the entries among what a file's top level exports.
-pub(crate) fn register_exports(run: &mut Transfer<'_>, exports: &Value) {
+pub(super) fn register_exports(run: &mut Transfer<'_>, exports: &Value) {
     let (view, file) = (run.memory.view, run.memory.file);
     if !run.memory.is_module || !view.is_resolving() {
         return;
@@ -78,8 +78,7 @@ pub(crate) fn register_exports(run: &mut Transfer<'_>, exports: &Value) {
     }
 }
 
-/// How the function is called, if it is a way into the program.
-pub(crate) fn entry_point(memory: &mut Memory<'_>) -> Option<RouteKind> {
+pub(super) fn entry_point(memory: &mut Memory<'_>) -> Option<RouteKind> {
     if memory.file.is_test {
         return None;
     }
@@ -89,11 +88,6 @@ pub(crate) fn entry_point(memory: &mut Memory<'_>) -> Option<RouteKind> {
         .filter(|it| !it.0.row.callback)
         .map(|it| it.0.row.kind.unwrap_or(RouteKind::Http));
     kinds.max()
-}
-
-/// Whether a library calls the function.
-pub(crate) fn is_entry(memory: &mut Memory<'_>) -> bool {
-    !roles(memory).is_empty()
 }
 
 pub(super) fn roles<'p>(memory: &mut Memory<'p>) -> Vec<Role<'p>> {
@@ -114,7 +108,7 @@ fn every_role<'p>(memory: &mut Memory<'p>, is_wanted: fn(&Handler) -> bool) -> V
     }
     for base in view
         .owner(memory.id)
-        .map(|class| Hierarchy::library_bases(memory, class))
+        .map(|class| memory.library_bases(class))
         .unwrap_or_default()
     {
         let overridden = models

@@ -1,10 +1,11 @@
 //! What a route and a declared type leave of the data that a library gives to a parameter.
 
-use super::params::evaluate;
-use crate::flow::{Args, Atom, Cleared, Flags, Transfer, Value};
-use crate::ir::{Param, Span, Sym};
-use crate::models::{Classes, Effect, Entry, How};
-use crate::resolve::{Cell, Edge, Hierarchy};
+use crate::class::Classes;
+use crate::domain::{Atom, Cleared, Flags, Value};
+use crate::flow::{Args, Transfer};
+use crate::ir::{Expr, Param, Span, Sym};
+use crate::models::{Effect, Entry, How};
+use crate::resolve::{Cell, Edge};
 
 /// What a route lets through for one of its parameters.
 #[derive(PartialEq, Eq)]
@@ -113,7 +114,7 @@ fn has_attribute(text: &str, span: Span) -> bool {
 fn run_validators(run: &mut Transfer<'_>, data: &Value, span: Span) {
     let view = run.memory.view;
     for instance in data.objects() {
-        for method in Hierarchy::methods(&mut run.memory, instance.kind).closures() {
+        for method in run.memory.methods_of(instance.kind).closures() {
             let field = |role: &Atom| match role {
                 Atom::Entry(entry, Some(field)) if view.models.handler(*entry).row.validator => {
                     Some(Sym::of(field))
@@ -161,4 +162,11 @@ fn names_the_user(annotation: &str, is_class: bool) -> bool {
             || ["User", "Principal", "Account", "Authentication"]
                 .iter()
                 .any(|end| name.ends_with(end)))
+}
+
+pub(super) fn evaluate<'p>(
+    run: &mut Transfer<'p>,
+    exprs: impl IntoIterator<Item = &'p Expr>,
+) -> Value {
+    exprs.into_iter().map(|expr| run.eval(expr)).collect()
 }

@@ -1,14 +1,13 @@
 //! From where a source's data sets out, down the calls, to each sink that it reaches.
 
-use crate::flow::Flags;
 use std::collections::hash_map::Entry;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Solved;
 use super::record::Runs;
-use super::trace::{Tracer, Trail};
-use crate::flow::{Evidence, Hop, Next, Node, Taint};
+use super::trace::{Leg, Tracer, Trail};
+use crate::domain::{Flags, Next, Node, Taint};
 use crate::ir::Span;
 use crate::link::{FuncId, Program, Site};
 use crate::models::Sink;
@@ -31,13 +30,6 @@ pub(crate) struct Place {
     pub(crate) site: Site,
     pub(crate) call: Site,
     pub(crate) function: FuncId,
-}
-
-/// One function's part of a flow.
-#[derive(Clone, Copy)]
-pub(super) struct Leg<'a> {
-    pub(super) evidence: &'a Evidence,
-    pub(super) hop: &'a Hop,
 }
 
 impl Flow<'_> {

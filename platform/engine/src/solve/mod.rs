@@ -16,11 +16,13 @@ mod trace;
 
 use goosy_protocol::Mode;
 
-use crate::flow::{Facts, Limits};
+use crate::domain::Limits;
+use crate::flow::Facts;
 use crate::link::{FuncId, Program};
-use crate::resolve::Cell;
+use crate::resolve::{Cell, Summaries};
 pub(crate) use flows::{Flow, Place};
-pub(crate) use record::{History, Record, Runs};
+use record::Runs;
+pub(crate) use record::{History, Record};
 use schedule::Solver;
 use shared::SharedState;
 pub(crate) use trace::{Step, Trail};

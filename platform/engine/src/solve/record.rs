@@ -7,9 +7,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smallvec::SmallVec;
 
-use crate::flow::{Evidence, Facts, Node, Summary};
+use crate::domain::{Evidence, Key, Node, Summary};
+use crate::flow::Facts;
 use crate::link::FuncId;
-use crate::resolve::{Edge, Key, Phase, Write};
+use crate::resolve::{Edge, Phase, Summaries, Write};
 
 /// One run of one function.
 #[derive(Serialize, Deserialize)]
@@ -105,13 +106,6 @@ impl Runs {
             .map_or(&[], |it| &it.edges)
     }
 
-    pub(crate) fn summary(&self, id: FuncId) -> Option<&Summary> {
-        self.latest(id, Phase::Summarize)?
-            .summary
-            .as_ref()
-            .map(Packed::get)
-    }
-
     /// The evidence that may have a node, latest first: a summary that was joined with an earlier
     /// one names parts of that one's.
     pub(super) fn evidence(&self, node: Node) -> impl Iterator<Item = &Evidence> {
@@ -173,7 +167,7 @@ impl<T: DeserializeOwned> Packed<T> {
 impl<T: Serialize> Serialize for Packed<T> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         match self.value.get().filter(|_| self.bytes.is_empty()) {
-            Some(value) => to.serialize_bytes(&crate::memory::encode(value)),
+            Some(value) => to.serialize_bytes(&crate::digest::encode(value)),
             None => to.serialize_bytes(&self.bytes),
         }
     }
@@ -185,5 +179,14 @@ impl<'de, T> Deserialize<'de> for Packed<T> {
             value: OnceLock::new(),
             bytes: serde_bytes::deserialize(from)?,
         })
+    }
+}
+
+impl Summaries for Runs {
+    fn summary(&self, id: FuncId) -> Option<&Summary> {
+        self.latest(id, Phase::Summarize)?
+            .summary
+            .as_ref()
+            .map(Packed::get)
     }
 }

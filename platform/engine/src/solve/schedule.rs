@@ -12,11 +12,19 @@ use super::Solved;
 use super::record::{Outcome, Packed, Record, Runs};
 use super::shared::SharedState;
 use crate::digest::digest;
-use crate::flow::{self, FREE_RUNS, Facts, Limits, MAX_RUNS};
+use crate::domain::{Evidence, FREE_RUNS, Key, Limits, MAX_RUNS};
+use crate::flow::{self, Clients, Facts};
 use crate::ir::{FunctionKind, Sym};
 use crate::link::{FuncId, Program};
 use crate::resolve::{
-    CallGraph, Cell, Context, Growth, Key, Phase, Standing, Table, View, by_imports,
+    CallGraph, Cell, Context, Growth, Phase, Standing, Summaries, Table, View, by_imports,
+};
+use crate::routes::Frameworks;
+use crate::watch::Rules;
+
+const CLIENTS: Clients = Clients {
+    callers: &Frameworks,
+    watcher: &Rules,
 };
 
 pub(super) struct Solver<'p, 'r> {
@@ -343,7 +351,7 @@ impl<'p, 'r> Solver<'p, 'r> {
         let view = View::new(Context {
             program: self.program,
             table: &self.table,
-            runs: &self.runs,
+            summaries: &self.runs,
             standings: &self.standings,
             phase,
             mode: self.mode,
@@ -352,20 +360,20 @@ impl<'p, 'r> Solver<'p, 'r> {
         let mut outcome = Outcome::new(phase, self.is_late);
         let mut work = || match phase {
             Phase::Resolve => {
-                let (writes, edges) = flow::resolve(&view, id);
+                let (writes, edges) = flow::resolve(&view, CLIENTS, id);
                 (outcome.writes, outcome.edges) = (writes.into(), edges.into());
             }
             Phase::Summarize => {
                 view.note(Cell::Previous(id));
                 let earlier = self.runs.summary(id).zip(self.joined_with(position));
-                let mut summarized = flow::summarize(&view, id, earlier);
+                let mut summarized = flow::summarize(&view, CLIENTS, id, earlier);
                 if let Some((settled, MAX_RUNS..)) = earlier {
                     (summarized.summary, summarized.facts.is_cut_short) = (settled.clone(), true);
                 }
                 outcome.keep(summarized);
             }
             Phase::Outside => {
-                let (evidence, facts) = flow::call_from_outside(&view, id);
+                let (evidence, facts) = flow::call_from_outside(&view, CLIENTS, id);
                 outcome.keep_findings(evidence, facts);
             }
         };
@@ -426,7 +434,7 @@ impl Outcome {
         self.keep_findings(evidence, facts);
     }
 
-    fn keep_findings(&mut self, evidence: Vec<flow::Evidence>, facts: Facts) {
+    fn keep_findings(&mut self, evidence: Vec<Evidence>, facts: Facts) {
         for (_, hop) in evidence.iter().flat_map(|it| &it.hits) {
             self.has_hits[usize::from(hop.is_shared)] = true;
         }

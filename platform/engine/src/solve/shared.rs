@@ -1,17 +1,16 @@
 //! Joins shared state by key: a store of untrusted data meets the reads of that key.
 
-use crate::flow::Atom;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::flows::{Leg, Ways, hits};
+use super::flows::{Ways, hits};
 use super::record::Runs;
-use super::trace::{SharedTrails, Tracer};
+use super::trace::{Leg, SharedTrails, Tracer};
+use crate::class::Classes;
 use crate::digest::digest;
-use crate::flow::{Flags, Input, Kind, Limits, Next, Node, Operand, Origin, Taint};
+use crate::domain::{Atom, Flags, Input, Key, Kind, Limits, Next, Node, Operand, Origin, Taint};
 use crate::ir::Sym;
 use crate::link::{FuncId, Program};
-use crate::models::Classes;
-use crate::resolve::{Cell, Growth, Key, Table};
+use crate::resolve::{Cell, Growth, Summaries, Table};
 
 #[derive(Default)]
 pub(super) struct SharedState {

@@ -1,12 +1,12 @@
 //! Rebuilds the steps of a flow from the evidence of the functions on its way.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
-use super::flows::Leg;
 use super::record::Runs;
-use crate::flow::{Evidence, Move, NO_STEP, Node, Origin, TRACE_STEPS};
+use crate::domain::{Evidence, Hop, Move, NO_STEP, Node, Origin, TRACE_STEPS};
 use crate::link::{FuncId, Program, Site};
-use std::collections::BTreeSet;
 
 /// The way that some data has come.
 #[derive(Clone)]
@@ -123,4 +123,11 @@ impl<'a> Tracer<'a> {
             }
         }
     }
+}
+
+/// One function's part of a flow.
+#[derive(Clone, Copy)]
+pub(super) struct Leg<'a> {
+    pub(super) evidence: &'a Evidence,
+    pub(super) hop: &'a Hop,
 }

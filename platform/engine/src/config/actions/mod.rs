@@ -6,18 +6,18 @@ mod expression;
 mod hardening;
 mod rewrite;
 mod script;
+mod step;
 mod untrusted;
 
 use std::collections::BTreeSet;
 
 use goosy_protocol::reading::Configuration;
 
-use self::checkout::Checkout;
-use self::script::Step;
-use self::untrusted::Scope;
 use super::problem::{Problem, Report};
-use super::read::Document;
-use super::tree::Node;
+use super::tree::{Document, Node};
+use checkout::Checkout;
+use step::Step;
+use untrusted::Scope;
 
 /// Calls that are followed from one workflow. Past them, what is called is checked as if alone.
 const MAX_CALLS: usize = 256;

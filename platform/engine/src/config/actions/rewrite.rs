@@ -1,7 +1,7 @@
 //! Moves an expression out of a script and into its step's environment.
 
 use super::expression::{self, Expression};
-use super::script::Step;
+use super::step::Step;
 use crate::config::problem::Mending;
 use crate::config::shell;
 use crate::config::tree::{Node, Span};

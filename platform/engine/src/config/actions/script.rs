@@ -2,6 +2,7 @@
 
 use goosy_protocol::{Confidence, Severity};
 
+use super::step::Step;
 use super::untrusted::{Scope, Taint, worst};
 use super::{expression, rewrite};
 use crate::config::problem::{Problem, Report};
@@ -18,13 +19,6 @@ const SCRIPT_INPUTS: [(&str, &str); 5] = [
 ];
 /// The runner reads these files back after each step.
 const RUNNER_FILES: [&str; 3] = ["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT"];
-
-pub(super) struct Step<'n> {
-    pub(super) node: &'n Node,
-    pub(super) is_posix: bool,
-    /// Whether a privileged run has fetched a pull request's files or artifacts by now.
-    pub(super) has_strangers_files: bool,
-}
 
 /// The variables and outputs that a step leaves to later ones.
 type Left<'f> = Vec<(String, Option<Taint<'f>>)>;

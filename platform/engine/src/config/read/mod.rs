@@ -11,19 +11,9 @@ use std::sync::LazyLock;
 use goosy_protocol::reading::Configuration;
 use regex::{Captures, Regex};
 
-use super::tree::Node;
+use super::tree::{Document, MAX_DEPTH};
 use crate::SourceFile;
 use crate::syntax::compiled;
-
-/// Of lists and maps within each other. A deeper file is a gap.
-pub(super) const MAX_DEPTH: usize = 64;
-
-pub(super) struct Document<'f> {
-    pub(super) file: &'f SourceFile,
-    pub(super) kind: Configuration,
-    /// One for each document of a YAML stream. None where the format is no tree.
-    pub(super) roots: Vec<Node>,
-}
 
 pub(super) enum Unread {
     /// It parses only once Helm, Jinja or the like has filled it in.

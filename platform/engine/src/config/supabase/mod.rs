@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use goosy_protocol::reading::Configuration;
 use goosy_protocol::{Confidence, Severity};
 
-use self::schema::{Policy, Schema, Table};
 use super::problem::{Problem, Report, short};
-use super::read::Document;
+use super::tree::Document;
+use schema::{Policy, Schema, Table};
 
 /// Conditions that hold for every row and caller, as [`tokens::Words::condition`] spells them.
 const ALWAYS: [&str; 2] = ["true", "1 = 1"];

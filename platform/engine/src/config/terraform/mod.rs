@@ -9,8 +9,7 @@ use std::collections::{BTreeMap, HashMap};
 use goosy_protocol::reading::Configuration;
 
 use super::problem::{Problem, Report};
-use super::read::Document;
-use super::tree::{Node, Value};
+use super::tree::{Document, Node, Value};
 
 /// Of variables and locals that name each other. A longer chain is an unknown value.
 const MAX_REFERENCES: usize = 8;

@@ -1,12 +1,13 @@
 //! A program and its arguments, in place of a shell with a script.
 
 use super::string;
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::shell;
 use crate::fix::site::Site;
 
-pub(super) fn without_shell<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn without_shell<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     if site.is_handed_on {
         return Err(shell::HANDED_ON);
     }

@@ -2,7 +2,8 @@
 
 use super::{imports, string};
 use crate::fix::html;
-use crate::fix::rewrite::{Attempt, Refusal, Rewrite};
+use crate::fix::refusal::{Attempt, Refusal};
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::syntax::Node;
@@ -10,7 +11,7 @@ use crate::syntax::Node;
 const NOT_TEXT: Refusal = "What is written here is bytes, a script or an address, and not HTML that \
     is built from text. Send data with its own content type, and leave a page's values to `html/template`.";
 
-pub(super) fn escape<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn escape<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let page = html::written_before(site, string::read, output)
         .into_values()
         .collect();

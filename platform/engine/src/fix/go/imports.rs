@@ -1,7 +1,8 @@
 //! Adds and removes imports. A Go file with one too many does not compile.
 
 use crate::fix::UNUSUAL;
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::site::Site;
 use crate::fix::text::pattern;
 use crate::syntax::Node;

@@ -2,7 +2,8 @@
 
 use super::{imports, string};
 use crate::fix::containment;
-use crate::fix::rewrite::{Attempt, Refusal, Rewrite};
+use crate::fix::refusal::{Attempt, Refusal};
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::syntax::Node;
@@ -10,7 +11,7 @@ use crate::syntax::Node;
 const NO_ANSWER: Refusal = "This is not a handler, so what it should return for a bad path cannot be \
     told. Open the file through an `os.Root` for its folder, or refuse a name that fails `filepath.IsLocal`.";
 
-pub(super) fn contain<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn contain<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let (path, folder) = containment::locate(site, &call.args, joined, string::read)?;
     let handler = site.scope(call.node);
     let mut parameters = handler

@@ -1,11 +1,12 @@
 //! A secret, read from the environment.
 
 use super::imports;
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::secret;
 use crate::fix::site::Site;
 
-pub(super) fn from_environment(site: &Site<'_>) -> Attempt {
+pub(super) fn from_environment(site: &Site<'_>) -> Attempt<Rewrite> {
     let literal = secret::literal(site)?;
     secret::is_not_compared(site, literal)?;
     let mut rewrite = Rewrite::default();

@@ -3,7 +3,8 @@
 use super::imports;
 use crate::fix::UNUSUAL;
 use crate::fix::flag::{self, COOKIE_NOTE, RANDOM_NOTE, TLS_NOTE, flipped};
-use crate::fix::rewrite::{Attempt, Refusal, Rewrite};
+use crate::fix::refusal::{Attempt, Refusal};
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 
@@ -11,7 +12,7 @@ const FUNCTION: &str = "secureIntn";
 const NO_COUNTERPART: Refusal = "`crypto/rand` has no function like this one. Make the value from \
     its `Text`, `Read` or `Int`.";
 
-pub(super) fn verify_tls(site: &Site<'_>) -> Attempt {
+pub(super) fn verify_tls(site: &Site<'_>) -> Attempt<Rewrite> {
     Ok(flipped(
         site,
         TLS_NOTE,
@@ -21,7 +22,7 @@ pub(super) fn verify_tls(site: &Site<'_>) -> Attempt {
     ))
 }
 
-pub(super) fn cookie_flags(site: &Site<'_>) -> Attempt {
+pub(super) fn cookie_flags(site: &Site<'_>) -> Attempt<Rewrite> {
     if let Some(gin) = Call::of(site.sink) {
         let count = if flag::is_for_scripts(gin.args.first()) {
             1
@@ -60,7 +61,7 @@ pub(super) fn cookie_flags(site: &Site<'_>) -> Attempt {
     Ok(rewrite)
 }
 
-pub(super) fn secure_random<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn secure_random<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let qualifier = call.receiver().ok_or(NO_COUNTERPART)?;
     let old = imports::all(site)
         .find(|it| it.name == qualifier.text() && it.path.starts_with("math/rand"));

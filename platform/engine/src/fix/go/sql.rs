@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::string;
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::fix::sql::{self, COUNT, MIXED, Parameter, Style, UNKNOWN_DRIVER};
@@ -22,7 +23,7 @@ enum Driver {
     Other,
 }
 
-pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let name = call.name().text();
     // These take a condition after the record.
     let is_finder = matches!(name, "First" | "Last" | "Take" | "Find" | "Delete");

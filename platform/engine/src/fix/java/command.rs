@@ -1,12 +1,13 @@
 //! A list of arguments in place of a command line, or of a shell with a script.
 
 use super::string;
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::fix::{UNUSUAL, shell, text};
 
-pub(super) fn without_shell<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn without_shell<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     if site.is_handed_on {
         return Err(shell::HANDED_ON);
     }

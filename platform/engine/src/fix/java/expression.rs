@@ -2,7 +2,8 @@
 
 use super::names;
 use crate::fix::NO_REWRITE;
-use crate::fix::rewrite::{Attempt, Refusal, Rewrite};
+use crate::fix::refusal::{Attempt, Refusal};
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 
@@ -10,7 +11,7 @@ const CONTEXT: &str = "org.springframework.expression.spel.support.SimpleEvaluat
 const OWN_CONTEXT: Refusal = "The expression is evaluated elsewhere, or in a context of the program's \
     own. Evaluate it in a `SimpleEvaluationContext`, which names no class and calls no constructor.";
 
-pub(super) fn restrict<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn restrict<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let outer;
     let evaluation = match call.name().text() {
         "getValue" => call,

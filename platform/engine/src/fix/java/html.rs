@@ -2,7 +2,8 @@
 
 use super::{names, string};
 use crate::SourceFile;
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::fix::{UNUSUAL, html};
@@ -23,7 +24,7 @@ const LIBRARIES: [(&str, &str); 3] = [
     ),
 ];
 
-pub(super) fn escape(site: &Site<'_>) -> Attempt {
+pub(super) fn escape(site: &Site<'_>) -> Attempt<Rewrite> {
     let page = html::written_before(site, string::read, output)
         .into_values()
         .collect();

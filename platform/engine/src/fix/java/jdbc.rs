@@ -1,13 +1,17 @@
 //! A `PreparedStatement` in place of a `Statement`, and the lines that set its parameters.
 
-use super::sql::typed;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::{names, string};
 use crate::fix::UNUSUAL;
-use crate::fix::rewrite::{Attempt, Refusal, Rewrite};
+use crate::fix::refusal::{Attempt, Refusal};
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::{Call, assigned};
 use crate::fix::site::Site;
 use crate::fix::sql::{self, MIXED, NOT_A_VALUE, Parameter, Statement, Style};
-use crate::fix::text;
+use crate::fix::text::{self, pattern};
 use crate::syntax::Node;
 
 const PREPARED: &str = "java.sql.PreparedStatement";
@@ -220,4 +224,28 @@ fn start_body<'a>(
         .and_then(|it| it.field("body")?.first());
     rewrite.lines_before(site, site.leading_statement(first.ok_or(UNUSUAL)?)?, lines);
     Ok(())
+}
+
+/// The name of a new parameter's type among JDBC's setters, and its code.
+pub(super) fn typed<'a>(site: &Site<'a>, parameter: &Parameter<'a>) -> (&'static str, String) {
+    static WHOLE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)(id|count|num|number|year|page|age)\W*$"));
+    match parameter {
+        Parameter::Value(it) => ("String", string::as_text(site, it.node)),
+        Parameter::Text(pieces) => ("String", string::write(site, pieces)),
+        Parameter::Count(it) if names::is_text(site, it.node) => {
+            ("Long", format!("Long.parseLong({})", it.node.text()))
+        }
+        Parameter::Bare(it) if names::is_text(site, it.node) => {
+            match WHOLE.is_match(it.node.text()) {
+                true => ("Long", format!("Long.parseLong({})", it.node.text())),
+                false => (
+                    "BigDecimal",
+                    format!("new java.math.BigDecimal({})", it.node.text()),
+                ),
+            }
+        }
+        Parameter::Bare(it) | Parameter::Count(it) => ("Object", it.node.text().to_owned()),
+        Parameter::Existing(_) => ("Object", String::new()),
+    }
 }

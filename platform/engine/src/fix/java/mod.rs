@@ -14,13 +14,14 @@ mod sql;
 mod string;
 
 use goosy_protocol::Kind;
-pub(super) use html::escaper;
 
-use super::rewrite::Attempt;
+use super::refusal::Attempt;
+use super::rewrite::Rewrite;
 use super::site::Site;
 use super::{NO_REWRITE, mybatis, options};
+pub(super) use html::escaper;
 
-pub(super) fn rewrite(site: &Site<'_>) -> Attempt {
+pub(super) fn rewrite(site: &Site<'_>) -> Attempt<Rewrite> {
     match site.rule() {
         _ if site.finding.kind == Kind::Secret => secret::from_environment(site),
         "sql-injection" => match mybatis::statement_of(site) {

@@ -2,14 +2,15 @@
 
 use super::names;
 use crate::fix::NO_SAFE_LOADER;
-use crate::fix::rewrite::{Attempt, Refusal, Rewrite};
+use crate::fix::refusal::{Attempt, Refusal};
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 
 const NO_FACTORY: Refusal = "The parser's factory is not a variable of this method. Where it is made, \
     turn on the feature `http://apache.org/xml/features/disallow-doctype-decl`.";
 
-pub(super) fn no_doctype<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn no_doctype<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let mut rewrite = Rewrite::new(
         "The parser no longer reads a document type, so a document that declares entities is refused.",
     );
@@ -41,7 +42,7 @@ pub(super) fn no_doctype<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
     Ok(rewrite)
 }
 
-pub(super) fn safe_yaml<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn safe_yaml<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let receiver = call.receiver().ok_or(NO_SAFE_LOADER)?;
     let made = names::values(site, receiver);
     let creation = match made[..] {

@@ -1,14 +1,14 @@
 //! A check that a path stays inside its folder.
 
 use super::{names, string};
-use crate::fix::containment;
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
-use crate::fix::text;
+use crate::fix::{containment, text};
 use crate::syntax::Node;
 
-pub(super) fn contain<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn contain<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let mut rewrite = Rewrite::new(
         "A path that leads out of its folder by `..` or as an absolute path now throws \
          `SecurityException`. Catch that to answer with a 403 or 404. Links are not followed. \

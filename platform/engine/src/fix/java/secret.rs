@@ -1,13 +1,14 @@
 //! A secret, read from the environment.
 
 use super::names;
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::secret;
 use crate::fix::shape::assigned;
 use crate::fix::site::Site;
 use crate::fix::text::pattern;
 
-pub(super) fn from_environment(site: &Site<'_>) -> Attempt {
+pub(super) fn from_environment(site: &Site<'_>) -> Attempt<Rewrite> {
     let literal = secret::literal(site)?;
     let field = site
         .ancestors(literal)

@@ -3,20 +3,21 @@
 use super::names;
 use crate::fix::UNUSUAL;
 use crate::fix::flag::{COOKIE_NOTE, RANDOM_NOTE};
-use crate::fix::rewrite::{Attempt, Refusal, Rewrite};
+use crate::fix::refusal::{Attempt, Refusal};
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 
 const SEEDED: Refusal = "The generator is seeded or made elsewhere. Make a `java.security.SecureRandom` for this value.";
 
-pub(super) fn cookie_flag(call: &Call<'_>) -> Attempt {
+pub(super) fn cookie_flag(call: &Call<'_>) -> Attempt<Rewrite> {
     let flag = call.args.first().filter(|it| it.text() == "false");
     let mut rewrite = Rewrite::new(COOKIE_NOTE);
     rewrite.replace(*flag.ok_or(UNUSUAL)?, "true");
     Ok(rewrite)
 }
 
-pub(super) fn verify_host(site: &Site<'_>) -> Attempt {
+pub(super) fn verify_host(site: &Site<'_>) -> Attempt<Rewrite> {
     const PACKAGE: &str = "org.apache.http.conn.ssl";
     let mut code = site.sink.subtree();
     let noop = code.find(|it| {
@@ -44,7 +45,7 @@ pub(super) fn verify_host(site: &Site<'_>) -> Attempt {
     Ok(rewrite)
 }
 
-pub(super) fn secure_random<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn secure_random<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let receiver = call.receiver().ok_or(UNUSUAL)?;
     let made = names::values(site, receiver);
     let is_unseeded = |it: &Call<'_>| {

@@ -1,18 +1,16 @@
 //! Bound parameters, for JPA, jOOQ and Spring's clients. JDBC's own are in `jdbc`.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-use super::{jdbc, names, string};
-use crate::fix::rewrite::{Attempt, Rewrite};
+use super::jdbc::{self, typed};
+use super::{names, string};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::fix::sql::{self, MIXED, Parameter, Statement, Style, UNKNOWN_DRIVER};
 use crate::fix::text::{self, Piece, pattern};
 use crate::syntax::Node;
 
-pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let mut rewrite = Rewrite::new(sql::NOTE);
     rewrite.add_note("A strict database, such as PostgreSQL, does not take text for a number or a date: give such a value its column's type.");
     let class = call.receiver().map_or("", |it| class_of(site, it));
@@ -112,28 +110,4 @@ fn with_names<'a>(
     let setters = setters.map(|(it, name)| format!(".{setter}(\"{name}\", {})", typed(site, it).1));
     rewrite.insert(call.node.span().end, String::from_iter(setters));
     Ok(())
-}
-
-/// The name of a new parameter's type among JDBC's setters, and its code.
-pub(super) fn typed<'a>(site: &Site<'a>, parameter: &Parameter<'a>) -> (&'static str, String) {
-    static WHOLE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?i)(id|count|num|number|year|page|age)\W*$"));
-    match parameter {
-        Parameter::Value(it) => ("String", string::as_text(site, it.node)),
-        Parameter::Text(pieces) => ("String", string::write(site, pieces)),
-        Parameter::Count(it) if names::is_text(site, it.node) => {
-            ("Long", format!("Long.parseLong({})", it.node.text()))
-        }
-        Parameter::Bare(it) if names::is_text(site, it.node) => {
-            match WHOLE.is_match(it.node.text()) {
-                true => ("Long", format!("Long.parseLong({})", it.node.text())),
-                false => (
-                    "BigDecimal",
-                    format!("new java.math.BigDecimal({})", it.node.text()),
-                ),
-            }
-        }
-        Parameter::Bare(it) | Parameter::Count(it) => ("Object", it.node.text().to_owned()),
-        Parameter::Existing(_) => ("Object", String::new()),
-    }
 }

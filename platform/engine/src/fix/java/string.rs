@@ -2,7 +2,7 @@
 
 use super::names;
 use crate::fix::printf;
-use crate::fix::rewrite::Attempt;
+use crate::fix::refusal::Attempt;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::fix::text::{self, Form, Piece, Pieces, Value};

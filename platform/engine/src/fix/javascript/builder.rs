@@ -3,7 +3,8 @@
 
 use super::{imports, string};
 use crate::fix::UNUSUAL;
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::fix::sql::{self, HOLE, MIXED, NOT_A_VALUE, Parameter, Style};
@@ -19,7 +20,7 @@ pub(super) fn has_tag<'a>(site: &Site<'a>, call: &Call<'a>) -> bool {
     }
 }
 
-pub(super) fn into_tag<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn into_tag<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let &[query] = &call.args[..] else {
         return Err(MIXED);
     };
@@ -56,7 +57,7 @@ pub(super) fn into_tag<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
     Ok(rewrite)
 }
 
-pub(super) fn bind_by_name<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn bind_by_name<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let (query, given) = match call.args[..] {
         [query] => (query, None),
         [query, given] if given.kind() == "object" => (query, Some(given)),

@@ -1,7 +1,8 @@
 //! `execFile` and a list of arguments in place of `exec` and a command line.
 
 use super::{imports, semicolon, string};
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::{Call, assigned};
 use crate::fix::site::Site;
 use crate::fix::{UNUSUAL, shell};
@@ -9,7 +10,7 @@ use crate::syntax::Node;
 
 const MODULE: &str = "child_process";
 
-pub(super) fn without_shell<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn without_shell<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     if site.is_handed_on {
         return Err(shell::HANDED_ON);
     }

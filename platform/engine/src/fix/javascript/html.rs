@@ -1,7 +1,8 @@
 //! Text in place of markup where there is no markup, and else escaping.
 
 use super::{imports, is_typed, semicolon, string};
-use crate::fix::rewrite::{Attempt, Refusal, Rewrite};
+use crate::fix::refusal::{Attempt, Refusal};
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::{Call, assigned};
 use crate::fix::site::Site;
 use crate::fix::{UNUSUAL, html};
@@ -10,7 +11,7 @@ const FUNCTION: &str = "escapeHtml";
 const WHOLE_BODY: Refusal = "The whole body is untrusted, and may be an object or markup. If it is \
     text, send it as `text/plain`; if it is data, as JSON.";
 
-pub(super) fn escape(site: &Site<'_>) -> Attempt {
+pub(super) fn escape(site: &Site<'_>) -> Attempt<Rewrite> {
     let call = Call::of(site.sink);
     let (name, body) = match &call {
         Some(call) => (

@@ -2,7 +2,8 @@
 
 use super::{imports, semicolon, string};
 use crate::fix::containment::{self, NO_FOLDER};
-use crate::fix::rewrite::{Attempt, Refusal, Rewrite};
+use crate::fix::refusal::{Attempt, Refusal};
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::syntax::Node;
@@ -10,7 +11,7 @@ use crate::syntax::Node;
 const NO_WAY_OUT: Refusal =
     "There is no response here to refuse with, and an exception could end the process.";
 
-pub(super) fn contain<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn contain<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let argument = *call.args.first().ok_or(NO_FOLDER)?;
     let end = semicolon(site);
     let (refusal, outcome) = match response(site) {

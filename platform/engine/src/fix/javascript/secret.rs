@@ -1,14 +1,15 @@
 //! A secret, read from the environment.
 
 use super::is_typed;
-use crate::fix::rewrite::{Attempt, Refusal, Rewrite};
+use crate::fix::refusal::{Attempt, Refusal};
+use crate::fix::rewrite::Rewrite;
 use crate::fix::secret;
 use crate::fix::site::Site;
 
 const IN_BROWSER: Refusal = "This code may run in a browser, which has no environment and can keep no \
     secret. Move the call that needs it to a server.";
 
-pub(super) fn from_environment(site: &Site<'_>) -> Attempt {
+pub(super) fn from_environment(site: &Site<'_>) -> Attempt<Rewrite> {
     let literal = secret::literal(site)?;
     let is_for_node = ["require", "module", "exports", "process"]
         .iter()

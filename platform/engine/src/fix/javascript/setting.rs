@@ -5,11 +5,12 @@ use crate::fix::UNUSUAL;
 use crate::fix::flag::{
     self, AUTOESCAPE_NOTE, COOKIE_NOTE, ENTITIES_NOTE, RANDOM_NOTE, TLS_NOTE, flipped,
 };
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 
-pub(super) fn verify_tls(site: &Site<'_>) -> Attempt {
+pub(super) fn verify_tls(site: &Site<'_>) -> Attempt<Rewrite> {
     let mut rewrite = flipped(
         site,
         TLS_NOTE,
@@ -25,7 +26,7 @@ pub(super) fn verify_tls(site: &Site<'_>) -> Attempt {
     Ok(rewrite)
 }
 
-pub(super) fn cookie_flags<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn cookie_flags<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let is_one_cookie = call.name().text() == "cookie";
     let for_scripts = is_one_cookie && flag::is_for_scripts(call.args.first());
     let names = &["secure", "httpOnly"][..if for_scripts { 1 } else { 2 }];
@@ -66,7 +67,7 @@ pub(super) fn cookie_flags<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
     Ok(rewrite)
 }
 
-pub(super) fn autoescape(site: &Site<'_>) -> Attempt {
+pub(super) fn autoescape(site: &Site<'_>) -> Attempt<Rewrite> {
     Ok(flipped(
         site,
         AUTOESCAPE_NOTE,
@@ -76,12 +77,12 @@ pub(super) fn autoescape(site: &Site<'_>) -> Attempt {
     ))
 }
 
-pub(super) fn no_entities(site: &Site<'_>) -> Attempt {
+pub(super) fn no_entities(site: &Site<'_>) -> Attempt<Rewrite> {
     Ok(flipped(site, ENTITIES_NOTE, &["noent"], "true", "false"))
 }
 
 /// A number from 0 to 1 as before, with as many bits, so that the code around it can stay.
-pub(super) fn secure_random(call: &Call<'_>) -> Attempt {
+pub(super) fn secure_random(call: &Call<'_>) -> Attempt<Rewrite> {
     let mut rewrite = Rewrite::new(RANDOM_NOTE);
     rewrite.add_note("It has 53 bits; for a whole token, `crypto.randomUUID()` is stronger and simpler. Node has this `crypto` from version 19.");
     let bits = "globalThis.crypto.getRandomValues(new BigUint64Array(1))[0] >> 11n";

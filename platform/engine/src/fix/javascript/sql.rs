@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{builder, string};
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::fix::sql::{self, MIXED, Parameter, Style, UNKNOWN_DRIVER};
@@ -25,7 +26,7 @@ enum Driver {
     Other,
 }
 
-pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let name = call.name().text();
     let uses = |package| site.files.iter().any(|file| file.text.contains(package));
     let driver = match name {

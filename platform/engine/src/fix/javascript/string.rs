@@ -1,6 +1,6 @@
 //! Reads and writes JavaScript's strings: literals, templates and `+`.
 
-use crate::fix::rewrite::Attempt;
+use crate::fix::refusal::Attempt;
 use crate::fix::site::Site;
 use crate::fix::text::{self, Form, OPAQUE, Piece, Pieces, Value};
 use crate::syntax::Node;

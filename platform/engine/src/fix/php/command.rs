@@ -1,11 +1,12 @@
 //! `escapeshellarg` around the values of a command line.
 
 use super::string;
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::site::Site;
 use crate::fix::{UNUSUAL, shell};
 
-pub(super) fn quote_arguments(site: &Site<'_>) -> Attempt {
+pub(super) fn quote_arguments(site: &Site<'_>) -> Attempt<Rewrite> {
     let is_backticks = site.sink.kind() == "shell_command_expression";
     let (built, place) = match is_backticks {
         true => (site.sink, site.sink),

@@ -6,13 +6,14 @@ use regex::Regex;
 
 use super::string;
 use crate::fix::html;
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::fix::text::pattern;
 use crate::syntax::Node;
 
-pub(super) fn escape(site: &Site<'_>) -> Attempt {
+pub(super) fn escape(site: &Site<'_>) -> Attempt<Rewrite> {
     /// The HTML outside PHP's tags.
     static INLINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)(?:^|\?>)(.*?)<\?"));
     let mut page = html::written_before(site, string::read, output);

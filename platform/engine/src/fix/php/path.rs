@@ -2,7 +2,8 @@
 
 use super::string;
 use crate::fix::containment;
-use crate::fix::rewrite::{Attempt, Refusal, Rewrite};
+use crate::fix::refusal::{Attempt, Refusal};
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 
@@ -11,7 +12,7 @@ const READING: &str = "file_get_contents file readfile unlink scandir opendir hi
 const MAY_BE_NEW: Refusal = "This may make a new file, whose path `realpath` cannot resolve. Keep only \
     the name, with `basename`, or make the name yourself.";
 
-pub(super) fn contain<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn contain<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let name = call.callee.text();
     let opens_to_read = name == "fopen"
         && call

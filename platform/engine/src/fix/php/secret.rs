@@ -1,6 +1,7 @@
 //! A secret, read from the environment.
 
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::secret;
 use crate::fix::site::Site;
 
@@ -14,7 +15,7 @@ const CONSTANT: [&str; 6] = [
     "enum_case",
 ];
 
-pub(super) fn from_environment(site: &Site<'_>) -> Attempt {
+pub(super) fn from_environment(site: &Site<'_>) -> Attempt<Rewrite> {
     let literal = secret::literal(site)?;
     secret::is_not_compared(site, literal)?;
     if site

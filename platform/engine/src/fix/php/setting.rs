@@ -4,11 +4,12 @@ use crate::fix::UNUSUAL;
 use crate::fix::flag::{
     self, AUTOESCAPE_NOTE, COOKIE_NOTE, ENTITIES_NOTE, RANDOM_NOTE, TLS_NOTE, flipped,
 };
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 
-pub(super) fn verify_tls(call: &Call<'_>) -> Attempt {
+pub(super) fn verify_tls(call: &Call<'_>) -> Attempt<Rewrite> {
     let [_, option, value] = call.args[..] else {
         return Err(UNUSUAL);
     };
@@ -24,7 +25,7 @@ pub(super) fn verify_tls(call: &Call<'_>) -> Attempt {
     Ok(rewrite)
 }
 
-pub(super) fn cookie_flags<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn cookie_flags<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     /// The arguments after the name.
     const DEFAULTS: [&str; 6] = ["''", "0", "''", "''", "true", "true"];
     let count = if flag::is_for_scripts(call.args.first()) {
@@ -64,7 +65,7 @@ pub(super) fn cookie_flags<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
     Ok(rewrite)
 }
 
-pub(super) fn debug_off(call: &Call<'_>) -> Attempt {
+pub(super) fn debug_off(call: &Call<'_>) -> Attempt<Rewrite> {
     let [_, value] = call.args[..] else {
         return Err("This page exists to show the server's settings. Delete it.");
     };
@@ -74,7 +75,7 @@ pub(super) fn debug_off(call: &Call<'_>) -> Attempt {
     Ok(rewrite)
 }
 
-pub(super) fn autoescape(site: &Site<'_>) -> Attempt {
+pub(super) fn autoescape(site: &Site<'_>) -> Attempt<Rewrite> {
     Ok(flipped(
         site,
         AUTOESCAPE_NOTE,
@@ -84,7 +85,7 @@ pub(super) fn autoescape(site: &Site<'_>) -> Attempt {
     ))
 }
 
-pub(super) fn no_entities(call: &Call<'_>) -> Attempt {
+pub(super) fn no_entities(call: &Call<'_>) -> Attempt<Rewrite> {
     let options = *call.args.last().ok_or(UNUSUAL)?;
     let flags = options.text().split('|').map(str::trim);
     let kept = Vec::from_iter(flags.filter(|it| !matches!(*it, "LIBXML_NOENT" | "LIBXML_DTDLOAD")));
@@ -100,7 +101,7 @@ pub(super) fn no_entities(call: &Call<'_>) -> Attempt {
     Ok(rewrite)
 }
 
-pub(super) fn no_classes<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn no_classes<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let ("unserialize", [_]) = (call.callee.text(), &call.args[..]) else {
         return Err(UNUSUAL);
     };
@@ -111,7 +112,7 @@ pub(super) fn no_classes<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
     Ok(rewrite)
 }
 
-pub(super) fn secure_random(call: &Call<'_>) -> Attempt {
+pub(super) fn secure_random(call: &Call<'_>) -> Attempt<Rewrite> {
     let mut rewrite = Rewrite::new(RANDOM_NOTE);
     match (call.callee.text(), call.args.len()) {
         ("rand" | "mt_rand", 2) => rewrite.replace(call.callee, "random_int"),

@@ -6,7 +6,8 @@ use regex::Regex;
 
 use super::string;
 use crate::fix::UNUSUAL;
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::{Call, assigned};
 use crate::fix::site::Site;
 use crate::fix::sql::{self, COUNT, MIXED, Parameter, Style, UNKNOWN_DRIVER};
@@ -25,7 +26,7 @@ enum Driver {
     Other,
 }
 
-pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let (name, driver) = (call.name().text(), driver(site, call)?);
     // PDO's prepared statement gets its parameters later.
     let run = match (driver, name) {

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::fix::printf;
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::fix::text::{self, Form, OPAQUE, Piece, Pieces, pattern};

@@ -1,13 +1,14 @@
 //! A list of arguments in place of a shell's command line, or else quoting for the shell.
 
 use super::{imports, string};
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::fix::{UNUSUAL, shell};
 use crate::syntax::Node;
 
-pub(super) fn without_shell<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn without_shell<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     if site.is_handed_on || call.name().text() == "create_subprocess_shell" {
         return quote(site, site.traced_among(&call.args).ok_or(UNUSUAL)?);
     }
@@ -58,7 +59,7 @@ pub(super) fn without_shell<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
     Ok(rewrite)
 }
 
-fn quote<'a>(site: &Site<'a>, command: Node<'a>) -> Attempt {
+fn quote<'a>(site: &Site<'a>, command: Node<'a>) -> Attempt<Rewrite> {
     let (built, place) = site.rewritable(command)?;
     let pieces = shell::quotable(site, &string::read(built)?)?;
     let mut rewrite = Rewrite::new(shell::QUOTED_NOTE);

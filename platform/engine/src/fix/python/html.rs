@@ -1,14 +1,15 @@
 //! Escaping, for HTML that is built as a string.
 
 use super::{imports, string};
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::fix::text::Form;
 use crate::fix::{UNUSUAL, html};
 use crate::syntax::Node;
 
-pub(super) fn escape(site: &Site<'_>) -> Attempt {
+pub(super) fn escape(site: &Site<'_>) -> Attempt<Rewrite> {
     let markup = html::read(site, body(site).ok_or(UNUSUAL)?, string::read)?;
     let mut rewrite = Rewrite::new(html::NOTE);
     // MarkupSafe's would not do: adding a plain string to its result escapes that string too.

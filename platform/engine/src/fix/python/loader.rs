@@ -1,12 +1,13 @@
 //! Readers of data in place of those that can run code.
 
 use super::imports;
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::fix::{NO_SAFE_LOADER, evaluation};
 
-pub(super) fn safe_yaml<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn safe_yaml<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let safe = match &*imports::resolve(site, call.callee) {
         "yaml.load" | "yaml.unsafe_load" => "safe_load",
         "yaml.load_all" | "yaml.unsafe_load_all" => "safe_load_all",
@@ -32,7 +33,7 @@ pub(super) fn safe_yaml<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
     Ok(rewrite)
 }
 
-pub(super) fn literal_eval<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn literal_eval<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     evaluation::reads_data(site, call, super::string::read)?;
     let mut rewrite = Rewrite::new(
         "`literal_eval` reads the same numbers, strings, lists and dicts, and raises `ValueError` \

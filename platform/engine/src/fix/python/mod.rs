@@ -13,11 +13,12 @@ mod string;
 
 use goosy_protocol::Kind;
 
-use super::rewrite::Attempt;
+use super::refusal::Attempt;
+use super::rewrite::Rewrite;
 use super::site::Site;
 use super::{NO_REWRITE, options};
 
-pub(super) fn rewrite(site: &Site<'_>) -> Attempt {
+pub(super) fn rewrite(site: &Site<'_>) -> Attempt<Rewrite> {
     match site.rule() {
         _ if site.finding.kind == Kind::Secret => secret::from_environment(site),
         "sql-injection" => sql::bind(site, &site.call()?),

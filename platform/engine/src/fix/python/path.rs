@@ -2,12 +2,13 @@
 
 use super::{imports, string};
 use crate::fix::containment::{self, NO_FOLDER};
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::syntax::Node;
 
-pub(super) fn contain<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn contain<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let candidates = call
         .args
         .iter()

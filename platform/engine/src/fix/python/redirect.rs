@@ -2,10 +2,11 @@
 
 use super::string;
 use crate::fix::redirect;
-use crate::fix::rewrite::Attempt;
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::site::Site;
 
-pub(super) fn confine(site: &Site<'_>) -> Attempt {
+pub(super) fn confine(site: &Site<'_>) -> Attempt<Rewrite> {
     redirect::confine(
         site,
         string::read,

@@ -1,12 +1,13 @@
 //! A secret, read from the environment.
 
 use super::imports;
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::fix::{secret, text};
 
-pub(super) fn from_environment(site: &Site<'_>) -> Attempt {
+pub(super) fn from_environment(site: &Site<'_>) -> Attempt<Rewrite> {
     let literal = secret::literal(site)?;
     // As the default of a variable, the secret goes and the variable stays.
     let alternative = site

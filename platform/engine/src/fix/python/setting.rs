@@ -5,11 +5,12 @@ use crate::fix::UNUSUAL;
 use crate::fix::flag::{
     self, AUTOESCAPE_NOTE, COOKIE_NOTE, ENTITIES_NOTE, RANDOM_NOTE, TLS_NOTE, flipped,
 };
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::{Call, assigned};
 use crate::fix::site::Site;
 
-pub(super) fn verify_tls(site: &Site<'_>) -> Attempt {
+pub(super) fn verify_tls(site: &Site<'_>) -> Attempt<Rewrite> {
     let mut rewrite = flipped(
         site,
         TLS_NOTE,
@@ -40,7 +41,7 @@ pub(super) fn verify_tls(site: &Site<'_>) -> Attempt {
     Ok(rewrite)
 }
 
-pub(super) fn verify_jwt<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn verify_jwt<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let has = |index: usize, name| call.args.len() > index || call.keyword(name).is_some();
     if !has(1, "key") || !has(2, "algorithms") {
         return Err("The call has no key or no list of algorithms to verify with.");
@@ -55,7 +56,7 @@ pub(super) fn verify_jwt<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
     ))
 }
 
-pub(super) fn cookie_flags(site: &Site<'_>) -> Attempt {
+pub(super) fn cookie_flags(site: &Site<'_>) -> Attempt<Rewrite> {
     let Some(call) = Call::of(site.sink) else {
         let names = [
             "SESSION_COOKIE_SECURE",
@@ -76,13 +77,13 @@ pub(super) fn cookie_flags(site: &Site<'_>) -> Attempt {
     Ok(rewrite)
 }
 
-pub(super) fn debug_off(site: &Site<'_>) -> Attempt {
+pub(super) fn debug_off(site: &Site<'_>) -> Attempt<Rewrite> {
     let note = "The debugger is now off. While developing, turn it on from outside the code, as \
                 `flask run --debug` does.";
     Ok(flipped(site, note, &["debug", "DEBUG"], "True", "False"))
 }
 
-pub(super) fn autoescape(site: &Site<'_>) -> Attempt {
+pub(super) fn autoescape(site: &Site<'_>) -> Attempt<Rewrite> {
     Ok(flipped(
         site,
         AUTOESCAPE_NOTE,
@@ -92,7 +93,7 @@ pub(super) fn autoescape(site: &Site<'_>) -> Attempt {
     ))
 }
 
-pub(super) fn no_entities(site: &Site<'_>) -> Attempt {
+pub(super) fn no_entities(site: &Site<'_>) -> Attempt<Rewrite> {
     Ok(flipped(
         site,
         ENTITIES_NOTE,
@@ -102,7 +103,7 @@ pub(super) fn no_entities(site: &Site<'_>) -> Attempt {
     ))
 }
 
-pub(super) fn system_random<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn system_random<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let callee = imports::resolve(site, call.callee);
     let method = callee.strip_prefix("random.").ok_or(UNUSUAL)?;
     let mut rewrite = Rewrite::new(RANDOM_NOTE);

@@ -5,13 +5,14 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{imports, string};
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::fix::sql::{self, MIXED, Parameter, Style, UNKNOWN_DRIVER};
 use crate::fix::text::pattern;
 
-pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let mut rewrite = Rewrite::new(sql::NOTE);
     let callee = imports::resolve(site, call.callee);
     let style = match call.name().text() {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::fix::rewrite::Attempt;
+use crate::fix::refusal::Attempt;
 use crate::fix::shape::Call;
 use crate::fix::text::{self, Form, OPAQUE, Piece, Pieces, Value, pattern};
 use crate::syntax::Node;

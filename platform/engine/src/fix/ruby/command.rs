@@ -1,12 +1,13 @@
 //! A list of arguments where a method takes one, and else quoting for the shell.
 
 use super::{require, string};
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::site::Site;
 use crate::fix::{UNUSUAL, shell};
 use crate::syntax::Node;
 
-pub(super) fn separate_arguments(site: &Site<'_>) -> Attempt {
+pub(super) fn separate_arguments(site: &Site<'_>) -> Attempt<Rewrite> {
     if site.sink.kind() == "subshell" {
         return quote(site, site.sink, site.sink, '`');
     }
@@ -43,7 +44,7 @@ pub(super) fn separate_arguments(site: &Site<'_>) -> Attempt {
     Ok(rewrite)
 }
 
-fn quote<'a>(site: &Site<'a>, built: Node<'a>, place: Node<'a>, quote: char) -> Attempt {
+fn quote<'a>(site: &Site<'a>, built: Node<'a>, place: Node<'a>, quote: char) -> Attempt<Rewrite> {
     let pieces = shell::quotable(site, &string::read(built)?)?;
     let content = string::content(&pieces, quote, |node| {
         format!("Shellwords.escape({})", node.text())

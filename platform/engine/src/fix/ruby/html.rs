@@ -2,11 +2,12 @@
 
 use super::{require, string};
 use crate::fix::html;
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 
-pub(super) fn escape(site: &Site<'_>) -> Attempt {
+pub(super) fn escape(site: &Site<'_>) -> Attempt<Rewrite> {
     let body = match site.sink.field_text("method") {
         "html_safe" => site.sink.object(),
         "raw" => Call::of(site.sink).and_then(|it| it.args.first().copied()),

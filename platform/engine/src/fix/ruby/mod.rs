@@ -10,12 +10,13 @@ mod string;
 
 use goosy_protocol::Kind;
 
-use super::rewrite::{Attempt, Rewrite};
+use super::refusal::Attempt;
+use super::rewrite::Rewrite;
 use super::shape::Call;
 use super::site::Site;
 use super::{NO_REWRITE, options, secret, text};
 
-pub(super) fn rewrite(site: &Site<'_>) -> Attempt {
+pub(super) fn rewrite(site: &Site<'_>) -> Attempt<Rewrite> {
     match site.rule() {
         _ if site.finding.kind == Kind::Secret => from_environment(site),
         "sql-injection" => sql::bind(site, &site.call()?),
@@ -34,7 +35,7 @@ pub(super) fn rewrite(site: &Site<'_>) -> Attempt {
     }
 }
 
-fn from_environment(site: &Site<'_>) -> Attempt {
+fn from_environment(site: &Site<'_>) -> Attempt<Rewrite> {
     let literal = secret::literal(site)?;
     let (node, name) = secret::place(site, literal);
     let read = format!(

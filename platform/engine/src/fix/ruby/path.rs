@@ -2,12 +2,13 @@
 
 use super::string;
 use crate::fix::containment;
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::syntax::Node;
 
-pub(super) fn contain<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn contain<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let (path, folder) = containment::locate(site, &call.args, joined, string::read)?;
     let mut rewrite = Rewrite::new(
         "A path that leads out of its folder by `..` or as an absolute path now raises \

@@ -1,12 +1,12 @@
 //! A check that a redirect stays on its own site.
 
 use super::string;
-use crate::fix::redirect;
-use crate::fix::rewrite::Attempt;
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::site::Site;
-use crate::fix::text;
+use crate::fix::{redirect, text};
 
-pub(super) fn confine(site: &Site<'_>) -> Attempt {
+pub(super) fn confine(site: &Site<'_>) -> Attempt<Rewrite> {
     redirect::confine(
         site,
         string::read,

@@ -2,12 +2,13 @@
 
 use super::require;
 use crate::fix::flag::{COOKIE_NOTE, RANDOM_NOTE, TLS_NOTE, flipped};
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::fix::{NO_SAFE_LOADER, UNUSUAL};
 
-pub(super) fn verify_tls(site: &Site<'_>) -> Attempt {
+pub(super) fn verify_tls(site: &Site<'_>) -> Attempt<Rewrite> {
     let mut rewrite = flipped(site, TLS_NOTE, &["verify", "verify_ssl"], "false", "true");
     for (_, value) in site.settings() {
         if value.text().ends_with("::VERIFY_NONE") {
@@ -17,7 +18,7 @@ pub(super) fn verify_tls(site: &Site<'_>) -> Attempt {
     Ok(rewrite)
 }
 
-pub(super) fn verify_jwt(call: &Call<'_>) -> Attempt {
+pub(super) fn verify_jwt(call: &Call<'_>) -> Attempt<Rewrite> {
     match call.args[..] {
         [_, key, verify, ..] if key.text() != "nil" && call.list.text().contains("algorithm") => {
             let mut rewrite =
@@ -29,7 +30,7 @@ pub(super) fn verify_jwt(call: &Call<'_>) -> Attempt {
     }
 }
 
-pub(super) fn cookie_flags(site: &Site<'_>) -> Attempt {
+pub(super) fn cookie_flags(site: &Site<'_>) -> Attempt<Rewrite> {
     Ok(flipped(
         site,
         COOKIE_NOTE,
@@ -39,7 +40,7 @@ pub(super) fn cookie_flags(site: &Site<'_>) -> Attempt {
     ))
 }
 
-pub(super) fn escape_json(site: &Site<'_>) -> Attempt {
+pub(super) fn escape_json(site: &Site<'_>) -> Attempt<Rewrite> {
     let note = "JSON now spells `<`, `>` and `&` as escapes, which every JSON reader takes for the same text.";
     Ok(flipped(
         site,
@@ -50,7 +51,7 @@ pub(super) fn escape_json(site: &Site<'_>) -> Attempt {
     ))
 }
 
-pub(super) fn safe_yaml(call: &Call<'_>) -> Attempt {
+pub(super) fn safe_yaml(call: &Call<'_>) -> Attempt<Rewrite> {
     let is_yaml = call
         .receiver()
         .is_some_and(|it| matches!(it.text(), "YAML" | "Psych"));
@@ -64,7 +65,7 @@ pub(super) fn safe_yaml(call: &Call<'_>) -> Attempt {
     Ok(rewrite)
 }
 
-pub(super) fn secure_random(site: &Site<'_>) -> Attempt {
+pub(super) fn secure_random(site: &Site<'_>) -> Attempt<Rewrite> {
     let method = site.sink.member().unwrap_or(site.sink);
     if method.text() != "rand"
         || site

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::string;
-use crate::fix::rewrite::{Attempt, Rewrite};
+use crate::fix::refusal::Attempt;
+use crate::fix::rewrite::Rewrite;
 use crate::fix::shape::Call;
 use crate::fix::site::Site;
 use crate::fix::sql::{self, MIXED, NOT_A_VALUE, Parameter, Style, UNKNOWN_DRIVER};
@@ -28,7 +29,7 @@ enum Passing {
     Unknown,
 }
 
-pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt {
+pub(super) fn bind<'a>(site: &Site<'a>, call: &Call<'a>) -> Attempt<Rewrite> {
     let name = call.name().text();
     let is_connection = call
         .receiver()

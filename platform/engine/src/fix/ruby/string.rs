@@ -1,7 +1,7 @@
 //! Reads and writes Ruby's strings: literals, interpolation, `+` and formats.
 
 use crate::fix::printf;
-use crate::fix::rewrite::Attempt;
+use crate::fix::refusal::Attempt;
 use crate::fix::shape::Call;
 use crate::fix::text::{self, Form, OPAQUE, Piece, Pieces};
 use crate::syntax::Node;

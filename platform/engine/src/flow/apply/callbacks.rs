@@ -2,11 +2,9 @@
 
 use super::Application;
 use crate::digest::digest;
+use crate::domain::{Callback, Root, Value};
 use crate::flow::args::Args;
-use crate::flow::input::Root;
-use crate::flow::summary::Callback;
 use crate::flow::transfer::Transfer;
-use crate::flow::value::Value;
 
 impl<'p> Application<'_, 'p> {
     /// The callbacks see what the callee has stored, and the callee what they give.

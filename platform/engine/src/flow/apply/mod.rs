@@ -3,25 +3,19 @@
 mod callbacks;
 mod stores;
 
-use crate::ir::Shape;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::args::Args;
-use super::atoms::{Atom, Closure};
-use super::cleared::Cleared;
-use super::evidence::{Next, Node};
-use super::input::{Link, PathId, Root};
-use super::object::{Ctx, Kind, Obj};
 use super::state::State;
-use super::summary::Summary;
-use super::taint::{Flags, Taint};
 use super::text;
-use super::trail::Move;
 use super::transfer::Transfer;
-use super::value::Value;
 use crate::digest::digest;
-use crate::ir::{Span, Sym};
+use crate::domain::{
+    Atom, Cleared, Closure, Ctx, Flags, Kind, Link, Move, Next, Node, Obj, PathId, Root, Summary,
+    Taint, Value,
+};
+use crate::ir::{Shape, Span, Sym};
 use crate::link::FuncId;
 use crate::resolve::Cell;
 

@@ -1,15 +1,12 @@
 //! Makes a callee's stores in what its caller gave it.
 
+use smallvec::SmallVec;
+
 use super::Application;
 use crate::digest::digest;
-use crate::flow::atoms::Atom;
-use crate::flow::input::{Link, PathId, Root};
-use crate::flow::object::{Kind, Obj};
-use crate::flow::summary::Store;
-use crate::flow::value::Value;
+use crate::domain::{Atom, Kind, Link, Obj, PathId, Root, Store, Value};
 use crate::flow::{assign, text};
 use crate::ir::{Expr, Item, Sym};
-use smallvec::SmallVec;
 
 impl<'p> Application<'_, 'p> {
     pub(super) fn store_all(&mut self, may_replace: bool) {

@@ -3,25 +3,18 @@
 mod sinks;
 mod stores;
 
-use super::Root;
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::atoms::{Atom, Closure};
-use super::cleared::Cleared;
-use super::evidence::Evidence;
-use super::input::{PathId, Paths, derived_identity};
 use super::ledger::Ledger;
-use super::limits::Limits;
 use super::memory::Memory;
-use super::object::{Ctx, Kind, Obj, holds_data};
-use super::summary::{Size, Store, Summary, join_fields};
-use super::symbols::Need;
-use super::taint::{Flags, Origin, Taint};
-use super::trail::NO_STEP;
-use super::value::Value;
 use crate::digest::digest;
+use crate::domain::{
+    Atom, Cleared, Closure, Ctx, Evidence, Flags, Kind, Limits, Move, NO_STEP, Need, Obj, Origin,
+    PathId, Paths, Root, Size, Store, Summary, Taint, Value, derived_identity, holds_data,
+    join_fields,
+};
 use crate::ir::{Span, Sym};
 use crate::link::FuncId;
 
@@ -316,7 +309,7 @@ impl<'m, 'p> Export<'m, 'p> {
         }
         for at in new.into_iter().rev() {
             let step = self.memory.trails.get(at);
-            if step.span != Span::default() || matches!(step.kind, super::Move::Via(_)) {
+            if step.span != Span::default() || matches!(step.kind, Move::Via(_)) {
                 self.evidence.steps.push((
                     step.kind,
                     step.span.relative_to(self.memory.function.span),

@@ -1,16 +1,13 @@
 //! A summary's sink entries, and the ways on from them in its evidence.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::Export;
 use crate::digest::digest;
-use crate::flow::evidence::{Hop, Next, Node};
-use crate::flow::input::Paths;
+use crate::domain::{Flags, Hop, NO_STEP, Next, Node, Paths, SinkEntry, Taint};
 use crate::flow::ledger::Reach;
-use crate::flow::summary::SinkEntry;
-use crate::flow::taint::{Flags, Taint};
-use crate::flow::trail::NO_STEP;
 use crate::ir::Sym;
 use crate::link::FuncId;
-use rustc_hash::{FxHashMap, FxHashSet};
 
 impl Export<'_, '_> {
     fn hop(&mut self, hop: Hop) -> Hop {

@@ -2,12 +2,7 @@
 
 use super::{Export, is_particular};
 use crate::digest::digest;
-use crate::flow::Root;
-use crate::flow::input::PathId;
-use crate::flow::object::Obj;
-use crate::flow::summary::Store;
-use crate::flow::taint::{Flags, Taint};
-use crate::flow::value::Value;
+use crate::domain::{Flags, Obj, PathId, Root, Store, Taint, Value};
 use crate::ir::Sym;
 
 impl Export<'_, '_> {

@@ -1,18 +1,13 @@
 //! Reading `base[key]`.
 
+use smallvec::SmallVec;
+
 use super::{Access, constant_keys};
-use crate::flow::atoms::Atom;
-use crate::flow::cleared::Cleared;
+use crate::class::Classes;
+use crate::domain::{Atom, Cleared, Flags, Kind, Move, Need, Obj, Taint, Value};
 use crate::flow::compare::is_trusted;
 use crate::flow::memory::Memory;
-use crate::flow::object::{Kind, Obj};
-use crate::flow::symbols::Need;
-use crate::flow::taint::{Flags, Taint};
-use crate::flow::trail::Move;
-use crate::flow::value::Value;
 use crate::ir::{Span, Sym};
-use crate::models::Classes;
-use smallvec::SmallVec;
 
 impl Memory<'_> {
     /// Reads `base[key]`.

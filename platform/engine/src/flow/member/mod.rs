@@ -8,20 +8,13 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use super::atoms::Atom;
-use super::input::PathId;
 use super::memory::Memory;
-use super::object::{Ctx, Kind, Obj};
 use super::schema::Constraint;
-use super::taint::{Flags, Origin, Taint};
-use super::trail::Move;
-use super::value::Value;
-use crate::checks::mark_of;
+use crate::class::Classes;
 use crate::digest::digest;
+use crate::domain::{Atom, Ctx, Flags, Kind, Move, Obj, Origin, PathId, Taint, Value, mark_of};
 use crate::ir::{Span, Sym};
-use crate::models::Holds;
-use crate::models::{Classes, Effect};
-use crate::resolve::Hierarchy;
+use crate::models::{Effect, Holds};
 
 pub(crate) const PROTOTYPE: Sym = Sym::of("prototype");
 
@@ -136,7 +129,7 @@ impl Memory<'_> {
                 Atom::Object(object) => self.lookup(object, name, access, span),
                 Atom::Func(_) if Some(name) == traits.factory => Some(atom.clone().into()),
                 Atom::Func(class) if name == PROTOTYPE => Some(Obj::statics(class.id).into()),
-                Atom::Func(class) => Hierarchy::member(self, class.id, false, name, span),
+                Atom::Func(class) => self.class_member(class.id, false, name, span),
                 Atom::Space(space) => self.space_member(space, name, span),
                 Atom::Package(package) => self.package_member(package, name, span),
                 Atom::Library(library, _) => {
@@ -223,7 +216,7 @@ impl Memory<'_> {
                 );
             }
             Kind::Statics(_) | Kind::Library(_) => {
-                return own.or_else(|| Hierarchy::inherited(self, object, false, name, span));
+                return own.or_else(|| self.inherited(object, false, name, span));
             }
             _ => {}
         }
@@ -231,7 +224,7 @@ impl Memory<'_> {
             && access == Access::Call
             && (self.is_builtin_method(name) || object.is_list())
         {
-            return Hierarchy::inherited(self, object, true, name, span);
+            return self.inherited(object, true, name, span);
         }
         let any = self.under_any_key(object);
         // The table does not know which came first, a field or a spread.
@@ -245,7 +238,7 @@ impl Memory<'_> {
         ) {
             (Some(own), any) => Some(own.or(&any.unwrap_or_default())),
             (None, Some(any)) => Some(any.or(&Value::unknown())),
-            (None, None) => Hierarchy::inherited(self, object, true, name, span),
+            (None, None) => self.inherited(object, true, name, span),
         }
     }
 

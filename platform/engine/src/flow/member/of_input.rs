@@ -1,14 +1,9 @@
 //! The members of an input, of which only the caller knows the value.
 
 use super::{Access, Member};
-use crate::flow::atoms::Atom;
-use crate::flow::input::PathId;
+use crate::domain::{Atom, Need, Obj, PathId, Value};
 use crate::flow::memory::Memory;
-use crate::flow::object::Obj;
-use crate::flow::symbols::Need;
-use crate::flow::value::Value;
 use crate::ir::{FunctionKind, Span, Sym};
-use crate::resolve::Hierarchy;
 
 impl Memory<'_> {
     pub(super) fn input_member(
@@ -48,8 +43,9 @@ impl Memory<'_> {
         for kind in kinds.atoms().iter().filter(|kind| kind.is_reference()) {
             match *kind {
                 Atom::Object(instance) if instance.kind.class().is_some() => {
-                    let found =
-                        Hierarchy::of_instance(self, instance.kind, name, span).unwrap_or_default();
+                    let found = self
+                        .class_member_for(instance.kind, name, span)
+                        .unwrap_or_default();
                     let is_run = |id| {
                         access == Access::Call
                             || self.view.function(id).kind == FunctionKind::Getter

@@ -1,12 +1,9 @@
 //! The members of an instance of one of the project's classes.
 
 use super::{Access, constant_keys};
-use crate::flow::atoms::Atom;
+use crate::domain::{Atom, Closure, Kind, Obj, Value};
 use crate::flow::memory::Memory;
-use crate::flow::object::{Kind, Obj};
-use crate::flow::value::Value;
 use crate::ir::{FunctionKind, Span, Sym};
-use crate::resolve::Hierarchy;
 
 impl Memory<'_> {
     pub(super) fn instance_member(
@@ -17,7 +14,7 @@ impl Memory<'_> {
         span: Span,
     ) -> Option<Value> {
         let is_apart = self.file.traits().keeps_methods_apart;
-        let of_class = |memory: &mut Self| Hierarchy::of_instance(memory, object.kind, name, span);
+        let of_class = |memory: &mut Self| memory.class_member_for(object.kind, name, span);
         if access == Access::Call
             && is_apart
             && let Some(methods) = of_class(self).filter(|it| it.may(Atom::is_function))
@@ -34,9 +31,7 @@ impl Memory<'_> {
                 .or_else(|| of_class(self));
             let found = found.unwrap_or_default();
             let is_method = |atom: &Atom| {
-                let is_plain = |it: crate::flow::Closure| {
-                    self.view.function(it.id).kind == FunctionKind::Method
-                };
+                let is_plain = |it: Closure| self.view.function(it.id).kind == FunctionKind::Method;
                 is_apart && access == Access::Read && atom.closure().is_some_and(is_plain)
             };
             // What is stored may be of a safer class than the library's that the field declares.

@@ -1,11 +1,9 @@
 //! The flows of library functions that run the project's code, or leave data for it.
 
 use super::Modelled;
+use crate::domain::{Atom, Kind, Obj, Value};
 use crate::flow::args::Args;
-use crate::flow::atoms::Atom;
 use crate::flow::member::{Access, constant_keys};
-use crate::flow::object::{Kind, Obj};
-use crate::flow::value::Value;
 use crate::flow::{assign, template};
 use crate::ir::{Shape, Sym};
 use crate::language::Callback;

@@ -1,15 +1,11 @@
 //! The flows of a library's methods of lists and maps.
 
 use super::Modelled;
+use crate::class::Classes;
+use crate::domain::{Atom, Flags, Move, Obj, Taint, Value};
 use crate::flow::assign;
-use crate::flow::atoms::Atom;
 use crate::flow::member::constant_keys;
-use crate::flow::object::Obj;
-use crate::flow::trail::Move;
-use crate::flow::value::Value;
-use crate::flow::{Flags, Taint};
 use crate::ir::{Shape, Sym};
-use crate::models::Classes;
 use crate::models::How;
 
 impl Modelled<'_, '_> {

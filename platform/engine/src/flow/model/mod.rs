@@ -4,20 +4,14 @@ mod calls;
 mod collections;
 
 use super::args::Args;
-use super::atoms::Atom;
 use super::condition::{Certainty, all_hold};
-use super::library::{constants, derive};
-use super::object::Obj;
 use super::pattern::{as_regex, harmless_matches};
-use super::schema;
-use super::taint::Flags;
-use super::trail::Move;
 use super::transfer::Transfer;
-use super::value::Value;
-use super::{columns, compare, text};
-use crate::ir::Sym;
-use crate::ir::{Expr, Op, Shape};
-use crate::models::{Argument, Classes, Flow, How};
+use super::{columns, compare, schema, text};
+use crate::class::Classes;
+use crate::domain::{Atom, Flags, Move, Obj, Value};
+use crate::ir::{Expr, Op, Shape, Sym};
+use crate::models::{Argument, Flow, How};
 
 /// One call of a function whose model is a flow.
 pub(super) struct Modelled<'a, 'p> {
@@ -108,13 +102,13 @@ impl<'a, 'p> Modelled<'a, 'p> {
             How::Pattern | How::Schema | How::Validate => {
                 schema::apply(run, self.flow, subject, args)
             }
-            How::Text | How::Split => {
-                derive(run, subject, args, Move::Through).map_taints(|it| it.as_text())
-            }
+            How::Text | How::Split => args
+                .derive(&mut run.memory, subject, Move::Through)
+                .map_taints(|it| it.as_text()),
             How::Tidy => text::tidy(run, subject, span),
-            How::Parse => {
-                derive(run, subject, args, Move::Through).map_taints(|it| it.with(Flags::WHOLE))
-            }
+            How::Parse => args
+                .derive(&mut run.memory, subject, Move::Through)
+                .map_taints(|it| it.with(Flags::WHOLE)),
             How::Normalize => {
                 let path = if self.inputs.len() > 1 {
                     text::join_path(run, &self.inputs, self.flow.rooted, span)
@@ -126,13 +120,13 @@ impl<'a, 'p> Modelled<'a, 'p> {
             How::Same => subject.clone(),
             How::Capture => {
                 let pattern = args.joined(&mut run.memory, &self.flow.with);
-                let pattern = constants(run, &pattern);
+                let pattern = run.memory.constants(&pattern);
                 // Other things have a method of the same name.
                 if !pattern.may(|it| matches!(it, Atom::Regex(..)) || it.text().is_some()) {
                     return Some(Value::unknown());
                 }
                 let harmless = harmless_matches(&pattern, traits) - Classes::STRUCTURAL;
-                derive(run, subject, args, Move::Through)
+                args.derive(&mut run.memory, subject, Move::Through)
                     .map_taints(|it| it.without(harmless).as_text())
             }
             How::Concat if subject.objects().any(Obj::is_list) => {
@@ -154,7 +148,7 @@ impl<'a, 'p> Modelled<'a, 'p> {
                         Some(pattern) => (pattern, first),
                         None => (first, second),
                     };
-                let pattern = as_regex(&constants(run, &pattern), traits);
+                let pattern = as_regex(&run.memory.constants(&pattern), traits);
                 text::replace(run, subject, &pattern, &replacement, true, args)
             }
             How::Exchange => text::replace(run, &second, subject, &first, true, args),
@@ -179,11 +173,11 @@ impl<'a, 'p> Modelled<'a, 'p> {
                 )
             }
             How::Substitute => {
-                let pattern = as_regex(&constants(run, subject), traits);
+                let pattern = as_regex(&run.memory.constants(subject), traits);
                 text::replace(run, &second, &pattern, &first, true, args)
             }
             How::Property => {
-                let values = match constants(run, subject).only() {
+                let values = match run.memory.constants(subject).only() {
                     Some(Atom::Str(key)) => run.memory.view.property(key),
                     _ => &[],
                 };

@@ -369,7 +369,7 @@ fn is_number(name: &str) -> bool {
 fn package_name(path: &str) -> &str {
     let last = path
         .rsplit('/')
-        .find(|part| !crate::link::is_go_version(part))
+        .find(|part| !crate::language::is_go_version(part))
         .unwrap_or(path);
     let name = last.trim_start_matches("go-").trim_end_matches("-go");
     name.split(['.', '-']).next().unwrap_or(name)

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::annotations;
 use super::definition::Definition;
-use super::{CONSTRUCTOR, Class, Java, lombok};
+use super::{CONSTRUCTOR, Class, Java, annotations, lombok};
 use crate::ir::{Block, Expr, ExprKind, FunctionKind, Item, Op, Span, Stmt, Sym, Var};
 use crate::lower::walk::Walk;
 use crate::syntax::Node;

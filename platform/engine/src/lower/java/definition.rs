@@ -1,6 +1,6 @@
 //! What a class's declaration says, before any of it is lowered.
 
-use super::{has_modifier, lombok};
+use super::{annotations, has_modifier};
 use crate::ir::{Expr, FunctionKind, Span, Sym, Var};
 use crate::syntax::Node;
 
@@ -41,7 +41,7 @@ impl<'t> Definition<'t> {
                 .flat_map(Node::children)
                 .collect(),
             fields: Vec::new(),
-            is_all_static: lombok::annotation(node, "UtilityClass").is_some(),
+            is_all_static: annotation(node, "UtilityClass").is_some(),
         };
         let components = node
             .field("parameters")
@@ -124,4 +124,14 @@ impl<'t> Field<'t> {
             false => FunctionKind::Method,
         }
     }
+}
+
+pub(super) fn annotation<'t>(node: Node<'t>, name: &str) -> Option<Node<'t>> {
+    annotations(node).find(|it| {
+        let written = it.field_text("name");
+        match written.rsplit_once('.') {
+            Some((package, last)) => last == name && package.starts_with("lombok"),
+            None => written == name,
+        }
+    })
 }

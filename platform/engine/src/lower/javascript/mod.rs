@@ -11,8 +11,8 @@ mod pattern;
 mod stmt;
 
 use super::Builder;
+use super::walk::Walk;
 use crate::ir::{Block, Expr};
-use crate::lower::walk::Walk;
 use crate::syntax::Node;
 
 pub(super) fn lower(builder: &mut Builder, root: Node<'_>) -> Block {

@@ -3,7 +3,6 @@
 use super::JavaScript;
 use super::pattern::Declare;
 use crate::ir::{Arm, Block, Const, Expr, ExprKind, Item, Op, Shape, Stmt, Sym, Try};
-
 use crate::lower::walk::Walk;
 use crate::syntax::Node;
 

@@ -9,8 +9,8 @@ mod stmt;
 use rustc_hash::FxHashMap;
 
 use super::Builder;
+use super::walk::Walk;
 use crate::ir::{Block, Expr};
-use crate::lower::walk::Walk;
 use crate::syntax::Node;
 
 /// The name under which `super()` finds a method's first parameter.

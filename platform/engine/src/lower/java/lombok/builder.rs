@@ -1,10 +1,10 @@
 //! `@Builder` and `@SuperBuilder`: a class with a method for each field, and one that builds.
 
-use super::{all_arguments, annotation, has_default, option, prefixed};
+use super::{all_arguments, has_default, option, prefixed};
 use crate::ir::{
     Block, Const, Expr, ExprKind, FunctionKind, Item, ParamKind, Shape, Span, Stmt, Sym, Var,
 };
-use crate::lower::java::definition::{Definition, Field};
+use crate::lower::java::definition::{Definition, Field, annotation};
 use crate::lower::java::{CONSTRUCTOR, Java};
 use crate::lower::walk::Walk;
 use crate::syntax::Node;

@@ -2,7 +2,7 @@
 
 mod builder;
 
-use super::definition::{Definition, Field};
+use super::definition::{Definition, Field, annotation};
 use super::{CONSTRUCTOR, Java, annotations, has_modifier};
 use crate::ir::{Block, Expr, FunctionKind, Item, ParamKind, Span, Stmt};
 use crate::lower::literal;
@@ -150,16 +150,6 @@ impl Java<'_> {
         self.b.function().params.push(param);
         self.b.read(field.span(), field.name())
     }
-}
-
-pub(super) fn annotation<'t>(node: Node<'t>, name: &str) -> Option<Node<'t>> {
-    annotations(node).find(|it| {
-        let written = it.field_text("name");
-        match written.rsplit_once('.') {
-            Some((package, last)) => last == name && package.starts_with("lombok"),
-            None => written == name,
-        }
-    })
 }
 
 /// Where a class asks for a logger, and the method that makes it.

@@ -2,9 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::flow::Transfer;
-use crate::ir::Span;
-use crate::models::Classes;
+use crate::class::Classes;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Weakness {
@@ -65,14 +63,4 @@ impl Weakness {
             Self::StrippedOnce => "taking `../` out of `....//` leaves `../`",
         }
     }
-}
-
-pub(crate) fn note(run: &mut Transfer<'_>, weakness: Weakness, span: Span) {
-    let check = (
-        run.memory.id,
-        span.relative_to(run.memory.function.span),
-        weakness,
-    );
-    let known = &mut run.ledger.facts.weak_checks;
-    known.extend((!known.contains(&check)).then_some(check));
 }

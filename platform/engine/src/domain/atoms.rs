@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::input::PathId;
+use super::key::Key;
 use super::object::{Ctx, Kind, Obj};
 use crate::ir::Sym;
 use crate::link::{FuncId, PackageId, SpaceId};
 use crate::models::{HandlerId, Name};
-use crate::resolve::Key;
 
 /// One thing that a value may be.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ pub(crate) enum Atom {
     Bool(bool),
     Int(i64),
     Str(Arc<str>),
-    /// A string of which only parts are known; see [`super::text::HOLE`].
+    /// A string of which only parts are known; see [`HOLE`].
     Text(Arc<str>),
     /// A pattern, and whether it replaces every match.
     Regex(Arc<str>, bool),
@@ -203,7 +203,7 @@ impl Atom {
 
 /// A set, in the order in which it was filled.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(super) enum Atoms {
+pub(crate) enum Atoms {
     #[default]
     None,
     One(Atom),
@@ -212,10 +212,10 @@ pub(super) enum Atoms {
 
 impl Atoms {
     /// Below this many, a search is quicker than a hash table.
-    pub(super) const FEW: usize = 12;
+    pub(crate) const FEW: usize = 12;
 
     /// From atoms of which no two are equal.
-    pub(super) fn distinct(atoms: impl IntoIterator<Item = Atom>) -> Self {
+    pub(crate) fn distinct(atoms: impl IntoIterator<Item = Atom>) -> Self {
         let mut atoms: SmallVec<[Atom; 4]> = atoms.into_iter().collect();
         match atoms.len() {
             0 | 1 => atoms.pop().map_or(Self::None, Self::One),
@@ -225,13 +225,13 @@ impl Atoms {
 
     /// Most atoms differ in their kind, which is told without a call.
     #[inline]
-    pub(super) fn has(&self, atom: &Atom) -> bool {
+    pub(crate) fn has(&self, atom: &Atom) -> bool {
         let kind = std::mem::discriminant(atom);
         self.iter()
             .any(|own| std::mem::discriminant(own) == kind && own == atom)
     }
 
-    pub(super) fn push(&mut self, atom: Atom) {
+    pub(crate) fn push(&mut self, atom: Atom) {
         match self {
             Self::None => *self = Self::One(atom),
             Self::One(first) => {
@@ -241,7 +241,7 @@ impl Atoms {
         }
     }
 
-    pub(super) fn join(&mut self, other: &Self) {
+    pub(crate) fn join(&mut self, other: &Self) {
         if self.is_empty() {
             return *self = other.clone();
         }
@@ -287,3 +287,6 @@ impl FromIterator<Atom> for Atoms {
         Self::distinct(atoms)
     }
 }
+
+/// Stands in an [`Atom::Text`] for a stretch that is not known.
+pub(crate) const HOLE: char = '\u{1}';

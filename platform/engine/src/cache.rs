@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use crate::digest::{Digest, encode};
 use crate::files::Form;
 use crate::ir::Module;
 use crate::link::FuncId;
@@ -18,11 +19,10 @@ const SAVED_RECORDS: usize = 2;
 /// What was saved is saved again once it lacks one run in this many of those that a scan needs.
 const STALE_SHARE: usize = 20;
 
-pub(crate) type Digest = [u8; 32];
 pub(crate) type Lowered = Result<Arc<Module>, Unreadable>;
 
 #[derive(Default)]
-pub(crate) struct Memory {
+pub(crate) struct Cache {
     modules: FxHashMap<(Form, Digest), Lowered>,
     /// By their programs' shapes; the one used last is last.
     records: Vec<(Digest, Record)>,
@@ -39,7 +39,7 @@ enum Part<M, H> {
     Record(Digest, Vec<(FuncId, H)>),
 }
 
-impl Memory {
+impl Cache {
     pub(crate) fn module(&self, key: (Form, Digest)) -> Option<Lowered> {
         self.modules.get(&key).cloned()
     }
@@ -100,21 +100,17 @@ impl Memory {
             .par_iter()
             .with_max_len(1)
             .map(|it| postcard::from_bytes(it));
-        let mut memory = Self::default();
+        let mut cache = Self::default();
         for part in parts.collect::<postcard::Result<Vec<Part<Lowered, History>>>>()? {
             match part {
-                Part::Module(key, module) => _ = memory.modules.insert(key, module),
+                Part::Module(key, module) => _ = cache.modules.insert(key, module),
                 Part::Record(shape, piece) => {
-                    let mut record = memory.take_record(shape).unwrap_or_default();
+                    let mut record = cache.take_record(shape).unwrap_or_default();
                     record.extend(piece);
-                    memory.records.push((shape, record));
+                    cache.records.push((shape, record));
                 }
             }
         }
-        Ok(memory)
+        Ok(cache)
     }
-}
-
-pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(value).expect("a vector takes any bytes")
 }

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use crate::flow::{Atom, Obj, Value};
-use crate::models::Classes;
+use crate::class::Classes;
+use crate::domain::{Atom, Obj, Value};
 
 /// Options that take no value in the common tools. Any other is taken to use the next argument.
 const SWITCHES: &str = "-a -A -q -r -R -s -v -L -sS -sL -fsSL -sSL -rf -av -avz --all --bare \

@@ -6,17 +6,15 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use super::cleared::Cleared;
-use super::input::{PathId, Paths};
-use super::ledger::Goal;
+use super::input::{Need, PathId, Paths};
 use super::object::Obj;
 use super::outline::Outline;
-use super::symbols::Need;
 use super::taint::{Flags, Taint};
 use super::value::Value;
+use crate::class::Classes;
 use crate::digest::digest;
 use crate::ir::Sym;
 use crate::link::FuncId;
-use crate::models::Classes;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Summary {
@@ -44,7 +42,7 @@ pub(crate) struct Summary {
     pub(crate) deciding: Vec<(PathId, Need)>,
     pub(crate) paths: Paths,
     #[serde(skip)]
-    pub(super) outline: OnceLock<Box<Outline>>,
+    pub(crate) outline: OnceLock<Box<Outline>>,
 }
 
 /// How costly it is to analyse again.
@@ -90,7 +88,7 @@ pub(crate) struct Callback {
 
 impl SinkEntry {
     /// Leaves out of the taint all that cannot matter at the goal, so that like entries are one.
-    pub(super) fn new(mut taint: Taint, goal: Goal) -> Self {
+    pub(crate) fn new(mut taint: Taint, goal: Goal) -> Self {
         let class = goal.class();
         if !class.is_empty() {
             let confined = if class.meets(Classes::PATH) {
@@ -116,14 +114,14 @@ impl SinkEntry {
         Self { taint, goal }
     }
 
-    pub(super) fn id(&self) -> u32 {
+    pub(crate) fn id(&self) -> u32 {
         self.taint.trail
     }
 }
 
 impl Callback {
     /// Makes this stand for another call too.
-    pub(super) fn join(&mut self, other: &Self) {
+    pub(crate) fn join(&mut self, other: &Self) {
         self.callee.join(&other.callee);
         self.receiver.join(&other.receiver);
         self.more.join(&other.more);
@@ -138,7 +136,7 @@ impl Callback {
         join_fields(&mut self.named, &other.named);
     }
 
-    pub(super) fn all(&self) -> impl Iterator<Item = &Value> {
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Value> {
         let named = self.named.iter().map(|(_, value)| value);
         [&self.callee, &self.receiver, &self.more]
             .into_iter()
@@ -146,7 +144,7 @@ impl Callback {
             .chain(named)
     }
 
-    pub(super) fn values(&mut self) -> impl Iterator<Item = &mut Value> {
+    pub(crate) fn values(&mut self) -> impl Iterator<Item = &mut Value> {
         let named = self.named.iter_mut().map(|(_, value)| value);
         [&mut self.callee, &mut self.receiver, &mut self.more]
             .into_iter()
@@ -155,7 +153,7 @@ impl Callback {
     }
 }
 
-pub(super) fn join_fields(own: &mut Vec<(Sym, Value)>, others: &[(Sym, Value)]) {
+pub(crate) fn join_fields(own: &mut Vec<(Sym, Value)>, others: &[(Sym, Value)]) {
     for (name, value) in others {
         match own.iter_mut().find(|(known, _)| known == name) {
             Some((_, known)) => grow(known, value),
@@ -178,7 +176,7 @@ fn grow(own: &mut Value, other: &Value) {
 
 impl Summary {
     /// Whether applying it could move any data.
-    pub(super) fn moves_data(&self) -> bool {
+    pub(crate) fn moves_data(&self) -> bool {
         let fields = self
             .objects
             .iter()
@@ -213,19 +211,19 @@ impl Summary {
     }
 
     /// Whether it is no more costly to apply than its outline.
-    pub(super) fn is_slight(&self) -> bool {
+    pub(crate) fn is_slight(&self) -> bool {
         self.callbacks.is_empty()
             && self.objects.len() + self.stores.len() + self.sinks.len() / 2 <= 2
     }
 
     /// Whether data comes out of it whatever goes in.
-    pub(super) fn has_source(&self) -> bool {
+    pub(crate) fn has_source(&self) -> bool {
         self.result.is_untrusted()
     }
 
     /// Makes this stand for a later summary of the same function too. Sink entries are left to the
     /// caller, which has their evidence.
-    pub(super) fn join(&mut self, later: &Self) {
+    pub(crate) fn join(&mut self, later: &Self) {
         self.outline.take();
         self.paths.extend(&later.paths);
         self.size = self.size.max(later.size);
@@ -299,5 +297,43 @@ impl Hash for Summary {
             &self.deciding,
         )
             .hash(state);
+    }
+}
+
+/// What kind of place data goes to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Goal {
+    Sink(Classes),
+    /// A sink that only makes a name, so that a later check of the data excuses it.
+    EarlySink(Classes),
+    Shared,
+    /// Functions whose summaries the call does not apply.
+    Call,
+    /// Every method of some name.
+    Dispatch,
+}
+
+impl Goal {
+    /// None unless it is a sink.
+    pub(crate) fn class(self) -> Classes {
+        match self {
+            Self::Sink(class) | Self::EarlySink(class) => class,
+            Self::Shared | Self::Call | Self::Dispatch => Classes::NONE,
+        }
+    }
+
+    /// Whether data that arrives so could matter there.
+    pub(crate) fn admits(self, taint: &Taint) -> bool {
+        match self {
+            Self::Sink(class) | Self::EarlySink(class) => {
+                taint.classes.meets(class) && taint.is_followed()
+            }
+            _ if taint.is_spent() || taint.has(Flags::CHOSE) => false,
+            Self::Call => {
+                !taint.flags.contains(Flags::BLURRED | Flags::SPREAD) || taint.has(Flags::AUDITED)
+            }
+            // Which read or method it meets is a guess of its own.
+            Self::Shared | Self::Dispatch => taint.admits_guess(),
+        }
     }
 }

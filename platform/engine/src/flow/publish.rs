@@ -2,10 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Cell, Hierarchy, Key, Write};
-use crate::flow::{Atom, Kind, Memory, Obj, Root, Value, holds_data};
-use crate::ir::Shape;
-use crate::ir::Sym;
+use super::memory::Memory;
+use crate::domain::{Atom, Key, Kind, Obj, Root, Value, holds_data};
+use crate::ir::{Shape, Sym};
+use crate::resolve::{Cell, Write};
 
 /// `announced` is what the run gave to parameters, results and entries.
 pub(crate) fn publish(memory: &mut Memory<'_>, announced: Vec<(Cell, Value)>) -> Vec<Write> {
@@ -178,7 +178,7 @@ impl Publisher<'_, '_> {
             if name == Sym::TAIL { Sym::ANY } else { name },
             &anywhere(value),
         );
-        for kind in Hierarchy::writers(self.memory, kind) {
+        for kind in self.memory.writers(kind) {
             self.write(
                 Cell::Field(kind, name),
                 if is_exact { value } else { placeless },
@@ -198,7 +198,7 @@ impl Publisher<'_, '_> {
                 if members.is_empty() {
                     return;
                 }
-                for base in Hierarchy::superclasses(self.memory, class) {
+                for base in self.memory.superclasses(class) {
                     self.write(Cell::Overrides(base, name), &members, false);
                 }
                 if !self.memory.file.is_test {

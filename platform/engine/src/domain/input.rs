@@ -237,9 +237,20 @@ impl Paths {
     }
 }
 
+/// What it would help a function's summary to know of an input.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) enum Need {
+    /// Its class, which chooses among overrides.
+    Class,
+    /// Its constant value, which chooses a branch or a key.
+    Constant,
+    /// Its constant value, without which a sink or a template is not seen.
+    Required,
+}
+
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::flow::*;
 
     #[test]
     fn a_path_that_grows_too_long_covers_all_that_is_within_it() {

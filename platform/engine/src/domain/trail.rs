@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::evidence::Node;
 use super::input::derived_identity;
+use super::key::Key;
 use super::taint::{Flags, Taint};
 use super::value::Value;
+use crate::class::Classes;
 use crate::ir::{Span, Sym};
-use crate::models::Classes;
+use crate::link::FuncId;
 
 /// Stands where there is no step.
 pub(crate) const NO_STEP: u32 = u32::MAX;
@@ -185,10 +186,32 @@ impl Trails {
     }
 }
 
+/// Names a taint or a sink entry of some summary.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Node {
+    /// The function whose run has the evidence.
+    pub(crate) owner: FuncId,
+    #[serde(with = "postcard::fixint::le")]
+    pub(crate) variant: u32,
+    #[serde(with = "postcard::fixint::le")]
+    pub(crate) id: u32,
+}
+
+impl Node {
+    /// Names data that was left in shared state.
+    pub(crate) fn shared(key: Key, id: u32) -> Self {
+        Self {
+            owner: FuncId::NONE,
+            variant: key.0 as u32,
+            id,
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use super::super::input::Root;
-    use super::*;
+    use crate::flow::super::input::Root;
+    use crate::flow::*;
 
     #[test]
     fn data_is_known_by_how_it_was_derived() {

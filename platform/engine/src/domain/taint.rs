@@ -4,15 +4,14 @@
 //! caller has there, and records what has been done to it since; [`Taint::then`] applies that record
 //! to the caller's data.
 
-use goosy_protocol::Mode;
 use std::hash::{Hash, Hasher};
 
-use goosy_protocol::Confidence;
+use goosy_protocol::{Confidence, Mode};
 use serde::{Deserialize, Serialize};
 
 use super::input::PathId;
-use crate::models::Ascii;
-use crate::models::{Classes, Holds, Models, Name, Removed, Source};
+use crate::class::{Ascii, Classes, Removed};
+use crate::models::{Holds, Models, Name, Source};
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Taint {
@@ -460,8 +459,8 @@ impl Hash for Taint {
 
 #[cfg(test)]
 mod tests {
-    use super::super::input::Root;
-    use super::*;
+    use crate::flow::super::input::Root;
+    use crate::flow::*;
 
     fn untrusted() -> Taint {
         Taint::from_source(&Source::default(), Origin::UnknownCaller(0), 2)

@@ -1,12 +1,14 @@
 //! What one call may reach.
 
-use crate::flow::Kind;
 use smallvec::SmallVec;
 
-use super::{Cell, Hierarchy};
-use crate::flow::{Access, Args, Atom, Closure, Memory, NAMESAKES, Need, Obj, Value};
+use super::args::Args;
+use super::member::Access;
+use super::memory::Memory;
+use crate::domain::{Atom, Closure, HOLE, Kind, NAMESAKES, Need, Obj, Value};
 use crate::ir::{FunctionKind, ParamKind, Span, Sym, Var};
 use crate::link::FuncId;
+use crate::resolve::Cell;
 
 /// What is called.
 pub(crate) struct Callee {
@@ -133,19 +135,21 @@ impl Callee {
         let Some(class) = around.filter_map(|id| view.owner(id)).next() else {
             return Value::unknown();
         };
-        Hierarchy::inherited(memory, Obj::statics(class), true, name, span).unwrap_or_else(|| {
-            // A base that is a plain function is its own constructor.
-            let bases = memory
-                .load(Obj::statics(class), Sym::BASES)
-                .unwrap_or_default();
-            let is_plain = |atom: &Atom| {
-                atom.closure()
-                    .is_some_and(|it| view.function(it.id).kind == FunctionKind::Plain)
-            };
-            bases
-                .those(|atom| name == memory.file.traits().constructor && is_plain(atom))
-                .or_unknown()
-        })
+        memory
+            .inherited(Obj::statics(class), true, name, span)
+            .unwrap_or_else(|| {
+                // A base that is a plain function is its own constructor.
+                let bases = memory
+                    .load(Obj::statics(class), Sym::BASES)
+                    .unwrap_or_default();
+                let is_plain = |atom: &Atom| {
+                    atom.closure()
+                        .is_some_and(|it| view.function(it.id).kind == FunctionKind::Plain)
+                };
+                bases
+                    .those(|atom| name == memory.file.traits().constructor && is_plain(atom))
+                    .or_unknown()
+            })
     }
 
     /// The method that gives the fields which an instance lacks, if this is one of those.
@@ -165,7 +169,7 @@ impl Callee {
         let kinds = memory.shareable(base);
         if !kinds
             .objects()
-            .any(|it| Hierarchy::has_fallback(memory, it.kind, fallback))
+            .any(|it| memory.has_fallback(it.kind, fallback))
         {
             return None;
         }
@@ -312,7 +316,7 @@ impl Memory<'_> {
         let starts: Option<Vec<_>> = key
             .atoms()
             .iter()
-            .map(|it| it.text()?.split(crate::flow::HOLE).next())
+            .map(|it| it.text()?.split(HOLE).next())
             .collect();
         let view = self.view;
         let fits = |id: FuncId| {
@@ -328,7 +332,7 @@ impl Memory<'_> {
                 .path()
                 .map_or_else(|| object.into(), |path| self.kinds(path));
             for instance in kinds.objects() {
-                let all = Hierarchy::methods(self, instance.kind);
+                let all = self.methods_of(instance.kind);
                 let others = all.closures().filter(|it| {
                     it.id != self.id
                         && fits(it.id)

@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::weak::Weakness;
-use crate::flow::{Atom, HOLE, Value};
-use crate::models::{Ascii, Classes, OPTION_PROGRAMS};
+use crate::class::{Ascii, Classes};
+use crate::domain::{Atom, HOLE, Value};
+use crate::models::OPTION_PROGRAMS;
 use crate::syntax::compiled;
 
 /// The classes ruled out for data that does not hold this text.

@@ -1,35 +1,18 @@
-//! The outline of a summary: which inputs reach what, without their fields.
+//! Works out the outline of a summary.
 
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
 
 use super::atoms::Atom;
 use super::input::Input;
 use super::object::{Kind, Obj};
+use super::outline::{Destination, Outline};
 use super::summary::Summary;
 use super::taint::{Flags, Taint};
 use super::value::Value;
 use crate::ir::Sym;
 
-#[derive(Clone, Default)]
-pub(super) struct Outline {
-    /// What the result may be, without its data.
-    pub(super) result: Value,
-    /// Each taint with where it comes from, unless that is a source, and where it goes.
-    pub(super) moves: Vec<(Option<Input>, Taint, Destination)>,
-    /// The inputs whose data may reach a sink, shared state or a callback.
-    pub(super) handed_on: SmallVec<[Input; 4]>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Destination {
-    Result,
-    Thrown,
-    Input(Input),
-}
-
 impl Summary {
-    pub(super) fn outline(&self) -> &Outline {
+    pub(crate) fn outline(&self) -> &Outline {
         self.outline.get_or_init(|| Box::new(Outline::of(self)))
     }
 

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use goosy_protocol::Gap;
 
-use crate::SourceFile;
 use crate::files::Language;
 use crate::link::{File, Program, Target};
+use crate::{SourceFile, models};
 
 /// A line for each: its language's folder, what code imports, and its name.
 const LIST: &str = include_str!("../../unmodelled.txt");
@@ -18,7 +18,7 @@ const HEAD_LINES: usize = 80;
 pub(crate) fn unmodelled(program: &Program<'_>, own: &[&SourceFile]) -> Vec<Gap> {
     let mut imported = BTreeSet::new();
     for file in program.files.iter().filter(|it| !it.is_test) {
-        let language = super::builtin::folder(file.module.language);
+        let language = models::folder(file.module.language);
         imported.extend(imports(file).map(|it| (language, it)));
     }
     let gap = |line: &str| {

@@ -2,32 +2,19 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::Cell;
-use crate::flow::{Atom, Kind, Memory, Obj, Value};
+use super::memory::Memory;
+use crate::domain::{Atom, Kind, Obj, Value};
 use crate::ir::{Span, Sym};
 use crate::link::FuncId;
 use crate::models::Name;
+use crate::resolve::Cell;
 
-/// The classes, prototypes and library types above each class that a run has asked about.
-#[derive(Default)]
-pub(crate) struct Hierarchy {
-    ancestors: FxHashMap<Kind, Rc<[Atom]>>,
-    /// Whether each kind of instance has a method for the fields that it lacks.
-    fallbacks: FxHashMap<Kind, bool>,
-}
-
-impl Hierarchy {
-    /// To be called when a class is given bases.
-    pub(crate) fn forget(&mut self) {
-        *self = Self::default();
-    }
-
+impl Memory<'_> {
     /// Depth first, in the order in which the bases are written.
-    pub(crate) fn ancestors(memory: &mut Memory<'_>, object: Obj) -> Rc<[Atom]> {
-        if let Some(known) = memory.hierarchy.ancestors.get(&object.kind) {
+    pub(crate) fn ancestors(&mut self, object: Obj) -> Rc<[Atom]> {
+        if let Some(known) = self.ancestry.ancestors.get(&object.kind) {
             return known.clone();
         }
         let (mut all, mut pending) = (Vec::new(), vec![Atom::Object(object)]);
@@ -35,7 +22,7 @@ impl Hierarchy {
             if all.contains(&atom) {
                 continue;
             }
-            if let Some(bases) = members_of(&atom).and_then(|it| memory.load(it, Sym::BASES)) {
+            if let Some(bases) = members_of(&atom).and_then(|it| self.load(it, Sym::BASES)) {
                 pending.extend(
                     bases
                         .atoms()
@@ -49,14 +36,14 @@ impl Hierarchy {
         }
         let all: Rc<[_]> = all.drain(1..).collect();
         if matches!(object.kind, Kind::Statics(_)) {
-            memory.hierarchy.ancestors.insert(object.kind, all.clone());
+            self.ancestry.ancestors.insert(object.kind, all.clone());
         }
         all
     }
 
     /// The project's classes above a class.
-    pub(crate) fn superclasses(memory: &mut Memory<'_>, class: FuncId) -> SmallVec<[FuncId; 4]> {
-        let ancestors = Self::ancestors(memory, Obj::statics(class));
+    pub(crate) fn superclasses(&mut self, class: FuncId) -> SmallVec<[FuncId; 4]> {
+        let ancestors = self.ancestors(Obj::statics(class));
         ancestors
             .iter()
             .filter_map(Atom::closure)
@@ -64,8 +51,8 @@ impl Hierarchy {
             .collect()
     }
 
-    pub(crate) fn library_bases(memory: &mut Memory<'_>, class: FuncId) -> Vec<Name> {
-        let ancestors = Self::ancestors(memory, Obj::statics(class));
+    pub(crate) fn library_bases(&mut self, class: FuncId) -> Vec<Name> {
+        let ancestors = self.ancestors(Obj::statics(class));
         let library = |atom: &Atom| match atom {
             Atom::Library(name, _) => Some(*name),
             _ => None,
@@ -74,27 +61,27 @@ impl Hierarchy {
     }
 
     /// A class's own member or the nearest that it inherits, with the overloads further up.
-    pub(crate) fn member(
-        memory: &mut Memory<'_>,
+    pub(crate) fn class_member(
+        &mut self,
         class: FuncId,
         of_instance: bool,
         name: Sym,
         span: Span,
     ) -> Option<Value> {
         let statics = Obj::statics(class);
-        let Some(mut found) = memory.load(statics, name) else {
-            return Self::inherited(memory, statics, of_instance, name, span);
+        let Some(mut found) = self.load(statics, name) else {
+            return self.inherited(statics, of_instance, name, span);
         };
-        let traits = memory.file.traits();
+        let traits = self.file.traits();
         if traits.overloads_functions && name != traits.constructor && found.may(Atom::is_function)
         {
-            let view = memory.view;
+            let view = self.view;
             let signature = |id| {
                 let positions = 0..view.function(id).params.len();
                 Vec::from_iter(positions.map(|at| view.declared_type(id, at)))
             };
-            for base in Self::superclasses(memory, class) {
-                for method in memory
+            for base in self.superclasses(class) {
+                for method in self
                     .load(Obj::statics(base), name)
                     .unwrap_or_default()
                     .closures()
@@ -113,35 +100,28 @@ impl Hierarchy {
 
     /// Finds a member in an object's bases.
     pub(crate) fn inherited(
-        memory: &mut Memory<'_>,
+        &mut self,
         object: Obj,
         of_instance: bool,
         name: Sym,
         span: Span,
     ) -> Option<Value> {
-        Self::ancestors(memory, object)
-            .iter()
-            .find_map(|base| match *base {
-                Atom::Library(library, _) => {
-                    let made = memory.view.models.result(library).filter(|_| of_instance);
-                    let found = made.and_then(|made| memory.library_member(made, name, span));
-                    found.or_else(|| memory.library_member(library, name, span))
-                }
-                _ => memory.load(members_of(base)?, name),
-            })
+        self.ancestors(object).iter().find_map(|base| match *base {
+            Atom::Library(library, _) => {
+                let made = self.view.models.result(library).filter(|_| of_instance);
+                let found = made.and_then(|made| self.library_member(made, name, span));
+                found.or_else(|| self.library_member(library, name, span))
+            }
+            _ => self.load(members_of(base)?, name),
+        })
     }
 
     /// What an instance has from its class or, unless it is just of that class, from one below.
-    pub(crate) fn of_instance(
-        memory: &mut Memory<'_>,
-        kind: Kind,
-        name: Sym,
-        span: Span,
-    ) -> Option<Value> {
-        let found = Self::member(memory, kind.class()?, true, name, span);
+    pub(crate) fn class_member_for(&mut self, kind: Kind, name: Sym, span: Span) -> Option<Value> {
+        let found = self.class_member(kind.class()?, true, name, span);
         match kind {
             Kind::Declared(class)
-                if let Some(below) = memory.view.read(Cell::Overrides(class, name)) =>
+                if let Some(below) = self.view.read(Cell::Overrides(class, name)) =>
             {
                 Some(found.unwrap_or_default().or(below))
             }
@@ -150,26 +130,26 @@ impl Hierarchy {
     }
 
     /// `name` is the language's for a method that gives the fields which an instance lacks.
-    pub(crate) fn has_fallback(memory: &mut Memory<'_>, kind: Kind, name: Sym) -> bool {
-        if let Some(&known) = memory.hierarchy.fallbacks.get(&kind) {
+    pub(crate) fn has_fallback(&mut self, kind: Kind, name: Sym) -> bool {
+        if let Some(&known) = self.ancestry.fallbacks.get(&kind) {
             return known;
         }
-        let found = Self::of_instance(memory, kind, name, Span::default());
+        let found = self.class_member_for(kind, name, Span::default());
         let has = found.is_some_and(|it| it.may(Atom::is_function));
-        memory.hierarchy.fallbacks.insert(kind, has);
+        self.ancestry.fallbacks.insert(kind, has);
         has
     }
 
     /// Every method that an instance has, for a call by a name that is not known.
-    pub(crate) fn methods(memory: &mut Memory<'_>, kind: Kind) -> Value {
+    pub(crate) fn methods_of(&mut self, kind: Kind) -> Value {
         let mut methods = Value::default();
         let Some(class) = kind.class() else {
             return methods;
         };
-        for class in std::iter::once(class).chain(Self::superclasses(memory, class)) {
-            for name in Self::member_names(memory, class) {
-                if name != memory.file.traits().constructor {
-                    let found = Self::of_instance(memory, kind, name, Span::default());
+        for class in std::iter::once(class).chain(self.superclasses(class)) {
+            for name in self.member_names(class) {
+                if name != self.file.traits().constructor {
+                    let found = self.class_member_for(kind, name, Span::default());
                     methods.join(&found.unwrap_or_default().those(Atom::is_function));
                 }
             }
@@ -177,8 +157,8 @@ impl Hierarchy {
         methods
     }
 
-    pub(crate) fn member_names(memory: &Memory<'_>, class: FuncId) -> Vec<Sym> {
-        let names = memory
+    pub(crate) fn member_names(&self, class: FuncId) -> Vec<Sym> {
+        let names = self
             .view
             .read(Cell::Members(class))
             .map_or(&[][..], Value::atoms);
@@ -191,35 +171,31 @@ impl Hierarchy {
 
     /// The kinds under which the table has what is stored in an object of this kind. With
     /// [`Self::readers`], a store meets just the reads that may be of the same object.
-    pub(crate) fn writers(memory: &mut Memory<'_>, kind: Kind) -> SmallVec<[Kind; 4]> {
+    pub(crate) fn writers(&mut self, kind: Kind) -> SmallVec<[Kind; 4]> {
         let Some(class) = kind.class() else {
             return smallvec![kind];
         };
         let mut kinds: SmallVec<_> = match kind {
-            Kind::Instance(_, 1..) if !memory.view.is_resolving() => {
+            Kind::Instance(_, 1..) if !self.view.is_resolving() => {
                 smallvec![kind, Kind::Declared(class)]
             }
             _ => smallvec![Kind::Instance(class, 0)],
         };
-        kinds.extend(
-            Self::superclasses(memory, class)
-                .into_iter()
-                .map(Kind::Declared),
-        );
+        kinds.extend(self.superclasses(class).into_iter().map(Kind::Declared));
         kinds
     }
 
-    pub(crate) fn readers(memory: &mut Memory<'_>, kind: Kind) -> SmallVec<[Kind; 4]> {
+    pub(crate) fn readers(&mut self, kind: Kind) -> SmallVec<[Kind; 4]> {
         let Some(class) = kind.class() else {
             return smallvec![kind];
         };
         let mut kinds: SmallVec<_> = smallvec![Kind::Instance(class, 0)];
         match kind {
-            Kind::Instance(..) if memory.view.is_resolving() => {}
+            Kind::Instance(..) if self.view.is_resolving() => {}
             Kind::Instance(_, 1..) => kinds.push(kind),
             _ => kinds.push(Kind::Declared(class)),
         }
-        let above = Self::superclasses(memory, class).into_iter();
+        let above = self.superclasses(class).into_iter();
         kinds.extend(above.map(|base| Kind::Instance(base, 0)));
         kinds
     }

@@ -5,15 +5,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::dispatch::Operand;
-use super::input::Input;
+use super::input::{Input, Root};
+use super::key::Key;
 use super::object::Kind;
 use super::taint::Taint;
-use super::trail::Move;
-use crate::ir::Span;
+use super::trail::{Move, Node};
+use crate::ir::{Function, Param, ParamKind, Span, Sym};
 use crate::link::FuncId;
 use crate::models::Name;
-use crate::resolve::Key;
 
 /// Spans are relative to the function.
 #[derive(Clone, Serialize, Deserialize)]
@@ -29,28 +28,6 @@ pub(crate) struct Evidence {
     pub(crate) hops: Vec<(u32, Hop)>,
     /// Where a source's data sets out for a sink, each with what it is on arrival.
     pub(crate) hits: Vec<(Taint, Hop)>,
-}
-
-/// Names a taint or a sink entry of some summary.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Node {
-    /// The function whose run has the evidence.
-    pub(crate) owner: FuncId,
-    #[serde(with = "postcard::fixint::le")]
-    pub(crate) variant: u32,
-    #[serde(with = "postcard::fixint::le")]
-    pub(crate) id: u32,
-}
-
-impl Node {
-    /// Names data that was left in shared state.
-    pub(crate) fn shared(key: Key, id: u32) -> Self {
-        Self {
-            owner: FuncId::NONE,
-            variant: key.0 as u32,
-            id,
-        }
-    }
 }
 
 /// One function's part of the way to a sink.
@@ -101,5 +78,35 @@ impl Evidence {
     pub(crate) fn hops_of(&self, entry: u32) -> &[(u32, Hop)] {
         let rest = &self.hops[self.hops.partition_point(|it| it.0 < entry)..];
         &rest[..rest.partition_point(|it| it.0 == entry)]
+    }
+}
+
+/// The part of a call that some data is in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Operand {
+    Receiver,
+    At(u32),
+    Named(Sym),
+    /// An argument whose position or name is not known.
+    Any,
+    Result,
+}
+
+impl Operand {
+    /// The inputs of a function that it may become.
+    pub(crate) fn roots(self, function: &Function) -> impl Iterator<Item = Root> {
+        let fits = move |(param, at): &(&Param, u32)| match (self, param.kind) {
+            (Self::Receiver | Self::Result, _) => false,
+            (Self::Any, _) | (_, ParamKind::All) => true,
+            (Self::At(given), ParamKind::Plain) => given == *at,
+            (Self::At(given), ParamKind::Rest) => given >= *at,
+            (Self::At(_), _) => false,
+            (Self::Named(name), kind) => {
+                kind == ParamKind::KeywordRest || name == Sym::of(&param.name)
+            }
+        };
+        let params = function.params.iter().zip(0..).filter(fits);
+        let receiver = (self == Self::Receiver).then_some(Root::Receiver);
+        params.map(|(_, at)| Root::Param(at)).chain(receiver)
     }
 }

@@ -1,8 +1,6 @@
 //! What the solver knows of a value: what it may be, whose data it carries, and what its truth
 //! would prove.
 
-use super::Root;
-use super::taint::Flags;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
@@ -12,9 +10,9 @@ use smallvec::SmallVec;
 
 use super::atoms::{Atom, Atoms, Closure};
 use super::cleared::Cleared;
-use super::input::PathId;
+use super::input::{PathId, Root};
 use super::object::Obj;
-use super::taint::Taint;
+use super::taint::{Flags, Taint};
 use crate::models::Name;
 
 /// The default is "no value yet", which joining with anything leaves unchanged.
@@ -488,7 +486,7 @@ impl<'de> Deserialize<'de> for Value {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::flow::*;
 
     #[test]
     fn a_join_keeps_every_atom_once() {
