@@ -54,6 +54,23 @@ impl Sym {
     }
 
     /// A name for this one together with a number.
+    /// Whether it is a key that the code names, and no position, local or note of the solver's.
+    pub(crate) fn is_key(self) -> bool {
+        const FIRST: Sym = Sym::of("0");
+        !matches!(
+            self,
+            FIRST
+                | Self::ANY
+                | Self::ELEMENT
+                | Self::ENTRIES
+                | Self::KEYS
+                | Self::TAIL
+                | Self::POINTEE
+                | Self::MAP
+                | Self::INSTANCE
+        ) && u32::try_from(self.0).is_err()
+    }
+
     pub(crate) fn and(self, number: u64) -> Self {
         Self((self.0.rotate_left(23) ^ number).wrapping_mul(0x9e37_79b9_7f4a_7c15))
     }

@@ -36,7 +36,10 @@ pub(super) fn for_its_way(
     let is_encoded =
         is_markup && source.is_some_and(|it| it.encoded) && !is_decoded(program, trail);
     let is_stored = source.is_some_and(|it| it.holds == Holds::Stored);
-    let way = trail.functions();
+    // That a wrapper of the request gives what the request has is hardly a guess.
+    let since_kept = trail.since_kept().filter(|_| taint.has(Flags::SHARED));
+    let guesses = taint.guesses() - u8::from(since_kept.is_some());
+    let way = since_kept.unwrap_or_else(|| trail.functions());
     let branching = way
         .iter()
         .filter(|&&id| program.function(id).has_branch())
@@ -46,11 +49,11 @@ pub(super) fn for_its_way(
     let is_far = match sure {
         Confidence::High if !is_encoded => functions > 2 * FUNCTIONS,
         _ if is_encoded => functions > 2,
-        _ if taint.guesses() == 0 => functions > FUNCTIONS,
+        _ if guesses == 0 => functions > FUNCTIONS,
         _ => functions > FUNCTIONS_OF_A_GUESS,
     };
     // A widened path may lead to the whole map, or only to a part of it.
-    let is_doubtful = taint.has(Flags::REASSURED | Flags::BLURRED)
+    let is_doubtful = taint.has(Flags::REASSURED | Flags::BLURRED | Flags::MISREAD)
         || (sink.whole && taint.has(Flags::WIDENED))
         || (is_markup && taint.flags.contains(Flags::UNSURE | Flags::GUESSED))
         || (is_markup && is_stored && taint.has(Flags::GUESSED))

@@ -96,6 +96,9 @@ pub(crate) const FREE_RUNS: u32 = 3;
 pub(crate) const TANGLE: usize = 8;
 /// Runs of a function whose summary still grows. Past it, its file is a gap.
 pub(crate) const MAX_RUNS: u32 = 200;
+/// Steps among which checked data is sought where two ways meet. A check of older data counts
+/// only if both ways have it.
+pub(crate) const RECENT_STEPS: usize = 64;
 /// Steps of a trace that are rebuilt. Past it, a call is one step, whatever happens within it.
 pub(crate) const TRACE_STEPS: usize = 96;
 /// A method that this many of the project's classes define, or fewer, is sought by its name when

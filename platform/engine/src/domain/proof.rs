@@ -69,6 +69,24 @@ impl Cleared {
         cleared
     }
 
+    /// What both have ruled out, where one may have checked what the other's data was made from.
+    pub(crate) fn common_through(&self, other: &Self, trails: &Trails) -> Self {
+        let mut common = self.common(other);
+        if common != *self && common != *other {
+            for (one, another) in [(self, other), (other, self)] {
+                for &(id, classes, _) in one.entries().iter().filter(|it| another.get(it.0) != **it)
+                {
+                    let implied = trails.made_from(id).map(|it| another.get(it).1);
+                    common.add(
+                        id,
+                        classes & implied.fold(Classes::NONE, |all, it| all | it),
+                    );
+                }
+            }
+        }
+        common
+    }
+
     /// Takes from `value` what has been ruled out for its data, or for what that was made from.
     #[inline]
     pub(crate) fn apply(&self, value: Value, trails: &Trails) -> Value {

@@ -99,7 +99,7 @@ impl SinkEntry {
             taint.classes = (taint.classes & (class | Classes::UNCONFINED)) | confined;
             (taint.escaped, taint.restored) = (Classes::NONE, taint.restored & class);
             taint.shaped = taint.shaped & class;
-            taint.flags -= Flags::SAME | Flags::NORMALIZED | Flags::NEEDS_QUOTES;
+            taint.flags -= Flags::SAME | Flags::NORMALIZED | Flags::NEEDS_QUOTES | Flags::NOT_UNDER;
             taint.flags.set(
                 Flags::IN_TAG,
                 taint.has(Flags::IN_TAG) && class.meets(Classes::XSS),

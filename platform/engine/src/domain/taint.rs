@@ -4,6 +4,7 @@
 //! caller has there, and records what has been done to it since; [`Taint::then`] applies that record
 //! to the caller's data.
 
+use crate::ir::Sym;
 use std::hash::{Hash, Hasher};
 
 use goosy_protocol::{Confidence, Mode};
@@ -102,6 +103,10 @@ bitflags::bitflags! {
         const IN_TAG = 1 << 22;
         /// Only its tags were removed, so it is harmless in HTML only outside a tag.
         const TAGLESS = 1 << 23;
+        /// It was read from another field than any that it was known to be under.
+        const MISREAD = 1 << 24;
+        /// Once its object's fields are joined: the groups of keys that it was surely not under.
+        const NOT_UNDER = 0x7f << 25;
         }
 }
 
@@ -121,6 +126,14 @@ impl Origin {
 }
 
 impl Flags {
+    /// The group of a key, as one bit of [`Self::NOT_UNDER`]. None where the key is not known.
+    pub(crate) fn of_key(name: Sym) -> Self {
+        match name.is_key() {
+            true => Self(1 << (25 + (name.0 >> 16) % 7)),
+            false => Self::empty(),
+        }
+    }
+
     /// Each of these lowers confidence.
     pub(crate) const DOUBTS: Self = Self::GUESSED
         .union(Self::REASSURED)
@@ -264,7 +277,8 @@ impl Taint {
             // Sure data must not lend its confidence to what only a guess brought here.
             let is_guess = taint.has(Flags::GUESSED | Flags::UNSURE | Flags::BY_NAME);
             let apart = Flags::FORM | Flags::EXACT | Flags::SHARED | Flags::BLURRED | Flags::LATE;
-            (marks, is_guess, taint.flags & apart)
+            let is_widened = taint.path().is_none() && taint.has(Flags::WIDENED);
+            (marks, is_guess, is_widened, taint.flags & apart)
         };
         kind(self) == kind(other)
     }
@@ -334,9 +348,10 @@ impl Taint {
             restored = restored | (Classes::XSS & kept);
         }
         let classes = (self.classes & kept) | (self.escaped & restored);
-        let mut flags = self.flags | (done.flags - Flags::EXACT - Flags::SAME);
+        let mut flags = self.flags | (done.flags - Flags::EXACT - Flags::SAME - Flags::NOT_UNDER);
         if !done.has(Flags::EXACT) {
-            flags -= Flags::EXACT | (Flags::WHOLE - done.flags);
+            flags -= Flags::EXACT | (Flags::WHOLE - done.flags) | Flags::NOT_UNDER;
+            flags |= done.flags & Flags::NOT_UNDER;
         }
         if !kept.meets(Classes::XSS) && !done.has(Flags::TAGLESS) {
             flags -= Flags::TAGLESS;
@@ -409,9 +424,31 @@ impl Taint {
         }
     }
 
+    /// As the data of a whole object, within which it was under keys of these groups.
+    pub(crate) fn under(mut self, keys: Flags) -> Self {
+        match self.has(Flags::NOT_UNDER) {
+            true => self.flags -= keys,
+            // The keys of a request's own map are its sender's.
+            false if keys.is_empty() || self.has(Flags::WHOLE | Flags::EXACT) => {}
+            false => self.flags |= Flags::NOT_UNDER - keys,
+        }
+        self
+    }
+
+    /// Once a field has been read of the object whose fields were joined.
+    pub(crate) fn read_as(mut self, name: Sym) -> Self {
+        let key = Flags::of_key(name);
+        if self.has(key) {
+            self.flags |= Flags::MISREAD;
+        } else if self.has(Flags::NOT_UNDER) && !key.is_empty() {
+            self.flags -= Flags::NOT_UNDER | Flags::MISREAD;
+        }
+        self
+    }
+
     /// As a string, which holds no objects.
     pub(crate) fn as_text(self) -> Self {
-        self.escaping(Classes::STRUCTURAL)
+        self.escaping(Classes::STRUCTURAL).lacking(Flags::NOT_UNDER)
     }
 
     /// What a number that is computed from it keeps, if anything.

@@ -1,5 +1,6 @@
 //! The steps that data takes within one function.
 
+use super::limits::RECENT_STEPS;
 use serde::{Deserialize, Serialize};
 
 use super::input::derived_identity;
@@ -129,6 +130,7 @@ impl Trails {
         }
         let mut lost = Flags::EXACT | Flags::SAME | Flags::WHOLE | Flags::NORMALIZED;
         lost.set(Flags::KEY, kind == Move::Build);
+        lost.set(Flags::NOT_UNDER, kind != Move::Part);
         self.renamed(taint, kind, span, how).lacking(lost)
     }
 
@@ -154,6 +156,18 @@ impl Trails {
     pub(crate) fn identities(&self, taint: &Taint) -> impl Iterator<Item = u64> {
         let made_from = |step: &&Step| self.0.get(step.made_from as usize);
         std::iter::successors(Some(self.get(taint.trail)), made_from).map(|step| step.id)
+    }
+
+    /// The same for an identity, if one of the latest steps has it.
+    pub(crate) fn made_from(&self, id: u64) -> impl Iterator<Item = u64> {
+        let step = self
+            .0
+            .iter()
+            .rev()
+            .take(RECENT_STEPS)
+            .find(|it| it.id == id);
+        let made_from = |step: &&Step| self.0.get(step.made_from as usize);
+        std::iter::successors(step, made_from).map(|step| step.id)
     }
 
     /// What some data was worked out from, back to a value that was read from another: for the host

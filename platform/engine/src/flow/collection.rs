@@ -66,7 +66,9 @@ impl Memory<'_> {
                 self.store(list, Sym::LEN, Atom::Int(length + 1).into(), true);
             }
             _ => {
+                let is_headed = self.slots.headed.contains(&list);
                 self.store(list, Sym::ANY, element, false);
+                self.slots.headed.extend(is_headed.then_some(list));
                 self.forget_length(list);
             }
         }
@@ -142,6 +144,7 @@ impl Memory<'_> {
         for object in list.objects().filter(|object| object.is_list()) {
             let element = self.any_value(&object.into(), span);
             self.push(object, element, false);
+            self.slots.headed.retain(|it| *it != object);
         }
     }
 

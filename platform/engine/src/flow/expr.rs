@@ -426,6 +426,11 @@ impl<'p> Transfer<'p> {
                 }
             }
         }
+        if matches!(items.first(), Some(Item::Positional(_)))
+            && !self.memory.slots.headed.contains(&object)
+        {
+            self.memory.slots.headed.push(object);
+        }
         value
     }
 }

@@ -252,6 +252,8 @@ impl<'p> Memory<'p> {
     pub(crate) fn store(&mut self, object: Obj, name: Sym, value: Value, replace: bool) {
         if name == Sym::BASES {
             self.ancestry.forget();
+        } else if name == Sym::ANY {
+            self.slots.headed.retain(|it| *it != object);
         }
         // The table has a class's methods and bases by now.
         let is_known = matches!(object.kind, Kind::Statics(_))

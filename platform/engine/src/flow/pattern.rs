@@ -90,6 +90,12 @@ pub(super) fn seeks_dots(pattern: &Value) -> bool {
     pattern.may(|it| matches!(it, Atom::Str(text) | Atom::Regex(text, _) if text.replace('\\', "").contains("../")))
 }
 
+/// Whether a pattern matches all the `../` at the start of a path, however many.
+pub(super) fn seeks_leading_dots(pattern: &Value) -> bool {
+    let is_greedy = |it: &Atom| matches!(it, Atom::Regex(text, _) if text.starts_with('^') && Regex::new(text).is_ok_and(|it| it.replace("../../../a", "") == "a"));
+    pattern.surely(is_greedy)
+}
+
 /// The characters of which replacing `pattern` leaves none. A string needs `every` for that.
 pub(super) fn removed_by(pattern: &Value, every: bool) -> Ascii {
     match pattern.only() {

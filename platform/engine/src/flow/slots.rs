@@ -23,6 +23,8 @@ pub(crate) struct Slots {
     pub(super) has_wide_store: bool,
     /// The objects whose spreads are being read.
     pub(super) spreading: Vec<Obj>,
+    /// The lists that were written with a first element, and have since only been added to.
+    pub(super) headed: Vec<Obj>,
 }
 
 pub(super) struct Slot {
@@ -53,6 +55,7 @@ impl Slots {
             inputs: Vec::new(),
             has_wide_store: false,
             spreading: Vec::new(),
+            headed: Vec::new(),
         }
     }
 

@@ -99,7 +99,10 @@ impl State {
         }
         (self.height..other.height).for_each(|_| self.heighten());
         (other.height..self.height).for_each(|_| other.heighten());
-        let cleared = self.cleared.common(&other.cleared);
+        let cleared = match widen {
+            true => self.cleared.common(&other.cleared),
+            false => self.cleared.common_through(&other.cleared, trails),
+        };
         let mut grew = cleared != self.cleared;
         let is_split = self.cleared != other.cleared;
         let mut join = |slot, own: &mut Option<Value>, others: Option<&Value>| {

@@ -522,7 +522,10 @@ pub(super) fn replace<'p>(
             .memory
             .positions(pattern)
             .unwrap_or_else(|| vec![run.memory.constants(pattern)]);
-        if patterns.iter().any(pattern::seeks_dots) {
+        // Resolving leaves `..` only at the start.
+        let is_resolved = text.taints().iter().all(|it| it.has(Flags::NORMALIZED))
+            && patterns.iter().any(pattern::seeks_leading_dots);
+        if !is_resolved && patterns.iter().any(pattern::seeks_dots) {
             run.ledger
                 .note_weakness(&run.memory, Weakness::StrippedOnce, span);
         }
@@ -534,7 +537,7 @@ pub(super) fn replace<'p>(
         // Every `..` is gone, and taking them out of a run of dots leaves at most one.
         let is_dots =
             |it: &Value| every && matches!(it.only(), Some(Atom::Str(text)) if &**text == "..");
-        let gone = if patterns.last().is_some_and(is_dots) {
+        let gone = if is_resolved || patterns.last().is_some_and(is_dots) {
             Classes::DOTS
         } else {
             Classes::NONE

@@ -24,9 +24,9 @@ impl Memory<'_> {
         } else {
             Flags::empty()
         };
-        self.walk(value, |memory, part| {
+        self.walk_keys(value, |memory, part, keys| {
             for &taint in part.taints() {
-                data.add_taint(memory.deepened(taint).with(doubt));
+                data.add_taint(memory.deepened(taint).under(keys).with(doubt));
             }
             // What could not be made smaller is not tried again at once.
             if data.taints().len() >= room {
@@ -87,26 +87,37 @@ impl Memory<'_> {
 
     /// Visits a value and what is stored within it, nearest first.
     pub(crate) fn walk(&mut self, value: &Value, mut visit: impl FnMut(&mut Self, &Value)) {
-        visit(self, value);
+        self.walk_keys(value, |memory, part, _| visit(memory, part));
+    }
+
+    /// The same, each part with the groups of the keys that lead to it.
+    fn walk_keys(&mut self, value: &Value, mut visit: impl FnMut(&mut Self, &Value, Flags)) {
+        visit(self, value, Flags::empty());
         let (mut walk, mut next) = (Walk::default(), 0);
-        walk.add(self, value);
+        walk.add(self, value, Flags::empty());
         while let Some(&object) = walk.objects.get(next) {
+            let above = walk.keys[next];
             next += 1;
             for slot in SmallVec::<[_; 8]>::from_iter(self.slots.of(object)) {
-                let is_telling =
-                    |part: &&Value| holds_data(self.slots.get(slot).name) && !part.is_empty();
+                let name = self.slots.get(slot).name;
+                let is_telling = |part: &&Value| holds_data(name) && !part.is_empty();
                 if let Some(part) = self.state.get(slot).filter(is_telling) {
                     let part = self.checked(part.clone());
+                    let keys = if object.is_list() {
+                        above
+                    } else {
+                        above | Flags::of_key(name)
+                    };
                     self.work += 1 + part.taints().len() as u32;
-                    visit(self, &part);
-                    walk.add(self, &part);
+                    visit(self, &part, keys);
+                    walk.add(self, &part, keys);
                 }
             }
             if object.path().is_none()
                 && !self.view.is_resolving()
                 && let Some(part) = self.load(object, Sym::WITHIN)
             {
-                visit(self, &part);
+                visit(self, &part, Flags::empty());
             }
         }
     }
@@ -116,13 +127,15 @@ impl Memory<'_> {
 #[derive(Default)]
 struct Walk {
     objects: SmallVec<[Obj; 8]>,
+    /// For each, the groups of the keys that lead to it.
+    keys: SmallVec<[Flags; 8]>,
     seen: FxHashSet<Obj>,
     inputs: SmallVec<[PathId; 4]>,
 }
 
 impl Walk {
     /// Adds a value's objects, and the parts of its inputs that the run has stored in.
-    fn add(&mut self, memory: &Memory<'_>, value: &Value) {
+    fn add(&mut self, memory: &Memory<'_>, value: &Value, keys: Flags) {
         value.objects().for_each(|object| self.add_object(object));
         let (paths, written) = (&memory.inputs.paths, &memory.slots.inputs);
         for start in value
@@ -139,6 +152,7 @@ impl Walk {
                     .for_each(|&it| self.add_object(Obj::input(it)));
             }
         }
+        self.keys.resize(self.objects.len(), keys);
     }
 
     fn add_object(&mut self, object: Obj) {

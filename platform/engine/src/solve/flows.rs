@@ -34,7 +34,7 @@ pub(crate) struct Place {
 
 impl Flow<'_> {
     pub(crate) fn trail(&self) -> Trail {
-        self.tracer.trail(self.taint.origin, self.legs)
+        self.tracer.trail(&self.taint, self.legs)
     }
 }
 

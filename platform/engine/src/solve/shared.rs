@@ -103,7 +103,7 @@ impl SharedState {
                         ..taint
                     };
                     if table.share(key, taint, limits) == Growth::Wakes {
-                        let trail = trail.get_or_insert_with(|| tracer.trail(taint.origin, legs));
+                        let trail = trail.get_or_insert_with(|| tracer.trail(&taint, legs));
                         new.push((Node::shared(key, taint.trail), trail.clone()));
                         grown.push(key);
                     }

@@ -1,6 +1,8 @@
 //! Rebuilds the steps of a flow from the evidence of the functions on its way.
 
+use crate::domain::{Flags, Taint};
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -12,7 +14,11 @@ use crate::link::{FuncId, Program, Site};
 #[derive(Clone)]
 pub(crate) struct Trail {
     pub(crate) source: Origin,
-    steps: std::sync::Arc<[Step]>,
+    steps: Arc<[Step]>,
+    /// Whether the data is a request's whole map.
+    is_whole: bool,
+    /// How many of the steps only put such a map where the program keeps the current request.
+    kept: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -36,6 +42,12 @@ impl Trail {
         self.steps().map(|it| it.function).collect()
     }
 
+    /// The functions after it was read from a request that was kept whole, if it was.
+    pub(crate) fn since_kept(&self) -> Option<BTreeSet<FuncId>> {
+        let later = self.steps[self.kept..].iter().map(|it| it.function);
+        (self.kept > 0).then(|| later.collect())
+    }
+
     /// Where the source is read.
     pub(crate) fn origin(&self) -> Site {
         self.steps[0].site
@@ -57,10 +69,10 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    pub(super) fn trail(&self, source: Origin, legs: &[Leg<'_>]) -> Trail {
-        let mut steps = Vec::new();
+    pub(super) fn trail(&self, taint: &Taint, legs: &[Leg<'_>]) -> Trail {
+        let (mut steps, mut kept) = (Vec::new(), 0);
         for leg in legs {
-            self.add(leg.evidence, leg.hop.step, &mut Vec::new(), &mut steps);
+            kept = kept.max(self.add(leg.evidence, leg.hop.step, &mut Vec::new(), &mut steps));
         }
         if steps.is_empty() {
             steps.push(Step {
@@ -70,14 +82,23 @@ impl<'a> Tracer<'a> {
             });
         }
         Trail {
-            source,
+            source: taint.origin,
             steps: steps.into(),
+            is_whole: taint.has(Flags::WHOLE),
+            kept,
         }
     }
 
     /// Adds the steps up to `last`, with those that they take in callees. `open` has the callees'
-    /// taints that this is within.
-    fn add(&self, evidence: &Evidence, last: u32, open: &mut Vec<Node>, steps: &mut Vec<Step>) {
+    /// taints that this is within. Gives what [`Trail::kept`] is so far.
+    fn add(
+        &self,
+        evidence: &Evidence,
+        last: u32,
+        open: &mut Vec<Node>,
+        steps: &mut Vec<Step>,
+    ) -> usize {
+        let mut kept = 0;
         let own = std::iter::successors(evidence.steps.get(last as usize), |it| {
             evidence.steps.get(it.2 as usize)
         });
@@ -108,7 +129,11 @@ impl<'a> Tracer<'a> {
                 });
             }
             if node.owner == FuncId::NONE {
-                steps.extend(self.shared.get(&node).into_iter().flat_map(Trail::steps));
+                let shared = self.shared.get(&node);
+                steps.extend(shared.into_iter().flat_map(Trail::steps));
+                if shared.is_some_and(|it| it.is_whole) {
+                    kept = steps.len();
+                }
             } else if (starts || steps.len() + open.len() < TRACE_STEPS) && !open.contains(&node) {
                 // The earliest evidence cannot lead round a recursive group for ever.
                 let found = self
@@ -117,11 +142,12 @@ impl<'a> Tracer<'a> {
                     .filter_map(|it| Some((it, it.trail(node.id)?)));
                 if let Some((evidence, last)) = found.last() {
                     open.push(node);
-                    self.add(evidence, last, open, steps);
+                    kept = kept.max(self.add(evidence, last, open, steps));
                     open.pop();
                 }
             }
         }
+        kept
     }
 }
 

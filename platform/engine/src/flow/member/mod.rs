@@ -86,7 +86,11 @@ impl Memory<'_> {
     pub(crate) fn part(&mut self, taint: Taint, name: Sym, how: u64, span: Span) -> Taint {
         let Some(path) = taint.exact_path().filter(|_| !taint.has(Flags::CHOSE)) else {
             let is_element = matches!(name, Sym::ANY | Sym::ELEMENT) || name == Sym::index(0);
-            let taint = if is_element { taint } else { taint.as_field() };
+            let taint = if is_element {
+                taint
+            } else {
+                taint.as_field().read_as(name)
+            };
             return self
                 .trails
                 .derived(taint, Move::Part, span, how)
@@ -210,10 +214,9 @@ impl Memory<'_> {
         match object.kind {
             Kind::Frame(_) | Kind::Globals => return own,
             Kind::Collapsed => {
-                return Some(
-                    own.unwrap_or_default()
-                        .or(&self.load(object, Sym::ANY).unwrap_or_default()),
-                );
+                let any = self.load(object, Sym::ANY).unwrap_or_default();
+                let any = any.touch_taints(|it| *it = it.read_as(name));
+                return Some(own.unwrap_or_default().or(&any));
             }
             Kind::Statics(_) | Kind::Library(_) => {
                 return own.or_else(|| self.inherited(object, false, name, span));
@@ -225,6 +228,9 @@ impl Memory<'_> {
             && (self.is_builtin_method(name) || object.is_list())
         {
             return self.inherited(object, true, name, span);
+        }
+        if own.is_some() && name == Sym::index(0) && self.slots.headed.contains(&object) {
+            return own;
         }
         let any = self.under_any_key(object);
         // The table does not know which came first, a field or a spread.
