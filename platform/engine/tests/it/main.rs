@@ -5,6 +5,7 @@ mod configuration;
 mod edits;
 mod laws;
 mod limits;
+mod remedies;
 mod reports;
 mod routes;
 mod stability;
