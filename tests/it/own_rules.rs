@@ -8,7 +8,7 @@ const PATH: &str = ".goosy/models/acme.toml";
 
 /// The code block of this language under "A rule of your own" in the manual.
 fn documented(language: &str) -> &'static str {
-    let page = include_str!("../../docs/models.md");
+    let page = include_str!("../../docs/use/models.md");
     let section = page.split_once("## A rule of your own").unwrap().1;
     let block = section.split_once(&format!("```{language}\n")).unwrap().1;
     block.split_once("```").unwrap().0

@@ -1,6 +1,6 @@
 //! How data moves through one function, and the summary that tells its callers so.
 //!
-//! `docs/engine.md` defines the terms. A [`Transfer`] runs a function's code with its inputs as
+//! `docs/develop/engine.md` defines the terms. A [`Transfer`] runs a function's code with its inputs as
 //! symbols. [`Memory`] holds its values, and calls nothing. At a call it applies the callee's
 //! [`Summary`] (`apply`) or a library's model (`library`). What it has seen becomes its own summary
 //! (`export`), and the [`Evidence`] from which traces are rebuilt.

@@ -1,4 +1,4 @@
-//! The TOML form of a library's model. `docs/models.md` describes it for those who write one.
+//! The TOML form of a library's model. `docs/use/models.md` describes it for those who write one.
 
 use std::sync::OnceLock;
 

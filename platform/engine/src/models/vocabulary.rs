@@ -11,7 +11,7 @@ use crate::files::Language;
 use crate::ir::Sym;
 
 bitflags::bitflags! {
-    /// What a word does. `docs/access.md` describes each.
+    /// What a word does. `docs/develop/contributing.md` describes each.
     #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
     #[serde(try_from = "String")]
     pub(crate) struct Parts: u32 {
