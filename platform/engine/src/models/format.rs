@@ -1,4 +1,4 @@
-//! The TOML form of a library's model. `docs/models.md` describes it for those who write one.
+//! The TOML form of a library's model. `docs/use/models.md` describes it for those who write one.
 
 use goosy_protocol::{Confidence, RouteKind, Severity};
 use serde::Deserialize;
