@@ -102,7 +102,16 @@ impl<'p> Binder<'p> {
                 || at.receiver().is_none() && at.language() == Language::Python && path.is_some()
         };
         let handlers = Vec::from_iter(handlers.into_iter().filter(is_entry));
-        if handlers.is_empty() || (step.parts.contains(Parts::MOUNT) && last.name() == "include") {
+        // `slog.Any("key", value)`
+        let is_key = at.language() == Language::Go
+            && path
+                .as_ref()
+                .is_some_and(|it| !it.is_empty() && !it.contains(['/', ':', '*', '{']))
+            && at.name() == "Any";
+        if handlers.is_empty()
+            || is_key
+            || (step.parts.contains(Parts::MOUNT) && last.name() == "include")
+        {
             return;
         }
         // Go's own router takes the method in the pattern.

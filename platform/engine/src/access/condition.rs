@@ -1,5 +1,6 @@
 //! The simple tests that a condition is made of, and what each asks.
 
+use crate::ir::Shape;
 use std::rc::Rc;
 
 use goosy_protocol::CheckKind;
@@ -183,6 +184,12 @@ fn paths<'p>(test: At<'p>, origins: &Origins<'p>) -> Vec<&'p str> {
     fn collect<'p>(at: At<'p>, origins: &Origins<'p>, depth: u8, found: &mut Vec<&'p str>) {
         at.each(&mut |at| match (&at.expr.kind, depth.checked_sub(1)) {
             (ExprKind::Const(Const::Str(text)), _) if text.starts_with('/') => found.push(text),
+            // The keys of a map are not kept as texts.
+            (ExprKind::Aggregate(Shape::Map, _), _) => found.extend(
+                at.text()
+                    .split(['"', '\''])
+                    .filter(|it| it.starts_with('/') && !it.contains(char::is_whitespace)),
+            ),
             (ExprKind::Var(_) | ExprKind::Field(..), Some(depth)) => {
                 let value = origins.expr(at).filter(|it| {
                     !it.expr.span.contains(at.expr.span) || it.file.index != at.file.index

@@ -52,7 +52,7 @@ impl<'p> Review<'_, 'p> {
                         place(at),
                         vec![(
                             model,
-                            "this model has the password, and nothing hides it".into(),
+                            "this model has the credential, and nothing hides it".into(),
                         )],
                     );
                 }

@@ -2,6 +2,7 @@
 
 use super::code::At;
 use super::words::{Lexicon, Words};
+use crate::files::Language;
 use crate::ir::ExprKind;
 
 bitflags::bitflags! {
@@ -57,8 +58,12 @@ impl Holding {
         let is_context = outer.contains(Words::CONTEXT)
             && object.expr.span != Default::default()
             && !object.text().starts_with('@');
-        let is_identity =
-            is_context && own.contains(Words::IDENTITY) && !self.contains(Self::INPUT);
+        // No request of Go's has a user of its own: that is a field of the message.
+        let is_message = is_request && object.language() == Language::Go;
+        let is_identity = is_context
+            && own.contains(Words::IDENTITY)
+            && !self.contains(Self::INPUT)
+            && !is_message;
         let is_tenant = is_request
             && matches!(
                 name,

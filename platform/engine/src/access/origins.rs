@@ -321,8 +321,24 @@ impl<'p> Origins<'p> {
         }
     }
 
-    /// What a call calls.
+    /// What a call calls, or the scripts that it includes.
     pub(super) fn callees(&self, at: At<'p>) -> Vec<FuncId> {
+        if at.language() == Language::Php
+            && ["require", "include"]
+                .iter()
+                .any(|it| at.text().starts_with(it))
+        {
+            let is_named = |&id: &FuncId| {
+                let file = self.program.file_of(id);
+                id == file.top_level && at.text().contains(file.path.file_name())
+            };
+            return self
+                .solved
+                .callees(at.function)
+                .filter(is_named)
+                .take(TARGETS)
+                .collect();
+        }
         at.call()
             .map_or(Vec::new(), |call| self.functions(at.to(&call.callee)))
     }
@@ -378,6 +394,25 @@ impl<'p> Origins<'p> {
 
     pub(super) fn of(&self, at: At<'p>) -> Origin<'p> {
         self.follow(at, &mut { STEPS })
+    }
+
+    /// The field that an expression reads, itself or through a variable.
+    pub(super) fn field_read(&self, at: At<'p>) -> Option<Sym> {
+        let held = |at: &At<'p>| match &at.expr.kind {
+            ExprKind::Var(var) => self
+                .index(at.file)
+                .variables
+                .get(&at.file.module.bindings[var.0 as usize])?
+                .last()
+                .copied(),
+            ExprKind::Cast(value, _) | ExprKind::Then(_, value) => Some(at.to(value)),
+            _ => None,
+        };
+        let mut chain = std::iter::successors(Some(at), held).take(STEPS as usize);
+        chain.find_map(|it| match it.expr.kind {
+            ExprKind::Field(_, name) => Some(name),
+            _ => None,
+        })
     }
 
     /// What a module has under a name.

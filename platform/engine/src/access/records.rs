@@ -1,5 +1,6 @@
 //! What a project's models have in them: an owner, a password, a field that grants rights.
 
+use goosy_protocol::CheckKind;
 use std::cell::RefCell;
 
 use regex::Regex;
@@ -102,7 +103,7 @@ impl<'p> Records<'p> {
         self.find(self.model(query)?, &words::OWNER)
     }
 
-    /// A record that is sent whole though it holds a password, and that field.
+    /// A record that is sent whole though it holds a password or a token, and that field.
     pub(super) fn exposed(&self, entry: &Entry<'p>) -> Option<(At<'p>, Site)> {
         let (origins, program) = (self.origins, self.origins.program);
         // In these a record becomes JSON with all its fields. Elsewhere it takes a serializer.
@@ -143,9 +144,15 @@ impl<'p> Records<'p> {
                     is_returned
                         && !words::PASSWORD.is_match(program.text(program.site_of(reply.function)))
                 })?;
-                let field = self.find(model, &words::PASSWORD)?;
-                (!words::HIDDEN.is_match(program.files[model.file as usize].text))
-                    .then_some((reply, field))
+                // Callers may well be shown their own tokens.
+                let is_of_others = !entry.all.has(CheckKind::Ownership)
+                    && !entry.own.knows_caller
+                    && !words::SIGN_IN.is_match(&entry.route.path);
+                let token = || self.find(model, &words::TOKEN).filter(|_| is_of_others);
+                let field = self.find(model, &words::PASSWORD).or_else(token)?;
+                let lines = program.files[model.file as usize].text.lines();
+                let mut code = lines.filter(|it| !it.starts_with("import "));
+                (!code.any(|it| words::HIDDEN.is_match(it))).then_some((reply, field))
             })
     }
 
@@ -166,7 +173,7 @@ impl<'p> Records<'p> {
             .params
             .iter()
             .find(is_body)
-            .filter(|_| !entry.all.has(goosy_protocol::CheckKind::Role))?;
+            .filter(|_| !entry.all.has(CheckKind::Role))?;
         let class = body.annotations.iter().find_map(|expr| {
             origins.class(
                 At {

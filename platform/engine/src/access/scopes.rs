@@ -70,8 +70,8 @@ enum Router {
 pub(super) struct Scopes<'p> {
     origins: &'p Origins<'p>,
     setup: &'p Setup<'p>,
-    /// The steps that mount each router.
-    mounts: FxHashMap<Router, Vec<usize>>,
+    /// The steps that mount each router, each with the path that a list gives it.
+    mounts: FxHashMap<Router, Vec<(usize, String)>>,
     /// What is added to each, with the step that adds it.
     middleware: FxHashMap<Router, Vec<(usize, At<'p>)>>,
 }
@@ -111,9 +111,20 @@ impl<'p> Scopes<'p> {
             {
                 let at = given.remove(position);
                 let router = mounted(at);
-                router
-                    .into_iter()
-                    .for_each(|it| scopes.mounts.entry(it).or_default().push(index));
+                router.into_iter().for_each(|it| {
+                    scopes
+                        .mounts
+                        .entry(it)
+                        .or_default()
+                        .push((index, String::new()))
+                });
+            } else if step.parts.contains(Parts::MOUNT) {
+                let mut listed = scopes.listed(step.at);
+                listed.retain(|it| routers.contains(&it.0) && Some(it.0) != receiver);
+                given.retain(|_| listed.is_empty());
+                for (router, path) in listed {
+                    scopes.mounts.entry(router).or_default().push((index, path));
+                }
             }
             if let Some(receiver) = receiver.filter(|_| {
                 step.parts.contains(Parts::MIDDLEWARE) && !step.parts.contains(Parts::PREFIX)
@@ -219,6 +230,43 @@ impl<'p> Scopes<'p> {
         }
     }
 
+    /// What a call in a loop may mount, each with its own path: the elements of the list, or what
+    /// maps have under the field that it reads.
+    fn listed(&self, call: At<'p>) -> Vec<(Router, String)> {
+        let origins = self.origins;
+        let Some(given) = call.positional().next_back() else {
+            return Vec::new();
+        };
+        let given = given
+            .receiver()
+            .filter(|_| given.call().is_some() && given.name() == "routes")
+            .unwrap_or(given);
+        match origins.of(given) {
+            Origin::Expr(element) if let ExprKind::Iter(list) = &element.expr.kind => {
+                let elements = origins
+                    .expr(element.to(list))
+                    .into_iter()
+                    .flat_map(At::positional);
+                Vec::from_iter(elements.filter_map(|it| Some((self.mounted(it)?, String::new()))))
+            }
+            Origin::Outside if let Some(field) = origins.field_read(given) => {
+                let path = call
+                    .positional()
+                    .next()
+                    .and_then(|it| origins.field_read(it));
+                let entry = |map: At<'p>| {
+                    let path = path
+                        .filter(|it| *it != field)
+                        .and_then(|it| origins.text(map.entry(it)?));
+                    Some((self.router(map.entry(field)?)?, path.unwrap_or_default()))
+                };
+                let maps = self.setup.listed.iter().filter(|it| it.0 == field);
+                maps.filter_map(|it| entry(it.1)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// The scopes in which a step takes effect, without what it adds itself.
     pub(super) fn around(&self, step: &Step<'p>, depth: u8) -> Vec<Scope<'p>> {
         let outer = step.outer.map(|it| &self.setup.steps[it]);
@@ -284,7 +332,10 @@ impl<'p> Scopes<'p> {
             .filter(|_| depth < DEPTH);
         let mounted = mounts.map(|all| {
             all.iter()
-                .flat_map(|it| self.inside(&self.setup.steps[*it], depth + 1))
+                .flat_map(|(step, path)| {
+                    let scopes = self.inside(&self.setup.steps[*step], depth + 1).into_iter();
+                    scopes.map(|it| it.below(path, at.language()))
+                })
                 .collect()
         });
         let alone = || vec![Scope::default()];

@@ -30,6 +30,8 @@ pub(super) struct Setup<'p> {
     pub(super) steps: Vec<Step<'p>>,
     /// The classes that have bases.
     pub(super) heirs: Vec<(FuncId, At<'p>)>,
+    /// The entries of maps whose values are variables, each with its map. Routers are listed so.
+    pub(super) listed: Vec<(Sym, At<'p>)>,
     /// The full names of remote procedures, as `/shop.Orders/Get`.
     pub(super) procedures: Vec<&'p str>,
 }
@@ -81,6 +83,7 @@ impl<'p> Setup<'p> {
                 ..it
             }));
             all.heirs.extend(own.heirs);
+            all.listed.extend(own.listed);
             all.procedures.extend(own.procedures);
         }
         all
@@ -135,7 +138,12 @@ impl<'p> Gatherer<'p> {
     fn expr(&mut self, at: At<'p>, mut around: Around<'p>, chain: &[At<'p>]) {
         for item in at.items() {
             match item {
-                Item::Named(name, value) => self.setting(*name, at.to(value)),
+                Item::Named(name, value) => {
+                    self.setting(*name, at.to(value));
+                    if at.call().is_none() && matches!(value.kind, ExprKind::Var(_)) {
+                        self.setup.listed.push((*name, at));
+                    }
+                }
                 Item::Keyed(key, value) if let Some(key) = at.to(key).string() => {
                     self.setting(Sym::of(key), at.to(value));
                 }

@@ -108,13 +108,15 @@ AUTHORIZES = r"authoriz|access|polic|own|member|visib|belong|author\b|creator|ab
     /// Middleware that is named for asking a sign-in.
 SIGNED_IN = r"auth($|_|enticat|middle|req)|log(ged)?_?in|current_?user|session";
 /// A route through which one signs in, and so brings no session.
-    SIGN_IN = r"log[_-]?in|sign[_-]?(in|up)|regist|reset|forgot|lost|recover|callback|refresh|(^|[/.])token$|oauth|activat|confirm";
+    SIGN_IN = r"log[_-]?in|sign[_-]?(up|in($|[a-fh-z/_. -]))|regist|reset|forgot|lost|recover|callback|refresh|(^|[/.])token$|oauth|activat|confirm";
     /// A route that is commonly open on purpose.
     PUBLIC = r"(log|sign)[_-]?out|hook|token|auth|contact|subscri|verif|public|feedback|health|status|ping|setup|install|invit|bounce|csp|track|metric|session|password|guest|anonym|waitlist";
     /// A field that says whose a record is.
     OWNER = r"\b(owner|author|creator|created_?by|tenant|customer|user|account|org|organization)_?id\b|\b(owner|author|user|created_by)\s*[:=]\s*(models\.|db\.|relationship|\{)|belongs_to\s+:(user|owner|author|account)\b|\bUser\s+(owner|user|author)\s*;";
     PRIVILEGED = r"\b((is_?)?(admin|superuser|staff|verified|paid)|roles?|owner_?id|balance|credits)\s*[;:=]";
     PASSWORD = r#"\b(hashed_?)?password(_?(hash|digest))?\b\s*([;:=]|string)|has_secure_password"#;
+    /// A field with which someone else could act as its owner.
+    TOKEN = r"\b((access|refresh|reset|session|auth|recovery)_?(password_?)?token|api_?(key|token)|(totp|otp|mfa|two_?factor)_?secret)\b\s*([;:=]|string)|has_secure_token";
     /// What keeps a field out of replies.
     HIDDEN = r#"json_?ignore|write_only|json:"-"|select[ :=]+?false|\$hidden|to_?json|as_json|serializable_hash|exclude|default_?scope|omit"#;
     PROJECTION = r"select|attributes|omit|exclude|only|except|projection|values|columns";

@@ -1,5 +1,8 @@
 //! How sure it is that a flow is a flaw.
 
+use super::Hit;
+use crate::solve::Flow;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::LazyLock;
 
 use goosy_protocol::Confidence;
@@ -20,8 +23,29 @@ const FUNCTIONS: usize = 8;
 /// The same for a flow that already rests on a guess.
 const FUNCTIONS_OF_A_GUESS: usize = 5;
 
+/// The same for data that is printed alone after it was in shared state, and may be an object by then.
+const FUNCTIONS_OF_A_STORE: usize = 2;
 /// A sure flow stays so at any length, if no more of its functions than this have a branch.
 const BRANCHING_FUNCTIONS: usize = 6;
+
+/// A store in shared state that reaches more sinks of one rule than this has most likely been
+/// mixed up with others, as where a table of messages or settings is filled by computed names.
+const SINKS_OF_A_STORE: usize = 16;
+
+/// Lowers the confidence of the flows from each store that reaches too many sinks.
+pub(super) fn doubt_scattered(hits: &mut [Hit]) {
+    let store = |hit: &Hit| Some((hit.rule, hit.trail.as_ref()?.stored_at()?));
+    let mut sinks = FxHashMap::<_, FxHashSet<_>>::default();
+    for (store, hit) in hits.iter().filter_map(|it| Some((store(it)?, it))) {
+        sinks.entry(store).or_default().insert(hit.site);
+    }
+    for hit in hits
+        .iter_mut()
+        .filter(|it| store(it).is_some_and(|it| sinks[&it].len() > SINKS_OF_A_STORE))
+    {
+        hit.confidence = Confidence::Low;
+    }
+}
 
 /// Lowers confidence for the way that the data came. None of this hides a flow.
 pub(super) fn for_its_way(
@@ -66,7 +90,8 @@ pub(super) fn for_its_way(
 }
 
 /// How likely this data at this sink is a flaw; `None` where it is none.
-pub(super) fn of_guesses(sink: &Sink, taint: &Taint, guesses: u8) -> Option<Confidence> {
+pub(super) fn of_guesses(flow: &Flow<'_>, guesses: u8) -> Option<Confidence> {
+    let (sink, taint) = (flow.sink, &flow.taint);
     let class = sink.class();
     let is_shaped = taint.shaped.meets(class) || sink.raw;
     // A widened path may lead to a part of the map, or to all of it.
@@ -86,6 +111,7 @@ pub(super) fn of_guesses(sink: &Sink, taint: &Taint, guesses: u8) -> Option<Conf
         0 if class.meets(Classes::HOST) && taint.has(Flags::PREFIXED) => Confidence::Medium,
         0 => Confidence::High,
         1 if taint.flags & Flags::DOUBTS == Flags::BY_NAME => Confidence::Medium,
+        1 if class == Classes::XSS && is_read_back(flow) => Confidence::Medium,
         // What an unknown function returns is often a record, which these sinks take safely.
         _ if (sink.text || class.meets(Classes::XSS | Classes::NOSQL)) && !is_shaped => {
             Confidence::Low
@@ -93,6 +119,14 @@ pub(super) fn of_guesses(sink: &Sink, taint: &Taint, guesses: u8) -> Option<Conf
         1 => Confidence::Medium,
         _ => Confidence::Low,
     })
+}
+
+/// Whether data is shown soon after it was left in shared state, or from a request that is kept there.
+fn is_read_back(flow: &Flow<'_>) -> bool {
+    flow.taint.flags & Flags::DOUBTS == Flags::SHARED && {
+        let trail = flow.trail();
+        trail.since_kept().is_some() || trail.functions().len() <= FUNCTIONS_OF_A_STORE
+    }
 }
 
 /// Whether data is a header that says where the request was sent. No page can have its visitor's

@@ -124,12 +124,15 @@ pub(crate) fn judge(program: &Program<'_>, mode: Mode, solved: &Solved<'_>) -> S
             solution.hits.extend(hit(program, solved, mode, flow));
         }
     });
+    confidence::doubt_scattered(&mut solution.hits);
     defences.add_sinks(&solution.hits);
     solution.hits.retain_mut(|hit| {
-        let is_digest = hit.rule.definition().id == "weak-hash";
-        if (is_digest && !purpose::protects(program, hit))
-            || (hit.trail.is_some() && defences.stand_before(hit))
-        {
+        let rule = hit.rule.definition().id.as_str();
+        if rule == "debug-enabled" && purpose::is_for_development(program, hit) {
+            return false;
+        }
+        let is_harmless = rule == "weak-hash" && !purpose::protects(program, hit);
+        if is_harmless || (hit.trail.is_some() && defences.stand_before(hit)) {
             hit.confidence = Confidence::Low;
             return mode == Mode::Deep;
         }
@@ -148,8 +151,7 @@ fn hit(program: &Program<'_>, solved: &Solved<'_>, mode: Mode, flow: Flow<'_>) -
     let (sink, taint) = (flow.sink, &flow.taint);
     let (class, source) = (sink.class(), taint.origin.source(program.models));
     let is_unlikely = source.is_some_and(|it| it.confidence == Some(Confidence::Low));
-    let mut confidence =
-        confidence::of_guesses(sink, taint, taint.guesses() + u8::from(is_unlikely))?;
+    let mut confidence = confidence::of_guesses(&flow, taint.guesses() + u8::from(is_unlikely))?;
     let mut severity = sink.severity.unwrap_or(sink.rule.definition().severity);
     if let Some(source) = source {
         severity = severity.min(source.severity.unwrap_or(severity));
@@ -180,7 +182,7 @@ fn hit(program: &Program<'_>, solved: &Solved<'_>, mode: Mode, flow: Flow<'_>) -
     }
     // A limit hides no flow, and only makes it less sure.
     if taint.has(Flags::WIDENED) {
-        confidence = confidence.min(confidence::of_guesses(sink, taint, taint.guesses() + 1)?);
+        confidence = confidence.min(confidence::of_guesses(&flow, taint.guesses() + 1)?);
     }
     let (place, trail) = (flow.place, flow.trail());
     if !fits_rule(program, sink, taint, &trail, place.site) {

@@ -1,5 +1,7 @@
-//! Whether a digest protects something. As a cache key, an ETag or an avatar's name it does not.
+//! What code is for. A digest that is a cache key protects nothing, and debugging is harmless on a
+//! developer's machine.
 
+use crate::ir::{Expr, Stmt};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -52,4 +54,28 @@ pub(super) fn protects(program: &Program<'_>, hit: &Hit) -> bool {
         .into_iter()
         .find_map(verdict)
         .unwrap_or(false)
+}
+
+/// Whether a setting is made only in a branch that tests for a developer's machine.
+pub(super) fn is_for_development(program: &Program<'_>, hit: &Hit) -> bool {
+    static TEST: LazyLock<Regex> = LazyLock::new(|| {
+        compiled(
+            r#"(?i-u)[\w\s]===?\s*["'](dev(elopment)?|local|test)["']|!==?\s*["']prod(uction)?["']|(^|[\s(.])(is_?dev\w*|development\?)"#,
+        )
+    });
+    fn is_within(block: &[Stmt], span: Span, is_test: &dyn Fn(&Expr) -> bool) -> bool {
+        block.iter().any(|stmt| match stmt {
+            Stmt::Branch { arms, .. } => arms.iter().any(|arm| {
+                let has = |it: &Stmt| matches!(it, Stmt::Eval(it) if it.span.contains(span));
+                (arm.test.as_ref().is_some_and(is_test) && arm.body.iter().any(has))
+                    || is_within(&arm.body, span, is_test)
+            }),
+            Stmt::Block(_, body) => is_within(body, span, is_test),
+            _ => false,
+        })
+    }
+    let text = program.files[hit.site.file as usize].text;
+    is_within(&program.function(hit.function).body, hit.call.span, &|it| {
+        TEST.is_match(it.span.text(text))
+    })
 }

@@ -110,9 +110,9 @@ impl Cleared {
 
 #[cfg(test)]
 mod tests {
-    use crate::flow::super::input::Root;
-    use crate::flow::super::trail::Move;
-    use crate::flow::*;
+    use super::*;
+    use crate::domain::Root;
+    use crate::domain::{Move, Taint, Trails, Value};
     use crate::ir::Span;
 
     #[test]

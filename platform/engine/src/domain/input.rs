@@ -250,7 +250,7 @@ pub(crate) enum Need {
 
 #[cfg(test)]
 mod tests {
-    use crate::flow::*;
+    use super::*;
 
     #[test]
     fn a_path_that_grows_too_long_covers_all_that_is_within_it() {

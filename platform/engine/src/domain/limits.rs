@@ -11,8 +11,12 @@ pub struct Limits {
     /// Constants in one value. The rest become "one of several", which any condition may match.
     pub(crate) constants: usize,
     /// Objects and functions that one cell of the table hands on. The rest are kept aside, and a
-    /// call on them is left to each caller or else reaches them all.
+    /// call on them is left to each caller or else reaches them all. The least is one, for the
+    /// receiver that a closure captures.
     pub(crate) references: usize,
+    /// Other functions' objects that a value may be. With more, it is a guess which of them a store
+    /// goes to, or a read is of.
+    pub(crate) aliases: usize,
     /// Objects kept aside whose members are looked up one by one. With more, a call reaches every
     /// method of its name.
     pub(crate) overflow: usize,
@@ -110,6 +114,7 @@ impl Default for Limits {
         Self {
             constants: 16,
             references: 6,
+            aliases: 3,
             overflow: 24,
             outlined_targets: 80,
             taints: 8,
@@ -143,7 +148,8 @@ impl Limits {
     /// Every limit at its least.
     pub const LEAST: Self = Self {
         constants: 1,
-        references: 0,
+        references: 1,
+        aliases: 0,
         overflow: 0,
         outlined_targets: 0,
         taints: 1,

@@ -496,8 +496,8 @@ impl Hash for Taint {
 
 #[cfg(test)]
 mod tests {
-    use crate::flow::super::input::Root;
-    use crate::flow::*;
+    use super::*;
+    use crate::domain::Root;
 
     fn untrusted() -> Taint {
         Taint::from_source(&Source::default(), Origin::UnknownCaller(0), 2)

@@ -224,8 +224,8 @@ impl Node {
 
 #[cfg(test)]
 mod tests {
-    use crate::flow::super::input::Root;
-    use crate::flow::*;
+    use super::*;
+    use crate::domain::Root;
 
     #[test]
     fn data_is_known_by_how_it_was_derived() {

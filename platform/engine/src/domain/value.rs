@@ -486,7 +486,7 @@ impl<'de> Deserialize<'de> for Value {
 
 #[cfg(test)]
 mod tests {
-    use crate::flow::*;
+    use super::*;
 
     #[test]
     fn a_join_keeps_every_atom_once() {

@@ -54,7 +54,11 @@ impl<'p> Args<'p> {
 
     /// The same call, with the data of its arguments marked.
     pub(super) fn with(&self, flags: Flags) -> Self {
-        let mark = |value: &Value| value.clone().map_taints(|it| it.with(flags));
+        self.map_taints(|it| it.with(flags))
+    }
+
+    pub(super) fn map_taints(&self, change: impl Fn(Taint) -> Taint) -> Self {
+        let mark = |value: &Value| value.clone().map_taints(&change);
         Self {
             positional: self.positional.iter().map(mark).collect(),
             named: Vec::from_iter(self.named.iter().map(|(name, it)| (*name, mark(it)))),

@@ -299,6 +299,20 @@ pub(super) fn store_field(
     mut replace: bool,
 ) {
     let is_named = !matches!(name, Sym::ANY | Sym::KEYS);
+    let value = match object.is_shared() && memory.is_crowd(base) {
+        true => {
+            let data = memory
+                .data_within(&value)
+                .map_taints(|it| it.with(Flags::BLURRED));
+            let kinds = if memory.view.is_resolving() {
+                value
+            } else {
+                value.those(|it| !it.is_object() && it.path().is_none())
+            };
+            kinds.or(&data).or_unknown()
+        }
+        false => value,
+    };
     match object.kind {
         Kind::Statics(_) if name == PROTOTYPE => {
             memory.store(object, Sym::BASES, value.clone(), false)

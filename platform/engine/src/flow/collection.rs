@@ -221,7 +221,10 @@ impl Memory<'_> {
         if !collection.is_empty() && !value.untainted().surely(is_whole) {
             value.add(Atom::Unknown);
         }
-        let how = self.place(place).into();
+        let (mut value, how) = (
+            self.among_crowd(collection, value),
+            self.place(place).into(),
+        );
         rest.taints()
             .iter()
             .for_each(|&it| value.add_taint(self.part(it, field, how, span)));

@@ -17,10 +17,16 @@ pub(super) fn is_trusted(memory: &Memory<'_>, value: &Value) -> bool {
             Root::Receiver | Root::Globals
         )
     };
+    // Whoever sets the environment configures the program.
+    let is_local = |it: &Taint| {
+        it.origin
+            .source(memory.view.models)
+            .is_some_and(|it| it.local)
+    };
     value
         .taints()
         .iter()
-        .all(|taint| taint.path().is_some_and(is_own))
+        .all(|it| it.path().is_some_and(is_own) || is_local(it))
 }
 
 /// `typeof subject === name`
@@ -122,7 +128,11 @@ fn restated(result: Value, op: Op, test: &Value, constant: &Value) -> Value {
 /// What it shows of the data in `subject` whether that is equal to `other`.
 fn equality(run: &mut Transfer<'_>, subject: &Value, other: &Value, span: Span) -> Value {
     let mut result = Value::scalar();
-    if is_trusted(&run.memory, other) {
+    // A loop that seeks data in a list that it is given is a test of membership.
+    let trails = &run.memory.trails;
+    let is_listed = |it: &Taint| it.path().is_some() && trails.is_element(it);
+    let is_sought = other.taints().iter().all(is_listed) && !subject.taints().iter().any(is_listed);
+    if is_sought || is_trusted(&run.memory, other) {
         run.clients.watcher.compared(run, subject, other, span);
         let of = |classes| Cleared::of(subject, classes, &run.memory.trails);
         result = result

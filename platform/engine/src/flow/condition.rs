@@ -7,6 +7,7 @@ use crate::class::Classes;
 use crate::context::{is_lax, names_in};
 use crate::domain::{Atom, Need, Value};
 use crate::ir::Sym;
+use crate::models::Argument;
 use crate::models::{Condition, Holds, Is, Path, Pattern, Selector, Source, Step};
 
 /// How sure a condition must be.
@@ -52,7 +53,10 @@ fn holds(
         certainty == Certainty::Surely,
     );
     if condition.is == Some(Is::Absent) {
-        let is_unset = |value: &Value| !surely && value.inputs().next().is_some();
+        // A position that the call fills is filled, whatever the caller's own caller has left out.
+        let is_position = |it: &Path| matches!(it.argument, Argument::At(_)) && it.steps.is_empty();
+        let may_be_unset = !surely && !condition.arg.0.iter().all(is_position);
+        let is_unset = |value: &Value| may_be_unset && value.inputs().next().is_some();
         return values.iter().all(is_unset)
             && (!surely || is_written_out(memory, &condition.arg, args));
     }

@@ -1,5 +1,6 @@
 //! Expressions and operators.
 
+use super::memory::Memory;
 use std::mem::{replace, take};
 
 use goosy_protocol::mask::holds_mask;
@@ -278,11 +279,10 @@ impl<'p> Transfer<'p> {
             {
                 verdict
             }
-            (Op::Both, _) => values
-                .iter()
-                .fold(Value::scalar().computed_from(&values), |all, it| {
-                    all.proving(true, &it.proves(true))
-                }),
+            (Op::Both, _) => values.iter().fold(
+                with_flags(memory, Value::scalar().computed_from(&values), &values),
+                |all, it| all.proving(true, &it.proves(true)),
+            ),
             (Op::Eq | Op::Less | Op::Greater, [left, right]) => {
                 compare::compare(self, op, left, right, span)
             }
@@ -315,7 +315,7 @@ impl<'p> Transfer<'p> {
                 self.arithmetic(op, &values, span)
             }
             (Op::TypeOf, _) => Value::unknown(),
-            _ => Value::scalar().computed_from(&values),
+            _ => with_flags(memory, Value::scalar().computed_from(&values), &values),
         }
     }
 
@@ -433,6 +433,15 @@ impl<'p> Transfer<'p> {
         }
         value
     }
+}
+
+/// A number that is made of a library's flags still shows which, for the models' conditions.
+fn with_flags(memory: &Memory<'_>, number: Value, operands: &[Value]) -> Value {
+    let is_flag =
+        |it: &Atom| matches!(it, Atom::Library(name, _) if memory.view.models.is_flag(*name));
+    operands
+        .iter()
+        .fold(number, |all, it| all.or(&it.those(is_flag)))
 }
 
 fn fold(op: Op, left: &Value, right: &Value, divides: bool) -> Value {

@@ -48,6 +48,12 @@ pub(super) fn call<'p>(
         .map(register)
         .fold(false, |any, one| any | one);
     let mut result = match &rows.effect {
+        Some(Effect::Flow(flow))
+            if !flow.encodes.is_empty()
+                && all_hold(&mut run.memory, &flow.encodes, args, Certainty::Surely) =>
+        {
+            Modelled::new(run, flow, &args.map_taints(|it| it.escaping(Classes::ALL))).result()
+        }
         Some(Effect::Flow(flow)) => Modelled::new(run, flow, args).result(),
         Some(Effect::Sanitizer(sanitizer)) => sanitize(run, sanitizer, args),
         Some(Effect::Neutral(Gives::Scalar)) => {
@@ -117,6 +123,10 @@ pub(super) fn call<'p>(
 
 fn sanitize<'p>(run: &mut Transfer<'p>, sanitizer: &Sanitizer, args: &Args<'p>) -> Value {
     let input = args.joined(&mut run.memory, &sanitizer.arg);
+    if input.may(Atom::is_library) {
+        // Only the name of `new File(path)` is taken.
+        run.excuse_early(&input, sanitizer.clears & Classes::PATH);
+    }
     args.derive(&mut run.memory, &input, Move::Through)
         .map_taints(|mut taint| {
             taint.flags.set(Flags::NEEDS_QUOTES, sanitizer.quoted);

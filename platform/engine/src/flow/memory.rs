@@ -388,7 +388,7 @@ impl<'p> Memory<'p> {
     /// The objects that a store in a value goes to.
     pub(crate) fn writable(&self, base: &Value) -> SmallVec<[Obj; 2]> {
         let object = |atom: &Atom| match *atom {
-            Atom::Object(object) => Some(object).filter(|it| !it.is_type()),
+            Atom::Object(object) => Some(object).filter(|it| !it.is_type() && it.kind != Kind::Row),
             Atom::Input(path, false) => Some(Obj::input(path)),
             Atom::Func(function) => Some(Obj::statics(function.id)),
             Atom::Library(name, _)
@@ -399,6 +399,13 @@ impl<'p> Memory<'p> {
             _ => None,
         };
         base.atoms().iter().filter_map(object).collect()
+    }
+
+    /// Whether a value may be so many objects of other functions that it is hardly known.
+    pub(crate) fn is_crowd(&self, value: &Value) -> bool {
+        let most = self.view.limits.aliases;
+        let is_state = |it: &Obj| it.ctx == Ctx::SHARED && it.kind.owner().is_some();
+        value.atoms().len() > most && value.objects().filter(is_state).nth(most).is_some()
     }
 
     /// The objects that it has stored in and that other functions can reach in any case.

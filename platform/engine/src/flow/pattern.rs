@@ -1,5 +1,6 @@
 //! What the project's own regular expressions let through.
 
+use regex::Captures;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -152,9 +153,22 @@ fn parse(pattern: &Atom) -> Option<Hir> {
         .nest_limit(32)
         .build();
     static AHEAD: LazyLock<Regex> = LazyLock::new(|| compiled(r"(\^|\\A)(?:\(\?[=!][^()]*\))+"));
-    parser
-        .parse(&AHEAD.replace(text, "$1").replace(r"\Z", r"\z"))
-        .ok()
+    let text = AHEAD.replace(text, "$1").replace(r"\Z", r"\z");
+    parser.parse(&with_flat_classes(&text)).ok()
+}
+
+/// Escapes what would nest classes or operate on them here, and stands for itself in most languages.
+fn with_flat_classes(pattern: &str) -> String {
+    static CLASS: LazyLock<Regex> =
+        LazyLock::new(|| compiled(r"\\[ -~]|\[((?:\[:[a-z^]+:\]|\\[ -~]|[^\]\\])+)\]"));
+    static SIGN: LazyLock<Regex> =
+        LazyLock::new(|| compiled(r"\[:[a-z^]+:\]|\\[ -~]|&&\[\^|([\[~])"));
+    let escaped = |sign: &Captures<'_>| format!("{}{}", sign.get(1).map_or("", |_| "\\"), &sign[0]);
+    let flat = |class: &Captures<'_>| match class.get(1) {
+        Some(members) => format!("[{}]", SIGN.replace_all(members.as_str(), escaped)),
+        None => class[0].to_owned(),
+    };
+    CLASS.replace_all(pattern, flat).into_owned()
 }
 
 /// Every character that a match can hold.

@@ -422,6 +422,11 @@ pub(super) fn printf(
     arguments: &[Value],
     span: Span,
 ) -> Value {
+    // A message is often one of a few, as for one thing and for several.
+    if template.atoms().len() > 1 && template.surely(|it| matches!(it, Atom::Str(_))) {
+        let each = |it: &Atom| printf(run, &it.clone().into(), arguments, span);
+        return template.atoms().iter().map(each).collect();
+    }
     static HOLES: LazyLock<Regex> = LazyLock::new(|| {
         compiled(r"%(?:\(([^)]*)\))?(?:[0-9]+\$|\[[0-9]+\])?[-#0 +]*[0-9.]*([a-zA-Z%])")
     });

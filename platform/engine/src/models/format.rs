@@ -264,6 +264,8 @@ pub(crate) struct Entry {
     pub(crate) injects: bool,
     /// The argument that is the schema by which it checks the first parameter.
     pub(crate) schema: Option<Selector>,
+    /// The field of that parameter which has what was checked.
+    pub(crate) into: Option<String>,
     /// Whether the function instead checks the field of its class that the call names.
     #[serde(default)]
     pub(crate) validator: bool,
@@ -368,6 +370,9 @@ pub(crate) struct Flow {
     /// Where these hold, what it gives is the host of an address.
     #[serde(default)]
     pub(crate) host: Vec<Condition>,
+    /// Where these hold, it percent-encodes its arguments first.
+    #[serde(default)]
+    pub(crate) encodes: Vec<Condition>,
     /// For `pattern`, the one that it gives. For `schema`, that of the rules which allow no attack.
     pub(crate) pattern: Option<Pattern>,
     /// For `validate`, the field of the result that has the data.
@@ -403,6 +408,8 @@ pub(crate) enum How {
     Same,
     /// Gives a string made of all of them, in order.
     Concat,
+    /// Gives the address that it is, with `with` added to its query string.
+    Query,
     /// Gives a path made of all of them.
     Path,
     /// Fills its `{}` holes with the arguments.
@@ -441,6 +448,10 @@ pub(crate) enum How {
     Map,
     /// Calls a function with each element, and gives a list of the results.
     Each,
+    /// Like `each`, with the element's position too.
+    Indexed,
+    /// Gives a new map that inherits from it.
+    Inherit,
     /// Calls a function with each element, and gives those that it accepts.
     Filter,
     /// Calls a function with each element, and gives one that it accepts.

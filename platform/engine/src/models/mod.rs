@@ -72,6 +72,8 @@ pub(crate) struct Rows {
     pub(crate) types: Vec<(Arc<Type>, Name)>,
     pub(crate) effect: Option<Effect>,
     pub(crate) fill: Option<Arc<Fill>>,
+    /// Whether some condition asks for it.
+    is_tested: bool,
 }
 
 /// What a call's result is made of.
@@ -108,7 +110,9 @@ impl Models {
     fn add(&mut self, file: File) {
         let language = file.language;
         for condition in file.conditions() {
-            self.insert_all(language, &condition.types);
+            for name in self.insert_all(language, &condition.types) {
+                self.nodes[name.0 as usize].rows.is_tested = true;
+            }
         }
         for row in file.types {
             let supers = self.insert_all(language, &row.is);
@@ -334,6 +338,11 @@ impl Models {
     pub(crate) fn is_leaf(&self, name: Name) -> bool {
         let node = self.node(name);
         node.children.is_empty() && node.supers.is_empty() && !self.describes_call(name)
+    }
+
+    /// Whether it is a constant that some condition asks for.
+    pub(crate) fn is_flag(&self, name: Name) -> bool {
+        self.rows(name).is_tested && self.is_leaf(name)
     }
 
     /// Whether the models say what calling it does.

@@ -1,6 +1,7 @@
 //! How libraries call a function: because it was handed to one, because it overrides a method of
 //! one, or by a convention.
 
+use crate::ir::Shape;
 use std::sync::Arc;
 
 use goosy_protocol::RouteKind;
@@ -45,7 +46,14 @@ pub(super) fn register(
     for id in functions.closures().map(|it| it.id).filter(|&id| fits(id)) {
         if let Some(selector) = handler.row.schema.as_ref().filter(|_| view.is_resolving()) {
             let maps = args.joined(memory, selector).those(Atom::is_object);
-            let schema = memory.schema_of(&maps, args.span);
+            let schema = match &handler.row.into {
+                Some(field) => {
+                    let outer = memory.literal(args.span, Shape::Schema);
+                    memory.store(outer, Sym::of(field), maps, true);
+                    outer
+                }
+                None => memory.schema_of(&maps, args.span),
+            };
             run.ledger.announced.push((Cell::Schema(id), schema.into()));
         }
         if view.is_resolving() {

@@ -17,8 +17,8 @@ pub(crate) struct Trail {
     steps: Arc<[Step]>,
     /// Whether the data is a request's whole map.
     is_whole: bool,
-    /// How many of the steps only put such a map where the program keeps the current request.
-    kept: usize,
+    /// The last of its stores in shared state.
+    store: Option<Store>,
 }
 
 #[derive(Clone, Copy)]
@@ -26,6 +26,13 @@ pub(crate) struct Step {
     pub(crate) kind: Move,
     pub(crate) site: Site,
     pub(crate) function: FuncId,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Store {
+    /// How many steps lead up to it.
+    steps: usize,
+    is_whole: bool,
 }
 
 /// How the data in shared state came there.
@@ -44,8 +51,19 @@ impl Trail {
 
     /// The functions after it was read from a request that was kept whole, if it was.
     pub(crate) fn since_kept(&self) -> Option<BTreeSet<FuncId>> {
-        let later = self.steps[self.kept..].iter().map(|it| it.function);
-        (self.kept > 0).then(|| later.collect())
+        let store = self.store.filter(|it| it.is_whole)?;
+        Some(
+            self.steps[store.steps..]
+                .iter()
+                .map(|it| it.function)
+                .collect(),
+        )
+    }
+
+    /// Where it was last left in shared state, unless it was a whole request then.
+    pub(crate) fn stored_at(&self) -> Option<Site> {
+        let store = self.store.filter(|it| !it.is_whole)?;
+        self.steps[..store.steps].last().map(|it| it.site)
     }
 
     /// Where the source is read.
@@ -70,9 +88,9 @@ impl<'a> Tracer<'a> {
     }
 
     pub(super) fn trail(&self, taint: &Taint, legs: &[Leg<'_>]) -> Trail {
-        let (mut steps, mut kept) = (Vec::new(), 0);
+        let (mut steps, mut store) = (Vec::new(), None);
         for leg in legs {
-            kept = kept.max(self.add(leg.evidence, leg.hop.step, &mut Vec::new(), &mut steps));
+            store = store.max(self.add(leg.evidence, leg.hop.step, &mut Vec::new(), &mut steps));
         }
         if steps.is_empty() {
             steps.push(Step {
@@ -85,20 +103,20 @@ impl<'a> Tracer<'a> {
             source: taint.origin,
             steps: steps.into(),
             is_whole: taint.has(Flags::WHOLE),
-            kept,
+            store,
         }
     }
 
     /// Adds the steps up to `last`, with those that they take in callees. `open` has the callees'
-    /// taints that this is within. Gives what [`Trail::kept`] is so far.
+    /// taints that this is within. Gives the last store in shared state among them.
     fn add(
         &self,
         evidence: &Evidence,
         last: u32,
         open: &mut Vec<Node>,
         steps: &mut Vec<Step>,
-    ) -> usize {
-        let mut kept = 0;
+    ) -> Option<Store> {
+        let mut store = None;
         let own = std::iter::successors(evidence.steps.get(last as usize), |it| {
             evidence.steps.get(it.2 as usize)
         });
@@ -131,9 +149,10 @@ impl<'a> Tracer<'a> {
             if node.owner == FuncId::NONE {
                 let shared = self.shared.get(&node);
                 steps.extend(shared.into_iter().flat_map(Trail::steps));
-                if shared.is_some_and(|it| it.is_whole) {
-                    kept = steps.len();
-                }
+                store = store.max(shared.map(|it| Store {
+                    steps: steps.len(),
+                    is_whole: it.is_whole,
+                }));
             } else if (starts || steps.len() + open.len() < TRACE_STEPS) && !open.contains(&node) {
                 // The earliest evidence cannot lead round a recursive group for ever.
                 let found = self
@@ -142,12 +161,12 @@ impl<'a> Tracer<'a> {
                     .filter_map(|it| Some((it, it.trail(node.id)?)));
                 if let Some((evidence, last)) = found.last() {
                     open.push(node);
-                    kept = kept.max(self.add(evidence, last, open, steps));
+                    store = store.max(self.add(evidence, last, open, steps));
                     open.pop();
                 }
             }
         }
-        kept
+        store
     }
 }
 

@@ -280,3 +280,35 @@ fn a_server_framework_without_a_model_is_a_gap_until_it_has_one() {
     let own_module = analyze(&[file("app.py", "import robyn"), file("robyn.py", "x = 1")]);
     assert_eq!(own_module.gaps, []);
 }
+
+#[test]
+fn data_whose_fields_were_joined_is_unsure_under_another_key() {
+    let confidence = |key: &str| {
+        let code = format!(
+            "const app = require('express')(), fs = require('fs'), jobs = {{}};
+            app.post('/a', (req, res) => {{ jobs.last = {{ label: String(req.body.a), folder: '/srv' }}; }});
+            app.get('/b', (req, res) => fs.readFileSync(jobs.last.{key}));"
+        );
+        let flaws = analyze(&[file("app.js", &code)]).flaws;
+        flaws.iter().map(|it| it.confidence).max()
+    };
+    assert_eq!(confidence("label"), Some(Confidence::Medium));
+    assert!(confidence("folder") < Some(Confidence::Medium));
+}
+
+#[test]
+fn a_store_that_reaches_very_many_sinks_is_unsure_unless_it_is_the_whole_request() {
+    let confidences = |stored: &str, read: &str, sinks: usize| {
+        let pages = String::from_iter(
+            (0..sinks).map(|it| format!("function page{it}() {{ echo State::$kept{read}; }}\n")),
+        );
+        let code = format!(
+            "<?php class State {{ static $kept; }}\nfunction keep() {{ State::$kept = {stored}; }}\n{pages}"
+        );
+        let flaws = analyze(&[file("app.php", &code)]).flaws;
+        Vec::from_iter(flaws.iter().map(|it| it.confidence))
+    };
+    assert_eq!(confidences("$_GET['a']", "", 16), [Confidence::Medium; 16]);
+    assert_eq!(confidences("$_GET['a']", "", 17), [Confidence::Low; 17]);
+    assert_eq!(confidences("$_GET", "['a']", 17), [Confidence::Medium; 17]);
+}

@@ -409,3 +409,54 @@ def members(): os.system(request.args["a"])
     );
     assert_eq!(analysis.routes[0].reaches, ["command"]);
 }
+
+#[test]
+fn a_router_that_is_mounted_from_a_list_has_its_prefix() {
+    let router = |name: &str| {
+        format!(
+            "--- {name}.js\nconst router = require('express').Router();\n\
+             router.get('/{name}', (req, res) => res.json([]));\nmodule.exports = router;\n"
+        )
+    };
+    let app = r#"--- app.js
+const app = require("express")();
+const notes = require("./notes"), tags = require("./tags"), files = require("./files");
+const parts = [{ path: "/v1", route: notes }, { path: "/v2", route: tags }];
+parts.forEach((part) => app.use(part.path, part.route));
+for (const router of [files]) app.use("/shared", router);
+"#;
+    let project = [
+        app.to_owned(),
+        router("notes"),
+        router("tags"),
+        router("files"),
+    ]
+    .concat();
+    assert_eq!(
+        table(&project),
+        [
+            "GET /shared/files none",
+            "GET /v1/notes none",
+            "GET /v2/tags none"
+        ]
+    );
+}
+
+#[test]
+fn a_script_has_the_checks_of_those_that_it_includes() {
+    let project = r#"--- gate.php
+<?php
+if (!isset($_SESSION['user'])) { header('Location: /login.php'); exit; }
+--- layout.php
+<?php echo '<html>';
+--- notes.php
+<?php
+require_once __DIR__ . '/gate.php';
+echo htmlspecialchars($_GET['q']);
+--- search.php
+<?php
+require 'layout.php';
+echo htmlspecialchars($_GET['q']);
+"#;
+    assert_eq!(table(project), ["/notes.php required", "/search.php none"]);
+}

@@ -34,6 +34,8 @@ impl Memory<'_> {
         .computed_from([key]);
         if self.file.traits().has_prototypes
             && (!base.is_untrusted() || base.objects().next().is_some())
+            && key.is_tainted()
+            && !self.lacks_prototype(base)
         {
             // The member that such a key picks may be a prototype.
             let is_free = |it: &&Taint| {
@@ -64,6 +66,12 @@ impl Memory<'_> {
             true => value.proving(true, &Cleared::of(key, classes, &self.trails)),
             false => value,
         }
+    }
+
+    fn lacks_prototype(&mut self, base: &Value) -> bool {
+        let object = base.only().and_then(Atom::object);
+        let bases = object.and_then(|it| self.load(it, Sym::BASES));
+        bases.is_some_and(|it| it.only() == Some(&Atom::Null))
     }
 
     /// A field that is read as a map's entry. A library's value may be used as a map too.

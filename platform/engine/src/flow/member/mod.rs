@@ -153,7 +153,23 @@ impl Memory<'_> {
                 None => _ = member.value.add(Atom::Unknown),
             }
         }
+        member.value = self.among_crowd(base, member.value);
         member
+    }
+
+    /// What was read of `base`. If that may be many shared objects, it is a guess whose data it has.
+    pub(super) fn among_crowd(&self, base: &Value, read: Value) -> Value {
+        let doubt = |it: Taint| {
+            if it.has(Flags::SHARED) {
+                it.with(Flags::BLURRED)
+            } else {
+                it
+            }
+        };
+        match read.is_untrusted() && self.is_crowd(base) {
+            true => read.map_taints(doubt),
+            false => read,
+        }
     }
 
     /// A member of one of the library's values that `base` may be. Among many other things, that it

@@ -70,9 +70,13 @@ impl Modelled<'_, '_> {
                 Value::scalar().proving(true, &run.memory.any_value(subject, span).proves(true))
             }
             How::Any => Value::scalar().proving(true, &self.by_callback().proves(true)),
-            How::Each | How::Filter | How::Find | How::Reduce | How::Then | How::Promise => {
-                self.by_callback()
-            }
+            How::Each
+            | How::Indexed
+            | How::Filter
+            | How::Find
+            | How::Reduce
+            | How::Then
+            | How::Promise => self.by_callback(),
             How::Invoke | How::Call | How::Apply => self.forward(),
             How::Inject => {
                 let made = self.inject();
@@ -214,6 +218,7 @@ impl Modelled<'_, '_> {
                 .any(|it| view.function(it.id).params.len() >= count)
         };
         let given = match memory.file.traits().callback {
+            _ if how == How::Indexed => vec![element.clone(), Value::scalar()],
             Callback::KeyFirst if takes(2) => {
                 vec![memory.any_key(&subject, span).or(&element), element.clone()]
             }
@@ -229,7 +234,7 @@ impl Modelled<'_, '_> {
         let accepted = result.proves(true).apply(element, &memory.trails);
         match how {
             How::Any => result,
-            How::Each => memory.list_of(span, result),
+            How::Each | How::Indexed => memory.list_of(span, result),
             How::Filter => memory.list_of(span, accepted),
             _ => accepted.or(&Value::unknown()),
         }

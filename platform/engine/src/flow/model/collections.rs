@@ -82,6 +82,11 @@ impl Modelled<'_, '_> {
                 assign::set_index(self.run, &map, place, key, value, span);
             }
             (How::Push | How::Insert, _) => self.add(how),
+            (How::Inherit, _) => {
+                let map = memory.literal(span, Shape::Map);
+                memory.store(map, Sym::BASES, subject.untainted(), true);
+                return Value::from(map).or(&subject.data());
+            }
             (How::Clear, _) => memory.clear(&subject),
             (How::Merge, _) => {
                 let targets = assign::writable(self.run, &subject, self.place());

@@ -134,6 +134,11 @@ impl<'a, 'p> Modelled<'a, 'p> {
             }
             How::Concat => text::concat(run, &self.inputs, span),
             How::Path => text::join_path(run, &self.inputs, self.flow.rooted, span),
+            How::Query => {
+                let added = args.joined(&mut run.memory, &self.flow.with);
+                let added = run.memory.data_within(&added).or_unknown();
+                text::concat(run, &[subject.clone(), Value::text("?"), added], span)
+            }
             How::Format => text::format(run, subject, args),
             How::Printf => text::printf(run, subject, self.rest, span),
             How::Join if self.rest.len() > 1 => {

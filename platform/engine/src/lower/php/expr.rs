@@ -122,7 +122,8 @@ impl Php<'_> {
                 );
             }
             "cast_expression" => match node.field_text("type").to_ascii_lowercase().as_str() {
-                "string" | "array" | "object" | "binary" => return self.part(node, "value"),
+                "array" | "object" => return self.part(node, "value"),
+                "string" | "binary" => ExprKind::Concat(vec![self.part(node, "value")]),
                 _ => ExprKind::Op(Op::Numeric, vec![self.part(node, "value")]),
             },
             "conditional_expression" => match node.field("body") {
