@@ -153,6 +153,11 @@ fn hit(program: &Program<'_>, solved: &Solved<'_>, mode: Mode, flow: Flow<'_>) -
     let is_unlikely = source.is_some_and(|it| it.confidence == Some(Confidence::Low));
     let mut confidence = confidence::of_guesses(&flow, taint.guesses() + u8::from(is_unlikely))?;
     let mut severity = sink.severity.unwrap_or(sink.rule.definition().severity);
+    // Shared state is often one user's own, and then shows the data to nobody else.
+    if class == Classes::XSS && taint.has(Flags::SHARED) && !sink.raw && !taint.shaped.meets(class)
+    {
+        severity = severity.min(Severity::Medium);
+    }
     if let Some(source) = source {
         severity = severity.min(source.severity.unwrap_or(severity));
         if source.holds == Holds::Stored && !class.meets(Classes::STORED) {
