@@ -20,9 +20,7 @@ use crate::identity::Identity;
 use crate::metrics::Metrics;
 use crate::scans::engine::Engines;
 use crate::scans::uploads::Uploads;
-#[cfg(feature = "postgres")]
-use crate::store::dispatch::Dispatcher;
-use crate::store::{self, Store};
+use crate::store::{self, Store, queue};
 use crate::triage::LanguageModels;
 use crate::verify::Verifier;
 use crate::{api, scans, workers};
@@ -57,11 +55,6 @@ impl Platform {
         ));
         let runner = (config.verify.as_ref()).map(|it| it.runner(&config.data_dir));
         let app = Arc::new(App {
-            #[cfg(feature = "postgres")]
-            dispatcher: match store.is_shared() {
-                true => Some(Dispatcher::join(&store, &presence.name).await?),
-                false => None,
-            },
             presence,
             metrics: Metrics::new().into(),
             throttle: Throttle::new(config.quotas.requests_per_second),
@@ -86,16 +79,12 @@ impl Platform {
             config,
         });
         let (workers, tasks) = (TaskTracker::new(), TaskTracker::new());
-        for _ in 0..app.config.workers {
-            workers.spawn(workers::work(app.clone()));
-        }
-        tasks.spawn(workers::sweep_periodically(app.clone()));
-        #[cfg(feature = "postgres")]
-        tasks.spawn(workers::keep_lease(app.clone()));
+        let stop_on_drop = app.halted.clone().drop_guard();
+        workers::start(&app, &workers, &tasks).await?;
         workers.close();
         tasks.close();
         Ok(Self {
-            _stop_on_drop: app.halted.clone().drop_guard(),
+            _stop_on_drop: stop_on_drop,
             app,
             workers,
             tasks,
@@ -140,7 +129,7 @@ impl Platform {
         let leaving = async {
             self.workers.wait().await;
             let closing = async {
-                if let Err(error) = workers::leave(app).await {
+                if let Err(error) = queue::abandon(&app.store, &app.presence.name).await {
                     tracing::warn!(%error, "could not release this process's scans");
                 }
                 self.tasks.wait().await;

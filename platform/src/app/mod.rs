@@ -21,8 +21,6 @@ use crate::scans::engine::Engines;
 use crate::scans::uploads::Uploads;
 use crate::store::Store;
 use crate::store::data_dir::Presence;
-#[cfg(feature = "postgres")]
-use crate::store::dispatch::Dispatcher;
 use crate::triage::LanguageModels;
 use crate::verify::Verifier;
 
@@ -31,9 +29,6 @@ pub(crate) struct App {
     pub(crate) config: Config,
     pub(crate) store: Store,
     pub(crate) presence: Presence,
-    /// The queue, where the store is shared between machines.
-    #[cfg(feature = "postgres")]
-    pub(crate) dispatcher: Option<Dispatcher>,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) throttle: Throttle,
     pub(crate) engines: Engines,
@@ -41,7 +36,7 @@ pub(crate) struct App {
     pub(crate) llm: Arc<LanguageModels>,
     /// Held to take a scan, and while one runs that is to run alone.
     pub(crate) claiming: Mutex<()>,
-    /// Wakes a worker when a scan is queued.
+    /// Wakes a worker when a scan is queued in a store on this machine.
     pub(crate) queued: Notify,
     /// Wakes waiting requests when a scan ends.
     pub(crate) ended: watch::Sender<()>,

@@ -27,7 +27,7 @@ pub(crate) async fn complete(
 ) -> Result<bool> {
     let txn = store.write_under(Lock::Project(scan.project_id)).await?;
     // Its project may be gone with it, and with that all that the rows below refer to.
-    if !queue::is_pending(&txn, scan.id).await? {
+    if queue::pending(&txn, scan.id).await?.is_none() {
         return Ok(false);
     }
     let is_snippet = manifest.target == Target::Snippet;

@@ -1,5 +1,5 @@
 //! The database. Queries go through sea-orm and keep to what SQLite and PostgreSQL share; `sqlite`,
-//! `postgres` and `dispatch` hold what they do not. Times are seconds since 1970.
+//! `postgres`, `jobs` and `lease` hold what they do not. Times are seconds since 1970.
 
 pub(crate) mod audit;
 #[cfg(feature = "server")]
@@ -9,11 +9,13 @@ pub(crate) mod bucket;
 pub(crate) mod catalog;
 pub(crate) mod charges;
 pub(crate) mod data_dir;
-#[cfg(feature = "postgres")]
-pub(crate) mod dispatch;
 pub(crate) mod events;
 pub(crate) mod findings;
 pub(crate) mod fixed;
+#[cfg(feature = "postgres")]
+pub(crate) mod jobs;
+#[cfg(feature = "postgres")]
+pub(crate) mod lease;
 mod location;
 pub(crate) mod mark;
 pub(crate) mod osv;
@@ -84,6 +86,8 @@ pub(crate) enum Lock {
     /// A team's spending on models.
     Charges(i64),
     RateLimits,
+    /// Whether a scan exists yet, and who runs it.
+    Scan(i64),
 }
 
 impl Store {
@@ -167,7 +171,7 @@ impl Store {
     pub(crate) async fn is_gone(&self, runner: &str) -> Result<bool> {
         #[cfg(feature = "postgres")]
         if self.is_shared() {
-            return dispatch::is_silent(self, runner).await;
+            return lease::has_run_out(self, runner).await;
         }
         Ok(self.dir.is_gone(runner))
     }

@@ -9,10 +9,10 @@ use sea_orm::{
     ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, SqlxPostgresConnector,
     Statement, TransactionTrait,
 };
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions, PgSslMode};
+use sqlx::postgres::{PgConnectOptions, PgPool, PgPoolOptions, PgSslMode};
 use sqlx::{ConnectOptions as _, Connection as _};
 
-use super::Lock;
+use super::{Lock, Store};
 use crate::error::{Error, Result};
 use crate::outbound::Network;
 
@@ -110,6 +110,7 @@ pub(super) async fn lock(txn: &DatabaseTransaction, lock: Lock) -> Result<()> {
         Lock::Project(project_id) => (3, project_id),
         Lock::Charges(team_id) => (4, team_id),
         Lock::RateLimits => (5, 0),
+        Lock::Scan(scan_id) => (6, scan_id),
     };
     let statement = Statement::from_sql_and_values(
         DbBackend::Postgres,
@@ -129,17 +130,8 @@ pub(super) fn failed(error: sqlx::Error) -> Error {
     Error::of_database(&error)
 }
 
-pub(super) const QUEUE: &str = "goosy-scans-1";
-
-/// Adds a scan's job in the transaction that adds the scan, which apalis's own sink cannot join.
-pub(super) async fn enqueue(txn: &DatabaseTransaction, scan_id: i64) -> Result<()> {
-    let statement = Statement::from_sql_and_values(
-        DbBackend::Postgres,
-        "INSERT INTO apalis.jobs (id, job_type, job) VALUES (apalis.generate_ulid(), $1, $2)",
-        [QUEUE.into(), serde_json::to_vec(&scan_id)?.into()],
-    );
-    txn.execute_raw(statement).await?;
-    Ok(())
+pub(super) fn pool(store: &Store) -> &PgPool {
+    store.db.get_postgres_connection_pool()
 }
 
 #[cfg(test)]

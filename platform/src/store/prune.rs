@@ -124,7 +124,7 @@ pub(crate) async fn sweep(store: &Store, retention: &Retention) -> Result<()> {
     }
     #[cfg(feature = "postgres")]
     if store.is_shared() {
-        super::dispatch::sweep(store).await?;
+        super::jobs::sweep(store).await?;
     }
     store.dir.forget_engine_caches(retention.scan_age)?;
     store.shrink().await?;

@@ -48,36 +48,24 @@ pub(crate) async fn claim(
     }
 }
 
-/// Takes a scan that the queue has delivered, provided that `condition` holds. One that is running
-/// elsewhere has lost its process.
+/// Takes this scan if it is queued. `txn` holds the lock on it.
 #[cfg(feature = "postgres")]
-pub(super) async fn take_over(
-    store: &Store,
+pub(crate) async fn take(
+    txn: &DatabaseTransaction,
     scan_id: i64,
     runner: &str,
-    condition: Expr,
 ) -> Result<Option<Model>> {
-    let is_lost = || {
-        Column::State
-            .eq(State::Running.as_str())
-            .and(Column::Runner.ne(runner))
-    };
-    let this = Column::Id.eq(scan_id).and(condition);
-    let deadly = failing(DEADLY).filter(is_lost().and(Column::Losses.gte(MAX_LOSSES - 1)));
-    deadly.filter(this.clone()).exec(&store.writer).await?;
-    let losses = Expr::col(Column::Losses).add(Expr::case(is_lost(), 1).finally(0));
     let taking = move_to(State::Running)
         .col_expr(Column::Runner, Expr::value(runner))
-        .col_expr(Column::Losses, losses)
-        .filter(this);
-    Ok(taking.exec_with_returning(&store.writer).await?.pop())
+        .filter(Column::Id.eq(scan_id))
+        .filter(Column::State.eq(State::Queued.as_str()));
+    Ok(taking.exec_with_returning(txn).await?.pop())
 }
 
-/// False too for a scan that is gone.
-pub(crate) async fn is_pending(db: &impl ConnectionTrait, scan_id: i64) -> Result<bool> {
+/// The scan, if it is queued or running.
+pub(crate) async fn pending(db: &impl ConnectionTrait, scan_id: i64) -> Result<Option<Model>> {
     let pending = Entity::find_by_id(scan_id).filter(Column::State.is_in(PENDING));
-    let id = pending.select_only().column(Column::Id).into_tuple::<i64>();
-    Ok(id.one(db).await?.is_some())
+    Ok(pending.one(db).await?)
 }
 
 #[cfg(feature = "server")]
@@ -122,16 +110,19 @@ pub(crate) async fn complete(
 
 /// Ends a scan without a result, if it is still this runner's.
 pub(crate) async fn fail(store: &Store, scan: &Model, reason: &str) -> Result<()> {
-    changed(&store.writer, while_running(failing(reason), scan))
-        .await
-        .map(drop)
+    let_go(store, scan, failing(reason)).await
 }
 
 /// Queues a scan again, if it is still this runner's. That does not count against it.
 pub(crate) async fn put_back(store: &Store, scan: &Model) -> Result<()> {
-    changed(&store.writer, while_running(requeueing(), scan))
-        .await
-        .map(drop)
+    let_go(store, scan, requeueing()).await
+}
+
+/// The lock has this wait for a taking whose answer was lost, and that is still being committed.
+async fn let_go(store: &Store, scan: &Model, update: UpdateMany<Entity>) -> Result<()> {
+    let txn = store.write_under(Lock::Scan(scan.id)).await?;
+    while_running(update, scan).exec(&txn).await?;
+    Ok(txn.commit().await?)
 }
 
 /// Ends a scan without a result, unless it has ended.
@@ -149,7 +140,7 @@ pub(crate) async fn cancel(store: &Store, scan: &Model, user_id: i64) -> Result<
 pub(crate) async fn announce(store: &Store, txn: &DatabaseTransaction, scan_id: i64) -> Result<()> {
     #[cfg(feature = "postgres")]
     if store.is_shared() {
-        super::postgres::enqueue(txn, scan_id).await?;
+        super::jobs::add(store, txn, scan_id).await?;
     }
     Ok(())
 }
@@ -193,9 +184,14 @@ pub(crate) async fn reap(store: &Store) -> Result<()> {
         .all(&store.db)
         .await?;
     for runner in runners.iter().filter(|runner| store.dir.is_gone(runner)) {
-        release(store, runner, 1).await?;
+        reap_of(store, runner).await?;
     }
     Ok(())
+}
+
+/// Gives up the scans of a process that is gone, which counts against each.
+pub(crate) async fn reap_of(store: &Store, runner: &str) -> Result<()> {
+    release(store, runner, 1).await
 }
 
 async fn release(store: &Store, runner: &str, losses: i64) -> Result<()> {

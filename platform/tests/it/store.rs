@@ -5,6 +5,11 @@ use goosy_protocol::State;
 
 use crate::harness::{Home, INJECTION, Project};
 
+/// Gives a database the schema of version 0.1.0, which is that of the sixth migration.
+pub(crate) const UNDO_SINCE_RELEASE: &str = "
+    DELETE FROM seaql_migrations WHERE version >= '0007'; ALTER TABLE scans DROP has_clear_keys;
+    ALTER TABLE decisions DROP seen; DROP TABLE route_tables";
+
 /// Gives a database the schema of the fifth migration.
 pub(crate) const UNDO_CATALOGS: &str = "
     DELETE FROM seaql_migrations WHERE version >= '0006'; ALTER TABLE scans DROP has_clear_keys;

@@ -1,11 +1,15 @@
 //! The background tasks: workers that run queued scans, and one that tidies the store.
 
+#[cfg(feature = "postgres")]
+mod shared;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use goosy_protocol::Progress;
-use tokio::sync::watch;
+use tokio::sync::{MutexGuard, watch};
 use tokio::time::sleep;
+use tokio_util::task::TaskTracker;
 
 use crate::app::App;
 use crate::config::{Deployment, TICK};
@@ -21,15 +25,29 @@ const POLL: Duration = Duration::from_secs(1);
 /// While the store fails, a scan goes back to the queue until it is this old, in seconds.
 const PATIENCE: i64 = 3600;
 
-/// Runs one scan after another until the platform stops.
-pub(crate) async fn work(app: Arc<App>) {
+/// Starts what runs scans in `workers`, and the rest in `tasks`.
+pub(crate) async fn start(
+    app: &Arc<App>,
+    workers: &TaskTracker,
+    tasks: &TaskTracker,
+) -> Result<()> {
+    tasks.spawn(sweep_periodically(app.clone()));
+    #[cfg(feature = "postgres")]
+    if app.store.is_shared() {
+        return shared::start(app, workers, tasks).await;
+    }
+    for _ in 0..app.config.workers {
+        workers.spawn(work(app.clone()));
+    }
+    Ok(())
+}
+
+/// Runs one scan after another from a store on this machine, until the platform stops.
+async fn work(app: Arc<App>) {
     while let Some(claiming) = app.stopping.run_until_cancelled(app.claiming.lock()).await {
         let look_again = match claim(&app).await {
             Ok(Some(scan)) => {
-                // No other is started beside it, which could be what ends the process, or be
-                // blamed for it.
-                let _alone = scan.is_on_its_last_try().then_some(claiming);
-                run(&app, scan).await;
+                run(&app, scan, claiming).await;
                 continue;
             }
             Ok(None) => app.config.deployment == Deployment::Served,
@@ -48,17 +66,15 @@ pub(crate) async fn work(app: Arc<App>) {
 }
 
 async fn claim(app: &App) -> Result<Option<scan::Model>> {
-    #[cfg(feature = "postgres")]
-    if let Some(dispatcher) = &app.dispatcher {
-        return dispatcher.claim().await;
-    }
     if app.config.deployment == Deployment::Served {
         queue::reap(&app.store).await?;
     }
     queue::claim(&app.store, &app.presence.name, app.config.deployment).await
 }
 
-async fn run(app: &Arc<App>, scan: scan::Model) {
+async fn run(app: &Arc<App>, scan: scan::Model, claiming: MutexGuard<'_, ()>) {
+    // No other is started beside it, which could be what ends the process, or be blamed for it.
+    let _alone = scan.is_on_its_last_try().then_some(claiming);
     let (id, started) = (&scan.public_id, Instant::now());
     if scan.losses > 0 {
         tracing::warn!(scan = id, losses = scan.losses, "taking over a scan");
@@ -76,10 +92,6 @@ async fn run(app: &Arc<App>, scan: scan::Model) {
         tracing::info!(scan = id, end, elapsed = ?started.elapsed(), "ran a scan");
     }
     app.ended.send_replace(());
-    #[cfg(feature = "postgres")]
-    if let Some(dispatcher) = &app.dispatcher {
-        dispatcher.finish(scan.id).await;
-    }
 }
 
 /// Fails a scan, or puts it back if it was the store that failed. Says which.
@@ -148,7 +160,7 @@ async fn report_until_cancelled(app: &App, scan: &scan::Model, watcher: watch::R
 }
 
 /// Sweeps the store at the start and then at intervals, unless another process just has.
-pub(crate) async fn sweep_periodically(app: Arc<App>) {
+async fn sweep_periodically(app: Arc<App>) {
     let retention = &app.config.retention;
     loop {
         let round = async {
@@ -167,26 +179,4 @@ pub(crate) async fn sweep_periodically(app: Arc<App>) {
             return;
         }
     }
-}
-
-/// Keeps this process's lease on its scans, and hears of new ones, until it has halted.
-#[cfg(feature = "postgres")]
-pub(crate) async fn keep_lease(app: Arc<App>) {
-    if let Some(dispatcher) = &app.dispatcher {
-        tokio::select! {
-            () = dispatcher.keep_alive(&app.queued) => {}
-            () = dispatcher.listen(&app.queued), if app.config.workers > 0 => {}
-            () = app.halted.cancelled() => {}
-        }
-    }
-}
-
-/// Gives up the scans that this process was running.
-pub(crate) async fn leave(app: &App) -> Result<()> {
-    queue::abandon(&app.store, &app.presence.name).await?;
-    #[cfg(feature = "postgres")]
-    if let Some(dispatcher) = &app.dispatcher {
-        dispatcher.leave().await?;
-    }
-    Ok(())
 }
