@@ -6,13 +6,11 @@
 use std::time::Duration;
 
 use goosy_protocol::counted;
-use sea_orm::sea_query::{Expr, ExprTrait as _, OnConflict};
-use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter};
 
 use crate::credential::Credential;
 use crate::error::{Error, Result};
-use crate::store::tables::attempt::{Column, Entity, Model};
-use crate::store::{Store, now};
+use crate::store::tables::attempt::Model;
+use crate::store::{Store, attempts, now};
 
 const WINDOW_SECONDS: i64 = 15 * 60;
 
@@ -54,8 +52,8 @@ impl Limit {
 pub(crate) async fn take(store: &Store, limits: &[Limit]) -> Result<()> {
     let txn = store.write().await?;
     for limit in limits {
-        let row = Entity::find_by_id(&limit.subject).one(&txn).await?;
-        let mut row = row.filter(|row| row.expires_at > now()).unwrap_or(Model {
+        let row = attempts::live(&txn, &limit.subject).await?;
+        let mut row = row.unwrap_or(Model {
             subject: limit.subject.clone(),
             tries: 0,
             expires_at: now() + WINDOW_SECONDS,
@@ -68,21 +66,12 @@ pub(crate) async fn take(store: &Store, limits: &[Limit]) -> Result<()> {
             return Err(Error::limited(message, wait));
         }
         row.tries += 1;
-        let mut replace = OnConflict::column(Column::Subject);
-        replace.update_columns([Column::Tries, Column::ExpiresAt]);
-        let insert = Entity::insert(row.into_active_model()).on_conflict(replace);
-        insert.exec_without_returning(&txn).await?;
+        attempts::replace(&txn, row).await?;
     }
     Ok(txn.commit().await?)
 }
 
 /// Gives back one try only: a right guess between wrong ones must not wipe those out.
 pub(crate) async fn give_back(store: &Store, limits: &[Limit]) -> Result<()> {
-    Entity::update_many()
-        .col_expr(Column::Tries, Expr::col(Column::Tries).sub(1))
-        .filter(Column::Subject.is_in(limits.iter().map(|limit| &limit.subject)))
-        .filter(Column::Tries.gt(0))
-        .exec(&store.db)
-        .await?;
-    Ok(())
+    attempts::decrement(store, limits.iter().map(|it| &*it.subject).collect()).await
 }

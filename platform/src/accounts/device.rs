@@ -4,17 +4,14 @@ use std::fmt;
 use std::time::Duration;
 
 use goosy_protocol::{ErrorCode, Scope};
-use sea_orm::ActiveValue::Set;
-use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, Condition, EntityTrait, IntoActiveModel, QueryFilter};
 
 use super::attempts::{self, Limit};
 use super::logins::{self, Tokens};
 use crate::credential::{Credential, Digest, random_hex};
 use crate::error::{Error, Result};
 use crate::identity::{join_scopes, split_scopes};
-use crate::store::tables::device_grant::{ActiveModel, Column, Entity, Model};
-use crate::store::{Store, audit, now, seconds};
+use crate::store::tables::device_grant::Model;
+use crate::store::{Store, audit, device_grants, now, seconds};
 
 pub(crate) const LIFETIME: Duration = Duration::from_secs(10 * 60);
 pub(crate) const INTERVAL: Duration = Duration::from_secs(2);
@@ -44,19 +41,19 @@ pub(crate) async fn start(
     requester: String,
 ) -> Result<(Credential, UserCode)> {
     let (device_code, user_code) = (Credential::from(random_hex::<32>()), UserCode::random());
-    let row = ActiveModel {
-        device_digest: Set(device_code.digest().into()),
-        user_code_digest: Set(user_code.digest().into()),
-        scopes: Set(join_scopes(scopes)),
-        requester: Set(requester),
-        denied: Set(false),
-        poll_interval: Set(seconds(INTERVAL)),
-        expires_at: Set(now() + seconds(LIFETIME)),
-        ..Default::default()
+    let row = Model {
+        id: 0,
+        device_digest: device_code.digest().into(),
+        user_code_digest: user_code.digest().into(),
+        scopes: join_scopes(scopes),
+        requester,
+        approved_by: None,
+        denied: false,
+        poll_interval: seconds(INTERVAL),
+        polled_at: None,
+        expires_at: now() + seconds(LIFETIME),
     };
-    Entity::insert(row)
-        .exec_without_returning(&store.db)
-        .await?;
+    device_grants::insert(store, row).await?;
     Ok((device_code, user_code))
 }
 
@@ -64,8 +61,8 @@ pub(crate) async fn start(
 pub(crate) async fn find(store: &Store, user_id: i64, code: &UserCode) -> Result<Model> {
     let limits = Limit::user_codes(user_id);
     attempts::take(store, &limits).await?;
-    let query = Entity::find().filter(Column::UserCodeDigest.eq(code.digest()));
-    let grant = query.filter(undecided()).one(&store.db).await?;
+    let grant = device_grants::with_user_code(store, code.digest()).await?;
+    let grant = grant.filter(|it| it.approved_by.is_none() && !it.denied && it.expires_at > now());
     let grant = grant.ok_or_else(no_such_code)?;
     attempts::give_back(store, &limits).await?;
     Ok(grant)
@@ -82,15 +79,13 @@ pub(crate) async fn decide(
 ) -> Result<()> {
     match decide_first(store, user_id, code, approve).await {
         Err(error) if error.0.code == ErrorCode::NotFound => {
-            let unexpired = (!was_shown).then(|| Column::ExpiresAt.gt(now()));
-            let same = Entity::find()
-                .filter(Column::UserCodeDigest.eq(code.digest()))
-                .filter(Condition::all().add_option(unexpired))
-                .filter(match approve {
-                    true => Column::ApprovedBy.eq(user_id),
-                    false => Column::Denied.eq(true),
-                });
-            same.one(&store.db).await?.map(drop).ok_or(error)
+            let is_same = |grant: &Model| match approve {
+                true => grant.approved_by == Some(user_id),
+                false => grant.denied,
+            };
+            let grant = device_grants::with_user_code(store, code.digest()).await?;
+            let same = grant.filter(|it| is_same(it) && (was_shown || it.expires_at > now()));
+            same.map(drop).ok_or(error)
         }
         decided => decided,
     }
@@ -98,13 +93,8 @@ pub(crate) async fn decide(
 
 async fn decide_first(store: &Store, user_id: i64, code: &UserCode, approve: bool) -> Result<()> {
     let grant = find(store, user_id, code).await?;
-    let update = Entity::update_many()
-        .col_expr(Column::ApprovedBy, Expr::value(approve.then_some(user_id)))
-        .col_expr(Column::Denied, Expr::value(!approve))
-        .filter(Column::Id.eq(grant.id))
-        .filter(undecided());
     let txn = store.write().await?;
-    if update.exec(&txn).await?.rows_affected == 0 {
+    if !device_grants::decide(&txn, grant.id, approve.then_some(user_id)).await? {
         return Err(no_such_code());
     }
     let action = if approve {
@@ -120,8 +110,7 @@ async fn decide_first(store: &Store, user_id: i64, code: &UserCode, approve: boo
 /// An approved login is handed over once.
 pub(crate) async fn poll(store: &Store, device_code: &Credential) -> Result<Poll> {
     let txn = store.write().await?;
-    let query = Entity::find().filter(Column::DeviceDigest.eq(device_code.digest()));
-    let Some(grant) = query.one(&txn).await? else {
+    let Some(mut grant) = device_grants::with_device_code(&txn, device_code.digest()).await? else {
         return Ok(Poll::Unknown);
     };
     let answer = if grant.denied {
@@ -130,21 +119,19 @@ pub(crate) async fn poll(store: &Store, device_code: &Credential) -> Result<Poll
         Poll::Expired
     } else if let Some(user_id) = grant.approved_by {
         // The row stays for `decide`: expired, and under a code that nobody has.
-        let mut row = grant.clone().into_active_model();
-        row.expires_at = Set(now());
-        row.device_digest = Set(Credential::from(random_hex::<32>()).digest().into());
-        Entity::update(row).exec(&txn).await?;
+        grant.expires_at = now();
+        grant.device_digest = Credential::from(random_hex::<32>()).digest().into();
+        device_grants::update(&txn, grant.clone()).await?;
         let scopes = split_scopes(&grant.scopes)?;
         Poll::Approved(logins::begin(&txn, user_id, &grant.requester, &scopes).await?)
     } else {
         let interval = grant.poll_interval;
         let is_early = grant.polled_at.is_some_and(|at| now() - at < interval);
-        let mut row = grant.into_active_model();
-        row.polled_at = Set(Some(now()));
+        grant.polled_at = Some(now());
         if is_early {
-            row.poll_interval = Set(interval + SLOW_DOWN_SECONDS);
+            grant.poll_interval += SLOW_DOWN_SECONDS;
         }
-        Entity::update(row).exec(&txn).await?;
+        device_grants::update(&txn, grant).await?;
         if is_early {
             Poll::SlowDown
         } else {
@@ -153,13 +140,6 @@ pub(crate) async fn poll(store: &Store, device_code: &Credential) -> Result<Poll
     };
     txn.commit().await?;
     Ok(answer)
-}
-
-fn undecided() -> Condition {
-    Condition::all()
-        .add(Column::ApprovedBy.is_null())
-        .add(Column::Denied.eq(false))
-        .add(Column::ExpiresAt.gt(now()))
 }
 
 fn no_such_code() -> Error {

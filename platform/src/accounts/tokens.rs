@@ -1,24 +1,22 @@
-//! Issuing, listing and revoking tokens.
+//! Issuing, checking and revoking tokens.
 
 use std::time::Duration;
 
 use goosy_protocol::Scope;
-use sea_orm::ActiveValue::Set;
-use sea_orm::{
-    ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder,
-    QueryTrait, TransactionTrait,
-};
+use sea_orm::{ConnectionTrait, DatabaseTransaction, TransactionTrait};
 
 use crate::credential::{Credential, Digest, random_hex};
 use crate::error::{Error, Result};
-use crate::identity::join_scopes;
-use crate::store::tables::token::{ActiveModel, Column, Entity, Model};
-use crate::store::tokens::{TokenKind, live};
-use crate::store::{Store, audit, now, seconds};
+use crate::identity::{Identity, join_scopes, split_scopes};
+use crate::store::tables::token::Model;
+use crate::store::tokens::{self, TokenKind, live, mark_used};
+use crate::store::{Store, audit, now, seconds, time, users};
 
 pub(crate) const DAY: Duration = Duration::from_secs(24 * 3600);
 const MAX_DAYS: u32 = 3650;
 const MAX_NAME_CHARS: usize = 100;
+/// A token's last use is written at most this often, in seconds.
+const USE_PRECISION: i64 = 3600;
 
 /// What the tokens of one family have in common. They are revoked together.
 pub(crate) struct Family {
@@ -50,18 +48,19 @@ impl Family {
         lifetime: Duration,
     ) -> Result<Credential> {
         let token = Credential::token();
-        let row = ActiveModel {
-            user_id: Set(self.user_id),
-            digest: Set(token.digest().into()),
-            kind: Set(kind.as_str().to_owned()),
-            family: Set(self.id.clone()),
-            name: Set(self.name.clone()),
-            scopes: Set(self.scopes.clone()),
-            created_at: Set(now()),
-            expires_at: Set(now() + seconds(lifetime)),
-            ..Default::default()
+        let row = Model {
+            id: 0,
+            user_id: self.user_id,
+            digest: token.digest().into(),
+            kind: kind.as_str().to_owned(),
+            family: self.id.clone(),
+            name: self.name.clone(),
+            scopes: self.scopes.clone(),
+            created_at: now(),
+            expires_at: now() + seconds(lifetime),
+            used_at: None,
         };
-        Entity::insert(row).exec_without_returning(db).await?;
+        tokens::insert(db, row).await?;
         Ok(token)
     }
 }
@@ -77,27 +76,25 @@ impl From<Model> for Family {
     }
 }
 
-/// Ends a live token, and gives it. Of several who ask at once, one gets it.
-pub(crate) async fn take(
-    db: &impl ConnectionTrait,
-    digest: Digest,
-    kind: TokenKind,
-) -> Result<Option<Model>> {
-    let Some(token) = live(db, digest, &[kind]).await? else {
+/// Who may call the API with this token.
+pub(crate) async fn identify(store: &Store, digest: Digest) -> Result<Option<Identity>> {
+    let Some(token) = live(&store.db, digest, &[TokenKind::Ci, TokenKind::Access]).await? else {
         return Ok(None);
     };
-    let deleted = Entity::delete_many().filter(Column::Digest.eq(&token.digest));
-    Ok((deleted.exec(db).await?.rows_affected > 0).then_some(token))
-}
-
-/// When the CI token or the login that a family began with expires.
-pub(crate) async fn end_of_family(db: &impl ConnectionTrait, family: &str) -> Result<Option<i64>> {
-    let founders = [TokenKind::Ci, TokenKind::Refresh].map(TokenKind::as_str);
-    let query = Entity::find()
-        .filter(Column::Family.eq(family))
-        .filter(Column::Kind.is_in(founders))
-        .order_by_desc(Column::ExpiresAt);
-    Ok(query.one(db).await?.map(|token| token.expires_at))
+    if token.used_at.is_none_or(|at| now() - at > USE_PRECISION) {
+        // On a full disk, what is stored can still be read.
+        if let Err(error) = mark_used(&store.writer, token.id).await {
+            tracing::warn!(%error, "could not note a token's use");
+        }
+    }
+    let user = users::by_id(&store.db, token.user_id).await?;
+    let scopes = split_scopes(&token.scopes)?;
+    Ok(user.filter(|user| !user.disabled).map(|user| Identity {
+        user_id: user.id,
+        team_id: user.team_id,
+        scopes,
+        expires_at: Some(token.expires_at),
+    }))
 }
 
 /// A token for CI.
@@ -125,12 +122,7 @@ pub(crate) async fn create(
     let mut family = Family::new(user_id, name, scopes);
     let txn = store.write().await?;
     if let Some(id) = id {
-        if Entity::find()
-            .filter(Column::Family.eq(&id))
-            .one(&txn)
-            .await?
-            .is_some()
-        {
+        if tokens::has_family(&txn, &id).await? {
             return Err(Error::invalid(
                 "this form has made its token already, which is not shown again; if it is lost, revoke it and make another",
             ));
@@ -143,25 +135,7 @@ pub(crate) async fn create(
     Ok(token)
 }
 
-/// The live CI tokens and logins, newest first. A login is its current refresh token.
-pub(crate) async fn list(store: &Store, user_id: Option<i64>) -> Result<Vec<Model>> {
-    let of_kind = |kind: TokenKind| Column::Kind.eq(kind.as_str());
-    let login = sea_orm::Condition::all()
-        .add(of_kind(TokenKind::Refresh))
-        .add(Column::UsedAt.is_null());
-    let query = Entity::find()
-        .filter(
-            sea_orm::Condition::any()
-                .add(of_kind(TokenKind::Ci))
-                .add(login),
-        )
-        .filter(Column::ExpiresAt.gt(now()))
-        .apply_if(user_id, |query, id| query.filter(Column::UserId.eq(id)))
-        .order_by_desc(Column::Id);
-    Ok(query.all(&store.db).await?)
-}
-
-/// Roughly when something that [`list`] gives was last used. A login in use is refreshed hourly.
+/// Roughly when something that [`tokens::list`] gives was last used. A login in use is refreshed hourly.
 pub(crate) fn last_use(token: &Model) -> Option<i64> {
     let is_login = token.kind == TokenKind::Refresh.as_str();
     token.used_at.or(is_login.then_some(token.created_at))
@@ -173,11 +147,8 @@ pub(crate) async fn revoke(
     family: &str,
     owner: Option<i64>,
 ) -> Result<bool> {
-    let delete = Entity::delete_many()
-        .filter(Column::Family.eq(family))
-        .apply_if(owner, |delete, id| delete.filter(Column::UserId.eq(id)));
     let txn = db.begin().await?;
-    let revoked = delete.exec_with_returning(&txn).await?;
+    let revoked = tokens::delete_family(&txn, family, owner).await?;
     let Some(token) = revoked.first() else {
         return Ok(false);
     };
@@ -196,8 +167,7 @@ pub(crate) async fn revoke(
 
 /// A stored time as a day in UTC, such as `2031-04-09`.
 pub(crate) fn day(at: i64) -> String {
-    let time = std::time::UNIX_EPOCH + Duration::from_secs(at.unsigned_abs());
-    let mut text = humantime::format_rfc3339_seconds(time).to_string();
+    let mut text = time(at);
     text.truncate("YYYY-MM-DD".len());
     text
 }

@@ -1,19 +1,16 @@
 //! Accounts: making them, and what an operator can do to them.
 
 use goosy_protocol::ErrorCode;
-use sea_orm::ActiveValue::Set;
-use sea_orm::{
-    ActiveModelTrait, ColumnTrait, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter,
-    QueryOrder,
-};
+use sea_orm::DatabaseTransaction;
 use secrecy::SecretString;
 
 use super::oidc::Person;
 use super::{canonical, passwords};
 use crate::error::{Error, Result};
-use crate::store::tables::{device_grant, token, user};
-use crate::store::tokens::TokenKind;
-use crate::store::{Store, audit, users};
+use crate::store::tables::user;
+use crate::store::tokens::{self, TokenKind};
+use crate::store::users::NewUser;
+use crate::store::{Store, audit, device_grants, users};
 
 const MAX_NAME_CHARS: usize = 100;
 
@@ -37,10 +34,10 @@ pub(crate) async fn add(
             "a team named {name} exists; pass --team {name} to join it, or --team with another name"
         )));
     }
-    let user = user::ActiveModel {
-        name: Set(name.clone()),
-        password_hash: Set(Some(hash)),
-        ..Default::default()
+    let user = NewUser {
+        name: name.clone(),
+        password_hash: Some(hash),
+        oidc_identity: None,
     };
     let user = users::insert(&txn, user, team.as_ref().unwrap_or(&name)).await?;
     audit::record(&txn, Some(user.id), "user.add", "with a password").await?;
@@ -58,8 +55,7 @@ pub(crate) async fn of_provider(
     team: Option<&str>,
 ) -> Result<user::Model> {
     let txn = store.write().await?;
-    let known = user::Entity::find().filter(user::Column::OidcIdentity.eq(&person.identity));
-    if let Some(user) = known.one(&txn).await? {
+    if let Some(user) = users::with_identity(&txn, &person.identity).await? {
         let message = "this account is disabled; ask whoever runs this platform";
         return match user.disabled {
             true => Err(Error::new(ErrorCode::Forbidden, message)),
@@ -76,10 +72,10 @@ pub(crate) async fn of_provider(
     let name = name.unwrap_or_else(|| format!("user-{}", &tag[..12]));
     // No one can ask for a team with `~` in its name.
     let team = team.map_or_else(|| format!("~{name}"), str::to_owned);
-    let user = user::ActiveModel {
-        name: Set(name),
-        oidc_identity: Set(Some(person.identity.clone())),
-        ..Default::default()
+    let user = NewUser {
+        name,
+        password_hash: None,
+        oidc_identity: Some(person.identity.clone()),
     };
     let user = users::insert(&txn, user, &team).await?;
     audit::record(&txn, Some(user.id), "user.add", "through OpenID Connect").await?;
@@ -97,10 +93,9 @@ pub(crate) async fn set_password(store: &Store, name: &str, password: SecretStri
         );
         return Err(Error::invalid(message));
     }
-    let (id, mut row) = (user.id, user.into_active_model());
-    row.password_hash = Set(Some(passwords::hash(password).await?));
+    let (id, hash) = (user.id, passwords::hash(password).await?);
     let txn = store.write().await?;
-    row.update(&txn).await?;
+    users::set(&txn, id, user::Column::PasswordHash, hash).await?;
     revoke_all_but(&txn, id, &[TokenKind::Ci]).await?;
     audit::record(&txn, Some(id), "user.password", "").await?;
     Ok(txn.commit().await?)
@@ -108,11 +103,9 @@ pub(crate) async fn set_password(store: &Store, name: &str, password: SecretStri
 
 /// Disabling revokes everything that the user holds. The team keeps their scans.
 pub(crate) async fn set_disabled(store: &Store, name: &str, disabled: bool) -> Result<()> {
-    let user = get(store, name).await?;
-    let (id, mut row) = (user.id, user.into_active_model());
-    row.disabled = Set(disabled);
+    let id = get(store, name).await?.id;
     let txn = store.write().await?;
-    row.update(&txn).await?;
+    users::set(&txn, id, user::Column::Disabled, disabled).await?;
     if disabled {
         revoke_all_but(&txn, id, &[]).await?;
     }
@@ -127,46 +120,19 @@ pub(crate) async fn set_disabled(store: &Store, name: &str, disabled: bool) -> R
 
 /// The user's tokens act for the new team from now on. The old team keeps their scans.
 pub(crate) async fn move_to(store: &Store, name: &str, team: &str) -> Result<()> {
-    let (user, team) = (get(store, name).await?, checked_name(team)?);
-    let (id, mut row) = (user.id, user.into_active_model());
+    let (id, team) = (get(store, name).await?.id, checked_name(team)?);
     let txn = store.write().await?;
     // Once for the team that is left, and once for the one that is joined.
     audit::record(&txn, Some(id), "user.leave", format!("for {team}")).await?;
-    row.team_id = Set(users::team(&txn, &team).await?.id);
-    row.update(&txn).await?;
+    let team_id = users::team(&txn, &team).await?.id;
+    users::set(&txn, id, user::Column::TeamId, team_id).await?;
     audit::record(&txn, Some(id), "user.join", "").await?;
     Ok(txn.commit().await?)
 }
 
-async fn revoke_all_but(db: &impl ConnectionTrait, user_id: i64, kept: &[TokenKind]) -> Result<()> {
-    token::Entity::delete_many()
-        .filter(token::Column::UserId.eq(user_id))
-        .filter(token::Column::Kind.is_not_in(kept.iter().map(|kind| kind.as_str())))
-        .exec(db)
-        .await?;
-    device_grant::Entity::delete_many()
-        .filter(device_grant::Column::ApprovedBy.eq(user_id))
-        .exec(db)
-        .await?;
-    Ok(())
-}
-
-/// By name.
-pub(crate) async fn all(store: &Store) -> Result<Vec<user::Model>> {
-    Ok(accounts()
-        .order_by_asc(user::Column::Name)
-        .all(&store.db)
-        .await?)
-}
-
-/// Whether anyone could sign in with a password.
-pub(crate) async fn any_local(store: &Store) -> Result<bool> {
-    let local = accounts().filter(user::Column::PasswordHash.is_not_null());
-    Ok(local.one(&store.db).await?.is_some())
-}
-
-fn accounts() -> sea_orm::Select<user::Entity> {
-    user::Entity::find().filter(user::Column::Name.ne(users::LOCAL))
+async fn revoke_all_but(txn: &DatabaseTransaction, user_id: i64, kept: &[TokenKind]) -> Result<()> {
+    tokens::delete_all_but(txn, user_id, kept).await?;
+    device_grants::delete_approved_by(txn, user_id).await
 }
 
 pub(crate) async fn get(store: &Store, name: &str) -> Result<user::Model> {

@@ -9,11 +9,11 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use goosy_protocol::{ErrorCode, Scope};
 
+use crate::accounts::tokens;
 use crate::app::App;
 use crate::credential::Credential;
 use crate::error::{Error, Result};
 use crate::identity::Identity;
-use crate::store::tokens;
 
 /// An [`Identity`] that has the scopes of `P`.
 pub(crate) struct Caller<P>(Identity, PhantomData<P>);

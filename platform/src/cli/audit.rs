@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 use serde::Serialize;
 
 use super::output::Format;
 use crate::accounts::canonical;
 use crate::error::Result;
-use crate::store::tables::audit_entry::{Column, Entity, Model};
-use crate::store::{Store, now, seconds, time};
+use crate::store::tables::audit_entry::Model;
+use crate::store::{Store, audit, now, seconds, time};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -44,18 +43,12 @@ impl Args {
     pub(super) async fn run(self, store: &Store) -> Result<()> {
         let name = |name: &Option<String>| name.as_deref().map(canonical);
         let since = self.since.map(|age| now().saturating_sub(seconds(age)));
-        let mut rows = Entity::find()
-            .apply_if(name(&self.team), |it, team| {
-                it.filter(Column::Team.eq(team))
-            })
-            .apply_if(name(&self.user), |it, user| {
-                it.filter(Column::UserName.eq(user))
-            })
-            .apply_if(since, |it, since| it.filter(Column::CreatedAt.gte(since)))
-            .order_by_desc(Column::Id)
-            .limit(u64::from(self.limit) + 1)
-            .all(&store.db)
-            .await?;
+        let (team, user, most) = (
+            name(&self.team),
+            name(&self.user),
+            u64::from(self.limit) + 1,
+        );
+        let mut rows = audit::newest(store, team, user, since, most).await?;
         if rows.len() > self.limit as usize {
             rows.pop();
             eprintln!("warning: there are older entries; --limit prints more");

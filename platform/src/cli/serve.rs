@@ -8,13 +8,13 @@ use clap::{Args as _, FromArgMatches as _};
 use tokio::net::TcpListener;
 
 use super::limits;
-use crate::accounts::users;
 use crate::app::config::Config;
 use crate::config::VerifySettings;
 use crate::config::{Advisories, EngineCommand, EngineLimits};
 use crate::error::{Error, Result};
 use crate::outbound::Network;
 use crate::platform::Platform;
+use crate::store::users;
 use crate::{ModelSettings, Semgrep};
 
 #[derive(clap::Args)]
@@ -99,7 +99,7 @@ impl Serve {
             .site
             .resolve(listener.local_addr()?, self.worker.outbound.network())?;
         let platform = self.worker.open(config).await?;
-        if site.provider.is_none() && !users::any_local(&platform.app.store).await? {
+        if site.provider.is_none() && !users::any_has_password(&platform.app.store).await? {
             tracing::warn!(
                 "no one can sign in yet; make a user with `goosy-platform user add NAME --team TEAM`"
             );

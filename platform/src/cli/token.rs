@@ -104,7 +104,7 @@ async fn list(store: &Store, user: Option<String>) -> Result<Vec<Listed>> {
         None => None,
     };
     let mut listed = Vec::new();
-    for token in tokens::list(store, user_id).await? {
+    for token in store::tokens::list(store, user_id).await? {
         listed.push(Listed {
             used_at: tokens::last_use(&token),
             id: token.family,

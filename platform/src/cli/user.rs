@@ -98,7 +98,7 @@ impl Command {
 
 async fn list(store: &Store) -> Result<Vec<Listed>> {
     let mut listed = Vec::new();
-    for user in users::all(store).await? {
+    for user in store::users::all(store).await? {
         listed.push(Listed {
             team: store::users::with_team(store, user.id).await?.1.name,
             sign_in: user.oidc_identity.map_or("password", |_| "oidc"),

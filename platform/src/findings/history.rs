@@ -6,24 +6,19 @@ use goosy_protocol::{
     DECISIONS_FILE, Event, Finding, History, MAX_REASON_CHARS, Memory, Recorded, RelPath, Status,
     StatusRequest, StatusUpdate, Verification,
 };
-use sea_orm::ActiveValue::{NotSet, Set};
-use sea_orm::sea_query::ExprTrait as _;
-use sea_orm::{
-    ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder,
-    QuerySelect, Select,
-};
+use sea_orm::{ConnectionTrait, DatabaseTransaction};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::decision::Seen;
 use super::seen;
-use super::statuses::{Shift, shift};
 use super::trace::{self, Digest};
 use super::unmasked::Unmasked;
 use crate::error::{Error, Result};
-use crate::store::events::{VERIFICATION, events, records};
-use crate::store::tables::{decision, event, finding, record, scan, user};
-use crate::store::{Lock, Store, audit, findings, now, scans, tallies, time};
+use crate::store::decisions::{self, Scans, Shift};
+use crate::store::events::{self, VERDICT, VERIFICATION};
+use crate::store::tables::{decision, event, record, scan};
+use crate::store::{Lock, Store, audit, findings, now, scans, tallies, time, users};
 
 /// The most events, and records of each kind, that are shown.
 const SHOWN: u64 = 100;
@@ -89,7 +84,7 @@ impl<'a> Sighting<'a> {
         let from = self.status(&txn).await?;
         // A client whose answer was lost asks again.
         let is_repeated = from == to
-            && (self.events().one(&txn).await?)
+            && (self.events(&txn, 1).await?.pop())
                 .is_some_and(|last| last.user_id == Some(user_id) && last.reason == reason);
         if !is_repeated {
             self.permit(&txn, from, to).await?;
@@ -97,7 +92,7 @@ impl<'a> Sighting<'a> {
             let detail = format!("{} from {from} to {to}", self.finding.id);
             audit::record(&txn, Some(user_id), "finding.status", detail).await?;
         }
-        let event = self.events().one(&txn).await?;
+        let event = self.events(&txn, 1).await?.pop();
         let event = event.ok_or_else(|| Error::internal("the change left no event"))?;
         txn.commit().await?;
         Ok(StatusUpdate {
@@ -134,13 +129,11 @@ impl<'a> Sighting<'a> {
     pub(crate) async fn history(&self, store: &Store) -> Result<History> {
         let mut names = Names::default();
         let mut history = History {
-            verdicts: self
-                .recorded(store, &mut names, crate::store::events::VERDICT)
-                .await?,
+            verdicts: self.recorded(store, &mut names, VERDICT).await?,
             verifications: self.recorded(store, &mut names, VERIFICATION).await?,
             ..History::default()
         };
-        for row in self.events().limit(SHOWN).all(&store.db).await? {
+        for row in self.events(&store.db, SHOWN).await? {
             history.events.push(names.event(store, row).await?);
         }
         if let Some(saved) = self
@@ -159,7 +152,8 @@ impl<'a> Sighting<'a> {
                 applies: self.finding.is_dismissed_by_file(),
             });
         }
-        for row in self.memories().all(&store.db).await? {
+        let (project_id, finding) = (self.scan.project_id, self.finding);
+        for row in decisions::dismissals_like(store, project_id, finding, SHOWN_MEMORIES).await? {
             let status = row.status.parse()?;
             history.memories.push(Memory {
                 applies: row.finding_id == self.finding.id.as_str()
@@ -208,7 +202,7 @@ impl<'a> Sighting<'a> {
         if !matches!(to, Status::Verified | Status::Confirmed) {
             return Ok(());
         }
-        for row in self.records(VERIFICATION).all(txn).await? {
+        for row in self.records(txn, VERIFICATION, None).await? {
             let result: Verification = serde_json::from_str(&row.body)?;
             if result.proves() && self.digest.matches(&row.trace) {
                 return Ok(());
@@ -230,8 +224,7 @@ impl<'a> Sighting<'a> {
             finding,
             digest,
         } = self;
-        let key = (scan.project_id, finding.id.to_string());
-        let earlier = decision::Entity::find_by_id(key.clone()).one(txn).await?;
+        let earlier = decisions::get(txn, scan.project_id, finding.id.as_str()).await?;
         // It was dismissed on one branch, and now is on another that has it otherwise.
         let earlier = earlier.filter(|it| it.status == to.as_str());
         let mut seen = vec![seen];
@@ -241,8 +234,8 @@ impl<'a> Sighting<'a> {
         let traces = earlier.iter().flat_map(decision::Model::traces);
         let traces = Vec::from_iter([&*own].into_iter().chain(traces).take(MAX_TRACES));
         let to = decision::Model {
-            project_id: key.0,
-            finding_id: key.1,
+            project_id: scan.project_id,
+            finding_id: finding.id.to_string(),
             status: to.to_string(),
             reason,
             user_id: Some(user_id),
@@ -254,8 +247,7 @@ impl<'a> Sighting<'a> {
             seen: Some(serde_json::to_string(&seen)?),
         };
         // A decision on another branch leaves it fixed on the default one.
-        let unfixed = finding::Column::Status.ne(Status::Fixed.as_str());
-        let changed = shift(txn, &[Shift { from, to }], Some(unfixed)).await?;
+        let changed = decisions::shift(txn, &[Shift { from, to }], Scans::Unfixed).await?;
         tallies::recount(txn, scan.project_id, &changed).await
     }
 
@@ -266,20 +258,17 @@ impl<'a> Sighting<'a> {
         kind: &str,
         what: &impl Serialize,
     ) -> Result<()> {
-        let row = record::ActiveModel {
-            id: NotSet,
-            project_id: Set(self.scan.project_id),
-            finding_id: Set(self.finding.id.to_string()),
-            kind: Set(kind.to_owned()),
-            trace: Set(self.digest.to_string()),
-            body: Set(serde_json::to_string(what)?),
-            user_id: Set(user_id),
-            created_at: Set(now()),
+        let row = record::Model {
+            id: 0,
+            project_id: self.scan.project_id,
+            finding_id: self.finding.id.to_string(),
+            kind: kind.to_owned(),
+            trace: self.digest.to_string(),
+            body: serde_json::to_string(what)?,
+            user_id,
+            created_at: now(),
         };
-        record::Entity::insert(row)
-            .exec_without_returning(db)
-            .await?;
-        Ok(())
+        events::add_record(db, row).await
     }
 
     async fn recorded<T: DeserializeOwned>(
@@ -289,7 +278,7 @@ impl<'a> Sighting<'a> {
         kind: &str,
     ) -> Result<Vec<Recorded<T>>> {
         let mut all = Vec::new();
-        for row in self.records(kind).limit(SHOWN).all(&store.db).await? {
+        for row in self.records(&store.db, kind, Some(SHOWN)).await? {
             all.push(Recorded {
                 what: serde_json::from_str(&row.body)?,
                 by: names.of(store, Some(row.user_id)).await?,
@@ -300,35 +289,19 @@ impl<'a> Sighting<'a> {
         Ok(all)
     }
 
-    fn events(&self) -> Select<event::Entity> {
-        events(self.scan.project_id, &self.finding.id).order_by_desc(event::Column::Id)
+    /// The newest first.
+    async fn events(&self, db: &impl ConnectionTrait, most: u64) -> Result<Vec<event::Model>> {
+        events::changes(db, self.scan.project_id, &self.finding.id, most).await
     }
 
-    pub(crate) fn records(&self, kind: &str) -> Select<record::Entity> {
-        records(self.scan.project_id, &self.finding.id)
-            .filter(record::Column::Kind.eq(kind))
-            .order_by_desc(record::Column::Id)
-    }
-
-    /// Dismissals of this finding, then of the same sink elsewhere or of its rule in its file.
-    fn memories(&self) -> Select<decision::Entity> {
-        use decision::Column;
-        let finding = self.finding;
-        let own = || Column::FindingId.eq(finding.id.as_str());
-        let nearby =
-            (Column::RuleId.eq(&finding.rule_id)).and(Column::Path.eq(finding.path.as_str()));
-        let dismissed = Status::ALL.iter().filter(|it| it.is_dismissed());
-        decision::Entity::find()
-            .filter(Column::ProjectId.eq(self.scan.project_id))
-            .filter(Column::Status.is_in(dismissed.map(|it| it.as_str())))
-            .filter(
-                own()
-                    .or(Column::Shape.eq(&finding.fingerprint.shape))
-                    .or(nearby),
-            )
-            .order_by_desc(own())
-            .order_by_desc(Column::DecidedAt)
-            .limit(SHOWN_MEMORIES)
+    /// The newest first.
+    pub(crate) async fn records(
+        &self,
+        db: &impl ConnectionTrait,
+        kind: &str,
+        most: Option<u64>,
+    ) -> Result<Vec<record::Model>> {
+        events::records(db, self.scan.project_id, &self.finding.id, kind, most).await
     }
 }
 
@@ -344,7 +317,7 @@ impl Names {
         if let Some(name) = self.0.get(&id) {
             return Ok(name.clone());
         }
-        let user = user::Entity::find_by_id(id).one(&store.db).await?;
+        let user = users::by_id(&store.db, id).await?;
         let name = user.map_or_else(|| "(removed)".to_owned(), |user| user.name);
         self.0.insert(id, name.clone());
         Ok(name)

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use goosy_protocol::{
     Change, Entry, FileEntry, Finding, Manifest, Pin, SaveRequest, SavedDecision, Status, Target,
 };
-use sea_orm::EntityTrait;
 
 use super::conclusion::Conclusion;
 use super::decision::checks::{Check, Index};
@@ -17,8 +16,8 @@ use super::history::{Names, Sighting};
 use super::trace::{self, Code};
 use super::{covering, seen};
 use crate::error::{Error, Result};
-use crate::store::tables::{baseline, finding, scan};
-use crate::store::{Store, findings, now, scans, time};
+use crate::store::tables::{finding, scan};
+use crate::store::{Store, baselines, findings, now, scans, time};
 
 /// What a workspace is to keep, for a decision that `user_id` makes on findings of `scan`.
 pub(crate) async fn describe(
@@ -86,11 +85,10 @@ async fn by_scope(
     let listed = rows.iter().map(|row| serde_json::from_str(&row.body));
     let mut entries: Vec<Entry> = listed.collect::<Result<_, _>>()?;
     if manifest.baseline.is_some() || manifest.target != Target::Workspace {
-        let row = baseline::Entity::find_by_id(scan.stream_id);
-        let Some(row) = row.one(&store.db).await? else {
+        let Some(row) = baselines::of_stream(&store.db, scan.stream_id).await? else {
             return Ok(None);
         };
-        entries.extend(serde_json::from_str::<Vec<Entry>>(&row.entries)?);
+        entries.extend(row.entries()?);
     }
     let mut all = HashMap::<_, Vec<_>>::new();
     for entry in entries {

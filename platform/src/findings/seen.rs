@@ -6,17 +6,15 @@ use std::time::Duration;
 
 use goosy_engine::FileKind;
 use goosy_protocol::{Entry, FileEntry, Finding, Fingerprint, Kind, Manifest, Status};
-use sea_orm::{
-    ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
-};
+use sea_orm::DatabaseTransaction;
 use tokio::sync::Mutex;
 
 use super::decision::Seen;
 use super::decision::checks::Index;
 use super::trace::{self, Code};
 use crate::error::Result;
-use crate::store::tables::{baseline, decision, finding, scan, stream};
-use crate::store::{Store, blobs, scans};
+use crate::store::tables::{decision, scan};
+use crate::store::{Store, baselines, blobs, findings, scans};
 
 /// An index is as large as its project's source, so it is not kept for longer.
 const INDEX_LIFETIME: Duration = Duration::from_secs(120);
@@ -80,16 +78,14 @@ pub(super) async fn recover(
 ) -> Result<BTreeMap<String, Seen>> {
     let (mut all, mut excused) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
     for decision in decisions {
-        let id = &decision.finding_id;
-        let Some(row) = decided_row(txn, decision).await? else {
-            let seen = in_a_baseline(txn, decision).await?;
-            all.extend(seen.map(|seen| (id.clone(), seen)));
+        let (project_id, id) = (decision.project_id, &decision.finding_id);
+        let Some(row) = findings::as_of(txn, project_id, id, decision.decided_at).await? else {
+            if let Some(baseline) = baselines::oldest_with(txn, project_id, id).await? {
+                all.extend(among(&baseline.entries()?, id).map(|seen| (id.clone(), seen)));
+            }
             continue;
         };
-        let neighbours = finding::Entity::find()
-            .filter(finding::Column::ScanId.eq(row.scan_id))
-            .filter(finding::Column::Path.eq(&row.path));
-        let neighbours = neighbours.all(txn).await?;
+        let neighbours = findings::in_file(txn, row.scan_id, &row.path).await?;
         let neighbours = neighbours.iter().map(|it| serde_json::from_str(&it.body));
         let neighbours: Vec<Entry> = neighbours.collect::<Result<_, _>>()?;
         all.extend(among(&neighbours, id).map(|seen| (id.clone(), seen)));
@@ -118,46 +114,6 @@ pub(super) async fn recover(
         }
     }
     Ok(all)
-}
-
-/// The finding in the last scan before the decision, or else in the first that is left.
-async fn decided_row(
-    txn: &DatabaseTransaction,
-    decision: &decision::Model,
-) -> Result<Option<finding::Model>> {
-    use finding::Column::{FindingId, ProjectId, ScanId};
-    let rows = finding::Entity::find()
-        .filter(ProjectId.eq(decision.project_id))
-        .filter(FindingId.eq(&decision.finding_id));
-    let before = scan::Entity::find()
-        .select_only()
-        .column(scan::Column::Id)
-        .filter(scan::Column::ProjectId.eq(decision.project_id))
-        .filter(scan::Column::CreatedAt.lte(decision.decided_at));
-    let last = rows.clone().filter(ScanId.in_subquery(before.into_query()));
-    Ok(match last.order_by_desc(ScanId).one(txn).await? {
-        None => rows.order_by_asc(ScanId).one(txn).await?,
-        row => row,
-    })
-}
-
-async fn in_a_baseline(
-    txn: &DatabaseTransaction,
-    decision: &decision::Model,
-) -> Result<Option<Seen>> {
-    let streams = stream::Entity::find()
-        .select_only()
-        .column(stream::Column::Id)
-        .filter(stream::Column::ProjectId.eq(decision.project_id));
-    let row = baseline::Entity::find()
-        .filter(baseline::Column::StreamId.in_subquery(streams.into_query()))
-        .filter(baseline::Column::Entries.contains(format!("\"id\":\"{}\"", decision.finding_id)))
-        .order_by_asc(baseline::Column::ScanId);
-    let Some(row) = row.one(txn).await? else {
-        return Ok(None);
-    };
-    let entries: Vec<Entry> = serde_json::from_str(&row.entries)?;
-    Ok(among(&entries, &decision.finding_id))
 }
 
 /// The finding `id`, whose twins were not counted when `entries` were stored.

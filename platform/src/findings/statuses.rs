@@ -1,14 +1,9 @@
-//! A finding's status in its project. Every change goes through [`shift`], and so leaves an event.
+//! What a scan does to the statuses of its project's findings.
 
 use std::collections::{BTreeSet, HashMap};
 
 use goosy_protocol::{Finding, FindingId, Manifest, Status};
-use sea_orm::ActiveValue::Set;
-use sea_orm::sea_query::{Expr, ExprTrait as _, OnConflict};
-use sea_orm::{
-    ColumnTrait, DatabaseTransaction, EntityTrait, IntoActiveModel, Iterable as _, QueryFilter,
-    QuerySelect, QueryTrait,
-};
+use sea_orm::DatabaseTransaction;
 
 use super::conclusion::Conclusion;
 use super::covering::{self, Claim};
@@ -16,80 +11,27 @@ use super::decision::checks::Index;
 use super::decision::{Reach, Seen};
 use super::seen;
 use crate::error::Result;
-use crate::store::tables::decision::{Column, Entity, Model};
-use crate::store::tables::{event, finding, scan, stream};
-use crate::store::{BATCH, Store, catalog, events, now, time};
+use crate::store::decisions::{self, Scans, Shift, shift};
+use crate::store::tables::decision::Model;
+use crate::store::tables::scan;
+use crate::store::{Store, events, now, time};
 
-/// A decision, and the status that it replaces.
-pub(super) struct Shift {
-    pub(crate) from: Status,
-    pub(crate) to: Model,
-}
-
-impl Shift {
-    fn by_scan(scan: &scan::Model, id: &str, [from, to]: [Status; 2], what: &str) -> Self {
-        let to = Model {
-            project_id: scan.project_id,
-            finding_id: id.to_owned(),
-            status: to.to_string(),
-            reason: format!("{what} in {}", scan.public_id),
-            user_id: None,
-            decided_at: now(),
-            shape: None,
-            rule_id: None,
-            path: None,
-            traces: None,
-            seen: None,
-        };
-        Self { from, to }
-    }
-}
-
-/// Makes `shifts`, which are of one project, in the decisions and in the stored findings that
-/// `reach` holds for. Gives the scans of those.
-pub(super) async fn shift(
-    txn: &DatabaseTransaction,
-    shifts: &[Shift],
-    reach: Option<Expr>,
-) -> Result<Vec<i64>> {
-    let mut updates = Vec::new();
-    for batch in shifts.chunks(BATCH) {
-        let events = batch.iter().map(|Shift { from, to }| event::ActiveModel {
-            project_id: Set(to.project_id),
-            finding_id: Set(to.finding_id.clone()),
-            from_status: Set(from.to_string()),
-            to_status: Set(to.status.clone()),
-            reason: Set(to.reason.clone()),
-            user_id: Set(to.user_id),
-            created_at: Set(to.decided_at),
-            ..Default::default()
-        });
-        let insert = event::Entity::insert_many(events);
-        insert.exec_without_returning(txn).await?;
-
-        store(txn, batch.iter().map(|it| &it.to)).await?;
-
-        for alike in batch.chunk_by(|a, b| a.to.status == b.to.status) {
-            let ids = alike.iter().map(|it| &it.to.finding_id);
-            let update = finding::Entity::update_many()
-                .col_expr(finding::Column::Status, Expr::value(&alike[0].to.status))
-                .filter(finding::Column::ProjectId.eq(alike[0].to.project_id))
-                .filter(finding::Column::FindingId.is_in(ids))
-                .apply_if(reach.clone(), QueryFilter::filter);
-            updates.push(update);
-        }
-    }
-    catalog::revise(txn, updates).await
-}
-
-/// Writes at least one row, each in place of its finding's earlier one.
-async fn store(txn: &DatabaseTransaction, rows: impl IntoIterator<Item = &Model>) -> Result<()> {
-    let mut replace = OnConflict::columns([Column::ProjectId, Column::FindingId]);
-    replace.update_columns(Column::iter().skip(2));
-    let rows = rows.into_iter().map(|it| it.clone().into_active_model());
-    let insert = Entity::insert_many(rows).on_conflict(replace);
-    insert.exec_without_returning(txn).await?;
-    Ok(())
+/// The change that `scan` makes to the status of the finding `id`.
+fn by_scan(scan: &scan::Model, id: &str, [from, to]: [Status; 2], what: &str) -> Shift {
+    let to = Model {
+        project_id: scan.project_id,
+        finding_id: id.to_owned(),
+        status: to.to_string(),
+        reason: format!("{what} in {}", scan.public_id),
+        user_id: None,
+        decided_at: now(),
+        shape: None,
+        rule_id: None,
+        path: None,
+        traces: None,
+        seen: None,
+    };
+    Shift { from, to }
 }
 
 /// What a scan's findings do to the decisions.
@@ -110,8 +52,9 @@ pub(crate) struct Decisions<'a> {
 
 impl<'a> Decisions<'a> {
     pub(crate) async fn load(txn: &'a DatabaseTransaction, scan: &'a scan::Model) -> Result<Self> {
-        let of_project = Entity::find().filter(Column::ProjectId.eq(scan.project_id));
-        let rows = of_project.all(txn).await?.into_iter();
+        let rows = decisions::of_project(txn, scan.project_id)
+            .await?
+            .into_iter();
         let by_id = rows.map(|row| (row.finding_id.clone(), row)).collect();
         Ok(Self { txn, scan, by_id })
     }
@@ -124,7 +67,7 @@ impl<'a> Decisions<'a> {
         for (old, row) in &applied.carried {
             let new = row.finding_id.clone().into();
             events::copy(self.txn, self.scan.project_id, old, &new).await?;
-            store(self.txn, [row]).await?;
+            decisions::replace(self.txn, [row]).await?;
         }
         Ok(())
     }
@@ -204,7 +147,7 @@ impl<'a> Decisions<'a> {
         for (id, seen) in found {
             if let Some(decision) = self.by_id.get_mut(&id) {
                 decision.seen = Some(serde_json::to_string(&[seen])?);
-                store(self.txn, [&*decision]).await?;
+                decisions::replace(self.txn, [&*decision]).await?;
             }
         }
         Ok(())
@@ -225,18 +168,13 @@ impl<'a> Decisions<'a> {
         for id in conclusion.report.fixed.iter().map(|gone| gone.id.as_str()) {
             let from = status(id)?;
             if from != Fixed && !from.is_dismissed() {
-                fixes.push(Shift::by_scan(self.scan, id, [from, Fixed], "gone"));
+                fixes.push(by_scan(self.scan, id, [from, Fixed], "gone"));
             }
         }
         for finding in conclusion.findings.iter().filter(|it| it.status == New) {
             let id = finding.id.as_str();
             if status(id)? == Fixed {
-                shifts.push(Shift::by_scan(
-                    self.scan,
-                    id,
-                    [Fixed, New],
-                    "reopened: it is back",
-                ));
+                shifts.push(by_scan(self.scan, id, [Fixed, New], "reopened: it is back"));
             }
         }
         for (id, from) in &applied.lapsed {
@@ -244,29 +182,16 @@ impl<'a> Decisions<'a> {
                 FalsePositive => "reopened: the code on its trace has changed",
                 _ => "reopened: it is no longer what was accepted",
             };
-            shifts.push(Shift::by_scan(self.scan, id, [*from, New], what));
+            shifts.push(by_scan(self.scan, id, [*from, New], what));
         }
         // Another branch that has the flaw still has it.
-        let mut changed = shift(self.txn, &fixes, Some(self.in_earlier_scans_of(branch))).await?;
-        changed.extend(shift(self.txn, &shifts, None).await?);
+        let earlier = Scans::Before {
+            scan: self.scan,
+            branch,
+        };
+        let mut changed = shift(self.txn, &fixes, earlier).await?;
+        changed.extend(shift(self.txn, &shifts, Scans::All).await?);
         Ok(changed)
-    }
-
-    fn in_earlier_scans_of(&self, branch: &str) -> Expr {
-        let streams = stream::Entity::find()
-            .select_only()
-            .column(stream::Column::Id)
-            .filter(stream::Column::ProjectId.eq(self.scan.project_id))
-            .filter(stream::Column::Branch.eq(branch));
-        // Asked of each row that has the id, since the branch may have far more scans.
-        let own = Expr::col((finding::Entity, finding::Column::ScanId));
-        let earlier = scan::Entity::find()
-            .select_only()
-            .column(scan::Column::Id)
-            .filter(Expr::col((scan::Entity, scan::Column::Id)).eq(own))
-            .filter(scan::Column::Id.lt(self.scan.id))
-            .filter(scan::Column::StreamId.in_subquery(streams.into_query()));
-        Expr::exists(earlier.into_query())
     }
 
     /// Leaves out `fixed`, which no finding that a scan has just seen can be.

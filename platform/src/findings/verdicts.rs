@@ -3,18 +3,15 @@
 use std::collections::HashMap;
 
 use goosy_protocol::{Bill, Finding, Manifest, Triage};
-use sea_orm::sea_query::Expr;
-use sea_orm::{
-    ColumnTrait, DatabaseTransaction, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
-};
+use sea_orm::DatabaseTransaction;
 
 use super::conclusion::{Conclusion, rank};
 use super::history::Sighting;
 use super::trace::{self, Digest};
 use crate::error::Result;
-use crate::store::events::VERDICT;
-use crate::store::tables::{finding, record, scan};
-use crate::store::{BATCH, Lock, Store, catalog, findings};
+use crate::store::events::{self, VERDICT};
+use crate::store::tables::{record, scan};
+use crate::store::{Lock, Store, catalog, findings};
 
 /// Adds `triage` to the finding's history, unless that ends in it, and to the finding in its scan.
 pub(crate) async fn keep(
@@ -29,7 +26,7 @@ pub(crate) async fn keep(
         digest,
     } = sighting;
     let txn = store.write_under(Lock::Project(scan.project_id)).await?;
-    let last = sighting.records(VERDICT).one(&txn).await?;
+    let last = sighting.records(&txn, VERDICT, Some(1)).await?.pop();
     let last = last.filter(|row| triage.bill.cached && digest.matches(&row.trace));
     if last.map(|row| unbilled(&row)).transpose()?.as_ref() != Some(triage) {
         sighting.record(&txn, user_id, VERDICT, triage).await?;
@@ -38,18 +35,7 @@ pub(crate) async fn keep(
         triage: Some(Box::new(triage.clone())),
         ..(*finding).clone()
     };
-    let update = finding::Entity::update_many()
-        .col_expr(
-            finding::Column::Verdict,
-            Expr::value(triage.verdict.as_str()),
-        )
-        .col_expr(
-            finding::Column::Body,
-            Expr::value(serde_json::to_string(&body)?),
-        )
-        .filter(finding::Column::ScanId.eq(scan.id))
-        .filter(finding::Column::FindingId.eq(finding.id.as_str()));
-    catalog::revise(&txn, vec![update]).await?;
+    findings::set_verdict(&txn, scan.id, &body, triage.verdict).await?;
     Ok(txn.commit().await?)
 }
 
@@ -64,18 +50,9 @@ pub(crate) async fn reorder(store: &Store, scan: &scan::Model) -> Result<()> {
         return Ok(());
     }
     rows.sort_by_cached_key(|(finding, _)| rank(finding));
-    let (findings, rows): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
-    catalog::keep(&txn, scan.id, &findings).await?;
-    let of_scan = finding::Column::ScanId.eq(scan.id);
-    finding::Entity::delete_many()
-        .filter(of_scan)
-        .exec(&txn)
-        .await?;
-    let renumber = |(row, position)| finding::Model { position, ..row }.into_active_model();
-    for batch in Vec::from_iter(rows.into_iter().zip(0..).map(renumber)).chunks(BATCH) {
-        let insert = finding::Entity::insert_many(batch.to_vec());
-        insert.exec_without_returning(&txn).await?;
-    }
+    let (ordered, rows): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+    catalog::keep(&txn, scan.id, &ordered).await?;
+    findings::renumber(&txn, scan.id, rows).await?;
     Ok(txn.commit().await?)
 }
 
@@ -88,15 +65,8 @@ pub(crate) async fn carry(
     conclusion: &mut Conclusion,
 ) -> Result<()> {
     let mut earlier = HashMap::<_, Vec<_>>::new();
-    for batch in conclusion.findings.chunks(BATCH) {
-        let rows = record::Entity::find()
-            .filter(record::Column::ProjectId.eq(scan.project_id))
-            .filter(record::Column::FindingId.is_in(batch.iter().map(|it| it.id.as_str())))
-            .filter(record::Column::Kind.eq(VERDICT))
-            .order_by_desc(record::Column::Id);
-        for row in rows.all(txn).await? {
-            earlier.entry(row.finding_id.clone()).or_default().push(row);
-        }
+    for row in events::verdicts(txn, scan.project_id, &conclusion.findings).await? {
+        earlier.entry(row.finding_id.clone()).or_default().push(row);
     }
     if earlier.is_empty() {
         return Ok(());

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use goosy_protocol::{Manifest, Mode, State, Target};
-use sea_orm::ActiveValue::Set;
-use sea_orm::{ActiveModelTrait, ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
+use goosy_protocol::{Mode, Target};
+use sea_orm::ConnectionTrait;
 
 use super::ingest::{self, Upload};
 use super::quotas;
@@ -13,9 +12,9 @@ use crate::credential::random_hex;
 use crate::error::{Error, Result};
 use crate::identity::Identity;
 use crate::selection;
-use crate::store::scans::{of_team, project_named};
-use crate::store::tables::{manifest, project, scan, stream};
-use crate::store::{self, Lock, Store, audit, blobs, bucket, now, queue, usage};
+use crate::store::scans::{self, NewScan};
+use crate::store::tables::scan;
+use crate::store::{self, Lock, Store, audit, blobs, bucket, queue};
 
 /// A checked upload, and how it is to be run.
 pub(crate) struct Submission {
@@ -78,36 +77,20 @@ pub(crate) async fn accept(
     quotas::admit(&txn, team_id, quotas, bytes as u64).await?;
     blobs::insert(&txn, team_id, &new, objects).await?;
 
-    let stream = stream_of(&txn, caller.team_id, &manifest, submission.mode).await?;
-    let scan = scan::ActiveModel {
-        public_id: Set(format!("scan_{}", random_hex::<8>())),
-        team_id: Set(caller.team_id),
-        user_id: Set(caller.user_id),
-        project_id: Set(stream.project_id),
-        stream_id: Set(stream.id),
-        mode: Set(submission.mode.to_string()),
-        aside: Set(manifest.target == Target::Snippet
+    let scan = NewScan {
+        public_id: format!("scan_{}", random_hex::<8>()),
+        caller,
+        manifest: &manifest,
+        data,
+        mode: submission.mode,
+        aside: manifest.target == Target::Snippet
             || manifest.for_routes
-            || manifest.baseline.as_ref().is_some_and(|it| it.unattended)),
-        state: Set(State::Queued.to_string()),
-        embedded: Set(submission.runner.is_some()),
-        runner: Set(submission.runner),
-        losses: Set(0),
-        idempotency_key: Set(submission.idempotency_key),
-        request_hash: Set(request_hash),
-        files_done: Set(0),
-        files_total: Set(0),
-        created_at: Set(now()),
-        ..Default::default()
+            || manifest.baseline.as_ref().is_some_and(|it| it.unattended),
+        runner: submission.runner,
+        idempotency_key: submission.idempotency_key,
+        request_hash,
     };
-    let scan = scan.insert(&txn).await?;
-    usage::add(&txn, &scan, data.len()).await?;
-    let row = manifest::ActiveModel {
-        scan_id: Set(scan.id),
-        data: Set(data),
-    };
-    let insert = manifest::Entity::insert(row);
-    insert.exec_without_returning(&txn).await?;
+    let scan = scans::insert(&txn, scan).await?;
     if !scan.embedded {
         queue::announce(store, &txn, scan.id).await?;
         let detail = format!("{} of {}", scan.public_id, manifest.project);
@@ -129,47 +112,10 @@ async fn earlier(
     request_hash: &str,
 ) -> Result<Option<scan::Model>> {
     let Some(key) = key else { return Ok(None) };
-    let earlier = of_team(team_id).filter(scan::Column::IdempotencyKey.eq(key));
-    match earlier.one(db).await? {
+    match scans::with_key(db, team_id, key).await? {
         Some(scan) if scan.request_hash != request_hash => Err(Error::invalid(
             "this Idempotency-Key was used for a different scan; send a new one",
         )),
         earlier => Ok(earlier),
     }
-}
-
-async fn stream_of(
-    db: &impl ConnectionTrait,
-    team_id: i64,
-    manifest: &Manifest,
-    mode: Mode,
-) -> Result<stream::Model> {
-    let known = project_named(team_id, &manifest.project).one(db).await?;
-    let project = match known {
-        Some(project) => project,
-        None => {
-            let project = project::ActiveModel {
-                team_id: Set(team_id),
-                name: Set(manifest.project.clone()),
-                ..Default::default()
-            };
-            project.insert(db).await?
-        }
-    };
-    let known = stream::Entity::find()
-        .filter(stream::Column::ProjectId.eq(project.id))
-        .filter(stream::Column::Checkout.eq(&manifest.stream.checkout))
-        .filter(stream::Column::Branch.eq(&manifest.stream.branch))
-        .filter(stream::Column::Mode.eq(mode.as_str()));
-    if let Some(stream) = known.one(db).await? {
-        return Ok(stream);
-    }
-    let stream = stream::ActiveModel {
-        project_id: Set(project.id),
-        checkout: Set(manifest.stream.checkout.clone()),
-        branch: Set(manifest.stream.branch.clone()),
-        mode: Set(mode.to_string()),
-        ..Default::default()
-    };
-    Ok(stream.insert(db).await?)
 }

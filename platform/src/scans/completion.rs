@@ -1,19 +1,17 @@
 //! Storing a scan's result: its findings, its stream's baseline and its project's statuses
 //! change in one transaction.
 
-use goosy_protocol::{Entry, Finding, Manifest, Target};
-use sea_orm::ActiveValue::Set;
-use sea_orm::sea_query::OnConflict;
-use sea_orm::{DatabaseTransaction, EntityTrait};
+use goosy_protocol::{Entry, Manifest, Target};
 
 use super::results::RawResults;
 use crate::config::Retention;
 use crate::error::Result;
-use crate::findings::conclusion::Conclusion;
 use crate::findings::statuses::Decisions;
 use crate::findings::{saved, verdicts};
-use crate::store::tables::{baseline, finding, scan};
-use crate::store::{BATCH, Lock, Store, catalog, prune, queue, routes, tallies, usage};
+use crate::store::tables::scan;
+use crate::store::{
+    Lock, Store, baselines, catalog, findings, prune, queue, routes, tallies, usage,
+};
 
 /// Compares what a scan saw with `earlier`, or else with its stream's baseline, and completes it.
 /// Does nothing, and says so, if it was cancelled or taken over.
@@ -34,14 +32,10 @@ pub(crate) async fn complete(
     let follows_stream = !is_snippet && earlier.is_none();
     let previous = match follows_stream {
         false => None,
-        true => {
-            baseline::Entity::find_by_id(scan.stream_id)
-                .one(&txn)
-                .await?
-        }
+        true => baselines::of_stream(&txn, scan.stream_id).await?,
     };
     let entries = match &previous {
-        Some(row) => serde_json::from_str(&row.entries)?,
+        Some(row) => row.entries()?,
         None => earlier.unwrap_or_default(),
     };
     let mut conclusion = results.conclude(entries);
@@ -57,7 +51,7 @@ pub(crate) async fn complete(
         let mut decisions = Decisions::load(&txn, scan).await?;
         let applied = decisions.apply(store, manifest, &mut conclusion).await?;
         if follows_stream && !is_overtaken && !scan.aside {
-            move_baseline(&txn, scan, &conclusion).await?;
+            baselines::replace(&txn, scan, &conclusion.baseline).await?;
             decisions.carry(&conclusion, &applied).await?;
             if manifest.target == Target::Workspace && manifest.stream.default_branch {
                 let branch = &manifest.stream.branch;
@@ -72,7 +66,7 @@ pub(crate) async fn complete(
         return Ok(false);
     }
     verdicts::carry(store, &txn, scan, manifest, &mut conclusion).await?;
-    bytes += insert_findings(&txn, scan, &conclusion.findings).await?;
+    bytes += findings::insert(&txn, scan, &conclusion.findings).await?;
     if let Some(table) = &conclusion.routes {
         bytes += routes::insert(&txn, scan.id, table).await?;
     }
@@ -84,55 +78,4 @@ pub(crate) async fn complete(
     usage::add(&txn, scan, bytes).await?;
     txn.commit().await?;
     Ok(true)
-}
-
-async fn move_baseline(
-    txn: &DatabaseTransaction,
-    scan: &scan::Model,
-    conclusion: &Conclusion,
-) -> Result<()> {
-    use baseline::Column::{Entries, ScanId, StreamId};
-    let row = baseline::ActiveModel {
-        stream_id: Set(scan.stream_id),
-        scan_id: Set(scan.id),
-        entries: Set(serde_json::to_string(&conclusion.baseline)?),
-    };
-    let mut replace = OnConflict::column(StreamId);
-    replace.update_columns([ScanId, Entries]);
-    let insert = baseline::Entity::insert(row).on_conflict(replace);
-    insert.exec_without_returning(txn).await?;
-    Ok(())
-}
-
-/// Gives the bytes that they take.
-async fn insert_findings(
-    txn: &DatabaseTransaction,
-    scan: &scan::Model,
-    findings: &[Finding],
-) -> Result<usize> {
-    let (mut positions, mut bytes) = (0.., 0);
-    for batch in findings.chunks(BATCH) {
-        let mut rows = Vec::with_capacity(batch.len());
-        for (finding, position) in batch.iter().zip(&mut positions) {
-            let body = serde_json::to_string(finding)?;
-            bytes += body.len();
-            rows.push(finding::ActiveModel {
-                scan_id: Set(scan.id),
-                position: Set(position),
-                project_id: Set(scan.project_id),
-                finding_id: Set(finding.id.to_string()),
-                kind: Set(finding.kind.to_string()),
-                rule_id: Set(finding.rule_id.clone()),
-                severity: Set(finding.severity.to_string()),
-                change: Set(finding.change.to_string()),
-                status: Set(finding.status.to_string()),
-                path: Set(finding.path.to_string()),
-                verdict: Set(finding.triage.as_ref().map(|it| it.verdict.to_string())),
-                body: Set(body),
-            });
-        }
-        let insert = finding::Entity::insert_many(rows);
-        insert.exec_without_returning(txn).await?;
-    }
-    Ok(bytes)
 }

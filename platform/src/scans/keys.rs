@@ -6,14 +6,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use goosy_protocol::{Finding, Manifest, RelPath};
-use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 
 use crate::error::Result;
 use crate::findings::seen;
 use crate::findings::trace::{self, Code};
-use crate::store::tables::{blob, finding, manifest, scan};
-use crate::store::{self, Lock, Store, blobs, bucket, queue, scans};
+use crate::store::tables::scan;
+use crate::store::{self, Lock, Store, blobs, bucket, findings, queue, scans};
 
 /// The values of keys, by the file that they are written in.
 type Keys = BTreeMap<RelPath, BTreeSet<String>>;
@@ -43,22 +41,15 @@ pub(crate) async fn mask(
 
 /// Does the same for the scans that were stored before keys were masked.
 pub(crate) async fn mask_earlier(store: &Store) -> Result<()> {
-    let marked = scan::Entity::find().filter(scan::Column::HasClearKeys.eq(true));
-    for scan in marked.all(&store.db).await? {
-        let rows = finding::Entity::find()
-            .filter(finding::Column::ScanId.eq(scan.id))
-            .filter(finding::Column::RuleId.eq(goosy_secrets::KEY_RULE));
-        let rows = rows.all(&store.db).await?;
+    for scan in scans::with_clear_keys(store).await? {
+        let rows = findings::of_rule(store, scan.id, goosy_secrets::KEY_RULE).await?;
         let findings = rows.iter().map(|row| row.view());
         let findings: Vec<_> = findings.collect::<Result<_>>()?;
         if let Some(manifest) = scans::manifest(store, scan.id).await? {
             mask(store, &scan, &manifest, &findings).await?;
             store.dir.forget_engine_caches(std::time::Duration::ZERO)?;
         }
-        let done = scan::Entity::update_many()
-            .col_expr(scan::Column::HasClearKeys, Expr::value(false))
-            .filter(scan::Column::Id.eq(scan.id));
-        done.exec(&store.writer).await?;
+        scans::mark_keys_masked(store, scan.id).await?;
     }
     Ok(())
 }
@@ -76,13 +67,9 @@ fn note(finding: &Finding, code: &Code, keys: &mut Keys) -> bool {
 
 async fn replace(store: &Store, of: &scan::Model, keys: &Keys) -> Result<()> {
     let team_id = of.team_id;
-    let ids = scan::Entity::find()
-        .select_only()
-        .column(scan::Column::Id)
-        .filter(scan::Column::ProjectId.eq(of.project_id));
     // By its hash, each version of those files that has been met, and what takes its place.
     let mut versions = HashMap::<String, Option<String>>::new();
-    for scan_id in ids.into_tuple::<i64>().all(&store.db).await? {
+    for scan_id in scans::ids_in_project(store, of.project_id).await? {
         let Some(mut manifest) = scans::manifest(store, scan_id).await? else {
             continue;
         };
@@ -128,36 +115,25 @@ async fn rewrite(
     manifest: &Manifest,
     mut texts: store::Texts,
 ) -> Result<()> {
-    let data = zstd::encode_all(serde_json::to_vec(manifest)?.as_slice(), 1)?;
+    let data = store::pack(manifest)?;
     let txn = store.write_under(Lock::Uploads(team_id)).await?;
     let hashes = texts.keys().map(String::as_str).collect();
     let held = blobs::hold(&txn, team_id, &hashes, std::time::Duration::ZERO).await?;
     texts.retain(|hash, _| !held.contains_key(hash));
     blobs::insert(&txn, team_id, &texts, bucket::Objects::new()).await?;
-    let update = manifest::Entity::update_many()
-        .col_expr(manifest::Column::Data, Expr::value(data))
-        .filter(manifest::Column::ScanId.eq(scan_id));
-    update.exec(&txn).await?;
+    scans::replace_manifest(&txn, scan_id, data).await?;
     Ok(txn.commit().await?)
 }
 
 /// Deletes the unmasked texts, and the flaws that were kept of diffs' bases, which quote them.
 /// While another scan may be reading them, that is left to the sweep.
-async fn forget(store: &Store, of: &scan::Model, mut hashes: Vec<String>) -> Result<()> {
+async fn forget(store: &Store, of: &scan::Model, hashes: Vec<String>) -> Result<()> {
     let txn = store.write_under(Lock::Uploads(of.team_id)).await?;
-    let others = scans::of_team(of.team_id)
-        .filter(scan::Column::State.is_in(queue::PENDING))
-        .filter(scan::Column::Id.ne(of.id));
-    if others.one(&txn).await?.is_some() {
+    let pending = queue::pending_ids(&txn, of.team_id).await?;
+    if pending.iter().any(|id| *id != of.id) {
         return Ok(());
     }
-    let derived = blob::Entity::find()
-        .select_only()
-        .column(blob::Column::Hash)
-        .filter(blob::Column::TeamId.eq(of.team_id))
-        .filter(blob::Column::Hash.like("%:%"));
-    hashes.extend(derived.into_tuple::<String>().all(&txn).await?);
-    blobs::remove(&txn, of.team_id, &hashes, Expr::value(true)).await?;
+    blobs::remove_with_derived(&txn, of.team_id, hashes).await?;
     txn.commit().await?;
     store.shrink().await
 }

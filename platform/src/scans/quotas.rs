@@ -2,15 +2,12 @@
 
 use std::time::Duration;
 
-use sea_orm::{
-    ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, PaginatorTrait, QueryFilter,
-};
+use sea_orm::{ConnectionTrait, DatabaseTransaction};
 
 use crate::config::Quotas;
 use crate::error::{Error, Result};
-use crate::store::queue::PENDING;
 use crate::store::rate_limit::{self, Rate, Turn};
-use crate::store::tables::{scan, team};
+use crate::store::{queue, usage};
 
 /// About the time that a scan takes.
 const PLACE_WAIT: Duration = Duration::from_secs(3);
@@ -25,10 +22,7 @@ pub(crate) async fn check(
     new_bytes: u64,
 ) -> Result<Option<Turn>> {
     if let Some(limit) = quotas.storage_bytes {
-        let team = team::Entity::find_by_id(team_id).one(db).await?;
-        let stored = team.map_or(0, |team| {
-            (team.stored_bytes + team.scan_bytes).unsigned_abs()
-        });
+        let stored = usage::of_team(db, team_id).await?;
         if stored.saturating_add(new_bytes) > limit {
             let message = format!(
                 "the team stores {stored} bytes of files and scans, this scan adds {new_bytes}, and its limit is {limit}; remove a project with `goosy-mcp projects delete`, or have GOOSY_TEAM_STORAGE_BYTES raised."
@@ -36,15 +30,13 @@ pub(crate) async fn check(
             return Err(Error::limited(message, STORAGE_WAIT));
         }
     }
-    if let Some(limit) = quotas.pending_scans {
-        let pending =
-            crate::store::scans::of_team(team_id).filter(scan::Column::State.is_in(PENDING));
-        if pending.count(db).await? >= limit.into() {
-            let message = format!(
-                "the team has {limit} scans queued or running, which is its limit (GOOSY_TEAM_PENDING_SCANS)."
-            );
-            return Err(Error::limited(message, PLACE_WAIT));
-        }
+    if let Some(limit) = quotas.pending_scans
+        && queue::pending_ids(db, team_id).await?.len() >= limit as usize
+    {
+        let message = format!(
+            "the team has {limit} scans queued or running, which is its limit (GOOSY_TEAM_PENDING_SCANS)."
+        );
+        return Err(Error::limited(message, PLACE_WAIT));
     }
     let Some(limit) = quotas.scans_per_minute else {
         return Ok(None);

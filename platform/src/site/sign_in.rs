@@ -150,7 +150,7 @@ async fn enter(visitor: &Visitor, user: &user::Model, next: &str) -> Page {
 
 async fn form(visitor: &Visitor, next: &str, name: &str, problem: Option<Error>) -> Page {
     let Shared { site, store } = &visitor.shared;
-    let has_local_users = users::any_local(store).await?;
+    let has_local_users = crate::store::users::any_has_password(store).await?;
     let frame = &visitor.frame(problem);
     let page = frame.show(SignIn {
         frame,

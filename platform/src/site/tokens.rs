@@ -12,7 +12,7 @@ use crate::accounts::tokens::{self, DAY, day};
 use crate::credential::{Credential, random_hex};
 use crate::error::Error;
 use crate::store::tables::token;
-use crate::store::tokens::TokenKind;
+use crate::store::tokens::{TokenKind, list};
 
 const PATH: &str = "/tokens";
 
@@ -97,7 +97,7 @@ async fn page(
     let Some(member) = &visitor.member else {
         return sign_in::ask(visitor, PATH).await;
     };
-    let all = tokens::list(&visitor.shared.store, Some(member.id)).await?;
+    let all = list(&visitor.shared.store, Some(member.id)).await?;
     let (ci, logins): (Vec<_>, Vec<_>) = all
         .into_iter()
         .partition(|token| token.kind == TokenKind::Ci.as_str());

@@ -18,11 +18,11 @@ use serde::de::DeserializeOwned;
 
 use super::error::PageError;
 use super::{Shared, Site};
-use crate::accounts::tokens::{self, Family};
+use crate::accounts::tokens::Family;
 use crate::credential::{Credential, random_hex};
 use crate::error::{Error, Result};
 use crate::identity::{Identity, split_scopes};
-use crate::store::tokens::{TokenKind, live};
+use crate::store::tokens::{self, TokenKind, live};
 use crate::store::{audit, seconds, users};
 
 const SESSION: &str = "goosy_session";

@@ -40,3 +40,24 @@ pub(crate) async fn record(
     Entity::insert(row).exec_without_returning(db).await?;
     Ok(())
 }
+
+/// The entries of a team and a user from a time on, where these are given, the newest first.
+#[cfg(feature = "server")]
+pub(crate) async fn newest(
+    store: &super::Store,
+    team: Option<String>,
+    user: Option<String>,
+    since: Option<i64>,
+    most: u64,
+) -> Result<Vec<super::tables::audit_entry::Model>> {
+    use sea_orm::{ColumnTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+
+    use super::tables::audit_entry::Column;
+
+    let query = Entity::find()
+        .apply_if(team, |it, team| it.filter(Column::Team.eq(team)))
+        .apply_if(user, |it, user| it.filter(Column::UserName.eq(user)))
+        .apply_if(since, |it, since| it.filter(Column::CreatedAt.gte(since)))
+        .order_by_desc(Column::Id);
+    Ok(query.limit(most).all(&store.db).await?)
+}

@@ -204,8 +204,23 @@ async fn forget(store: Store, team_id: i64, lost: Vec<Model>) {
     }
 }
 
+/// Deletes `hashes`, and all that [`keep`] has kept. `txn` holds the lock on the team's uploads.
+pub(crate) async fn remove_with_derived(
+    txn: &DatabaseTransaction,
+    team_id: i64,
+    mut hashes: Vec<String>,
+) -> Result<()> {
+    let derived = Entity::find()
+        .select_only()
+        .column(Column::Hash)
+        .filter(Column::TeamId.eq(team_id))
+        .filter(Column::Hash.like("%:%"));
+    hashes.extend(derived.into_tuple::<String>().all(txn).await?);
+    remove(txn, team_id, &hashes, Expr::value(true)).await
+}
+
 /// Deletes those of `hashes` that meet `condition`. `txn` holds the lock on the team's uploads.
-pub(crate) async fn remove(
+pub(super) async fn remove(
     txn: &DatabaseTransaction,
     team_id: i64,
     hashes: &[String],

@@ -121,8 +121,7 @@ impl Catalog {
         let Some(row) = Entity::find_by_id(scan_id).one(db).await? else {
             return Ok(None);
         };
-        let json = zstd::decode_all(row.data.as_slice())?;
-        Ok(Some(serde_json::from_slice(&json)?))
+        super::unpack(&row.data).map(Some)
     }
 
     async fn of_rows(db: &impl ConnectionTrait, scan_id: i64) -> Result<Self> {
@@ -158,7 +157,7 @@ impl Catalog {
     async fn save(&self, txn: &DatabaseTransaction, scan_id: i64) -> Result<()> {
         let row = ActiveModel {
             scan_id: Set(scan_id),
-            data: Set(zstd::encode_all(serde_json::to_vec(self)?.as_slice(), 1)?),
+            data: Set(super::pack(self)?),
         };
         let mut replace = OnConflict::column(Column::ScanId);
         replace.update_column(Column::Data);

@@ -1,6 +1,4 @@
 //! What models were asked, what they answered and what that cost, by team.
-//!
-//! A request is charged at its worst case before it is sent. If its process dies, that stands.
 
 use std::time::Duration;
 
@@ -12,9 +10,9 @@ use sea_orm::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::tables::charge::{ActiveModel, Column, Entity};
+use super::tables::charge::{ActiveModel, Column, Entity, Model};
 use super::tables::model_answer;
-use super::{Lock, Store, now, seconds};
+use super::{Store, now};
 use crate::error::Result;
 use crate::identity::Identity;
 
@@ -48,77 +46,21 @@ pub(crate) struct Claim<'a> {
     pub(crate) lasts: Duration,
 }
 
-#[derive(PartialEq, Eq)]
-pub(crate) enum Reservation {
-    /// The id of the charge.
-    Made(i64),
-    /// The same question is out already.
-    BeingAsked,
-    /// It may fit under the caps once other requests are settled.
-    Crowded,
-    /// Only this much of the caller's cap is left.
-    OverOwnCap(Usd),
-    /// Only this much of the daily cap is left.
-    OverCap(Usd),
+/// The charges from `since` on that are not settled.
+pub(crate) async fn open(
+    db: &impl ConnectionTrait,
+    team_id: i64,
+    since: i64,
+) -> Result<Vec<Model>> {
+    let query = of_team(team_id, since).filter(Column::Runner.is_not_null());
+    Ok(query.all(db).await?)
 }
 
-pub(crate) async fn reserve(
-    store: &Store,
-    claim: Claim<'_>,
-    daily_cap: Option<Usd>,
-) -> Result<Reservation> {
-    let team_id = claim.caller.team_id;
-    let txn = store.write_under(Lock::Charges(team_id)).await?;
-    let since = |time: i64| {
-        Entity::find()
-            .filter(Column::TeamId.eq(team_id))
-            .filter(Column::CreatedAt.gte(time))
-    };
-    let open = since(now() - seconds(claim.lasts)).filter(Column::Runner.is_not_null());
-    let mut waiting = Vec::new();
-    for row in open.all(&txn).await? {
-        if !store
-            .is_gone(row.runner.as_deref().unwrap_or_default())
-            .await?
-        {
-            waiting.push(row);
-        }
-    }
-    if waiting.iter().any(|row| row.question == claim.question) {
-        return Ok(Reservation::BeingAsked);
-    }
-    let held = |of: Option<&str>| -> Usd {
-        let rows = waiting
-            .iter()
-            .filter(|row| of.is_none() || row.request.as_deref() == of);
-        rows.map(|row| Usd::from_nanos(row.nano_usd.unsigned_abs()))
-            .sum()
-    };
-    // `None` where it fits.
-    let judge = |cap: Usd, charged: Usd, held: Usd, over: fn(Usd) -> Reservation| {
-        let settled = charged.minus(held);
-        match settled + claim.worst > cap {
-            true => Some(over(cap.minus(settled))),
-            false => (charged + claim.worst > cap).then_some(Reservation::Crowded),
-        }
-    };
-    let own = sum(&txn, of_request(team_id, claim.request)).await?;
-    let mut refusal = judge(
-        claim.cap,
-        own,
-        held(Some(claim.request)),
-        Reservation::OverOwnCap,
-    );
-    if let Some(cap) = daily_cap.filter(|_| refusal.is_none()) {
-        let today = sum(&txn, since(now() - now() % DAY)).await?;
-        refusal = judge(cap, today, held(None), Reservation::OverCap);
-    }
-    if let Some(refusal) = refusal {
-        return Ok(refusal);
-    }
+/// Charges a request at its worst case, and gives the charge's id.
+pub(crate) async fn insert(db: &impl ConnectionTrait, claim: &Claim<'_>) -> Result<i64> {
     let row = ActiveModel {
         id: NotSet,
-        team_id: Set(team_id),
+        team_id: Set(claim.caller.team_id),
         user_id: Set(claim.caller.user_id),
         model: Set(claim.model.to_owned()),
         question: Set(claim.question.to_owned()),
@@ -127,19 +69,24 @@ pub(crate) async fn reserve(
         request: Set(Some(claim.request.to_owned())),
         created_at: Set(now()),
     };
-    let id = row.insert(&txn).await?.id;
-    txn.commit().await?;
-    Ok(Reservation::Made(id))
+    Ok(row.insert(db).await?.id)
+}
+
+/// What a team has been charged since 00:00 UTC.
+pub(crate) async fn today(db: &impl ConnectionTrait, team_id: i64) -> Result<Usd> {
+    sum(db, of_team(team_id, now() - now() % DAY)).await
 }
 
 /// What a caller's request has been charged, by any process.
-pub(crate) async fn spent(store: &Store, team_id: i64, request: &str) -> Result<Usd> {
-    sum(&store.db, of_request(team_id, request)).await
+pub(crate) async fn spent(db: &impl ConnectionTrait, team_id: i64, request: &str) -> Result<Usd> {
+    let of_team = Entity::find().filter(Column::TeamId.eq(team_id));
+    sum(db, of_team.filter(Column::Request.eq(request))).await
 }
 
-fn of_request(team_id: i64, request: &str) -> Select<Entity> {
-    let of_team = Entity::find().filter(Column::TeamId.eq(team_id));
-    of_team.filter(Column::Request.eq(request))
+fn of_team(team_id: i64, since: i64) -> Select<Entity> {
+    Entity::find()
+        .filter(Column::TeamId.eq(team_id))
+        .filter(Column::CreatedAt.gte(since))
 }
 
 async fn sum(db: &impl ConnectionTrait, charges: Select<Entity>) -> Result<Usd> {

@@ -1,19 +1,23 @@
-//! Reading findings back.
+//! The findings of each scan.
 
-use goosy_protocol::{Finding, Kind};
-use sea_orm::sea_query::ExprTrait as _;
+use goosy_protocol::{Finding, Kind, Severity, Status, Verdict};
+use sea_orm::ActiveValue::Set;
+use sea_orm::sea_query::{Expr, ExprTrait as _};
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, IntoActiveModel,
+    PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
 };
 
-use super::tables::finding::{Column, Entity, Model};
+use super::tables::finding::{ActiveModel, Column, Entity, Model};
 use super::tables::scan;
-use super::{Store, scans};
+use super::{BATCH, Store, catalog, scans};
 use crate::error::{Error, Result};
 use crate::identity::Identity;
 
 const DEFAULT_PAGE: u32 = 100;
 const MAX_PAGE: u32 = 1000;
+/// In a finding's stored JSON. No text in it can read so, since its quotes are escaped.
+const LOW_CONFIDENCE: &str = r#""confidence":"low""#;
 
 pub(crate) fn page_size(asked: Option<u32>) -> Result<u32> {
     let limit = asked.unwrap_or(DEFAULT_PAGE);
@@ -22,6 +26,88 @@ pub(crate) fn page_size(asked: Option<u32>) -> Result<u32> {
         return Err(Error::invalid(message));
     }
     Ok(limit)
+}
+
+/// Gives the bytes that they take.
+pub(crate) async fn insert(
+    txn: &DatabaseTransaction,
+    scan: &scan::Model,
+    findings: &[Finding],
+) -> Result<usize> {
+    let (mut positions, mut bytes) = (0.., 0);
+    for batch in findings.chunks(BATCH) {
+        let mut rows = Vec::with_capacity(batch.len());
+        for (finding, position) in batch.iter().zip(&mut positions) {
+            let body = serde_json::to_string(finding)?;
+            bytes += body.len();
+            rows.push(ActiveModel {
+                scan_id: Set(scan.id),
+                position: Set(position),
+                project_id: Set(scan.project_id),
+                finding_id: Set(finding.id.to_string()),
+                kind: Set(finding.kind.to_string()),
+                rule_id: Set(finding.rule_id.clone()),
+                severity: Set(finding.severity.to_string()),
+                change: Set(finding.change.to_string()),
+                status: Set(finding.status.to_string()),
+                path: Set(finding.path.to_string()),
+                verdict: Set(finding.triage.as_ref().map(|it| it.verdict.to_string())),
+                body: Set(body),
+            });
+        }
+        let insert = Entity::insert_many(rows);
+        insert.exec_without_returning(txn).await?;
+    }
+    Ok(bytes)
+}
+
+/// Stores all the `rows` of a scan again, in this order.
+pub(crate) async fn renumber(
+    txn: &DatabaseTransaction,
+    scan_id: i64,
+    rows: Vec<Model>,
+) -> Result<()> {
+    let earlier = Entity::delete_many().filter(Column::ScanId.eq(scan_id));
+    earlier.exec(txn).await?;
+    let renumber = |(row, position)| Model { position, ..row }.into_active_model();
+    for batch in Vec::from_iter(rows.into_iter().zip(0..).map(renumber)).chunks(BATCH) {
+        let insert = Entity::insert_many(batch.to_vec());
+        insert.exec_without_returning(txn).await?;
+    }
+    Ok(())
+}
+
+/// Stores `finding` of a scan again, now that it has a `verdict`.
+pub(crate) async fn set_verdict(
+    txn: &DatabaseTransaction,
+    scan_id: i64,
+    finding: &Finding,
+    verdict: Verdict,
+) -> Result<()> {
+    let update = Entity::update_many()
+        .col_expr(Column::Verdict, Expr::value(verdict.as_str()))
+        .col_expr(Column::Body, Expr::value(serde_json::to_string(finding)?))
+        .filter(Column::ScanId.eq(scan_id))
+        .filter(Column::FindingId.eq(finding.id.as_str()));
+    catalog::revise(txn, vec![update]).await.map(drop)
+}
+
+/// How many have one of `severities` and one of `statuses`, and more than low confidence.
+pub(crate) async fn count_confident(
+    store: &Store,
+    scan_id: i64,
+    severities: &[Severity],
+    statuses: &[Status],
+) -> Result<u64> {
+    if severities.is_empty() {
+        return Ok(0);
+    }
+    let query = Entity::find()
+        .filter(Column::ScanId.eq(scan_id))
+        .filter(Column::Severity.is_in(severities.iter().map(|it| it.as_str())))
+        .filter(Column::Status.is_in(statuses.iter().map(|it| it.as_str())))
+        .filter(Column::Body.contains(LOW_CONFIDENCE).not());
+    Ok(query.count(&store.db).await?)
 }
 
 /// Positions count from 0 without a gap.
@@ -110,6 +196,47 @@ pub(crate) async fn of_kind(
 ) -> Result<Vec<Model>> {
     let query = Entity::find().filter(Column::ScanId.eq(scan.id));
     Ok(query.filter(Column::Kind.eq(kind.as_str())).all(db).await?)
+}
+
+pub(crate) async fn of_rule(store: &Store, scan_id: i64, rule_id: &str) -> Result<Vec<Model>> {
+    let query = Entity::find().filter(Column::ScanId.eq(scan_id));
+    Ok(query
+        .filter(Column::RuleId.eq(rule_id))
+        .all(&store.db)
+        .await?)
+}
+
+pub(crate) async fn in_file(
+    db: &impl ConnectionTrait,
+    scan_id: i64,
+    path: &str,
+) -> Result<Vec<Model>> {
+    let query = Entity::find().filter(Column::ScanId.eq(scan_id));
+    Ok(query.filter(Column::Path.eq(path)).all(db).await?)
+}
+
+/// A finding in the last scan up to `time`, or else in the first that is left.
+pub(crate) async fn as_of(
+    db: &impl ConnectionTrait,
+    project_id: i64,
+    finding_id: &str,
+    time: i64,
+) -> Result<Option<Model>> {
+    let rows = Entity::find()
+        .filter(Column::ProjectId.eq(project_id))
+        .filter(Column::FindingId.eq(finding_id));
+    let before = scan::Entity::find()
+        .select_only()
+        .column(scan::Column::Id)
+        .filter(scan::Column::ProjectId.eq(project_id))
+        .filter(scan::Column::CreatedAt.lte(time));
+    let last = rows
+        .clone()
+        .filter(Column::ScanId.in_subquery(before.into_query()));
+    Ok(match last.order_by_desc(Column::ScanId).one(db).await? {
+        None => rows.order_by_asc(Column::ScanId).one(db).await?,
+        row => row,
+    })
 }
 
 impl Model {

@@ -1,14 +1,21 @@
-//! The database. Queries go through sea-orm and keep to what SQLite and PostgreSQL share; `sqlite`,
-//! `postgres`, `jobs` and `lease` hold what they do not. Times are seconds since 1970.
+//! The database, with every query of it. They go through sea-orm and keep to what SQLite and
+//! PostgreSQL share; `sqlite`, `postgres`, `jobs` and `lease` hold what they do not. Times are seconds
+//! since 1970.
 
+#[cfg(feature = "server")]
+pub(crate) mod attempts;
 pub(crate) mod audit;
 #[cfg(feature = "server")]
 pub(crate) mod backup;
+pub(crate) mod baselines;
 pub(crate) mod blobs;
 pub(crate) mod bucket;
 pub(crate) mod catalog;
 pub(crate) mod charges;
 pub(crate) mod data_dir;
+pub(crate) mod decisions;
+#[cfg(feature = "server")]
+pub(crate) mod device_grants;
 pub(crate) mod events;
 pub(crate) mod findings;
 pub(crate) mod fixed;
@@ -49,6 +56,8 @@ use sea_orm::{
     DatabaseConnection, DatabaseTransaction, DbBackend, SqliteTransactionMode, TransactionOptions,
     TransactionTrait,
 };
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use self::bucket::Bucket;
 use self::data_dir::DataDir;
@@ -218,3 +227,12 @@ pub(crate) fn time(seconds: i64) -> String {
 
 /// Texts by their BLAKE3 hash.
 pub(crate) type Texts = HashMap<String, String>;
+
+/// How a row holds a large value: as JSON in zstd.
+pub(crate) fn pack(value: &impl Serialize) -> Result<Vec<u8>> {
+    Ok(zstd::encode_all(serde_json::to_vec(value)?.as_slice(), 1)?)
+}
+
+fn unpack<T: DeserializeOwned>(data: &[u8]) -> Result<T> {
+    Ok(serde_json::from_slice(&zstd::decode_all(data)?)?)
+}

@@ -19,7 +19,7 @@ use crate::metrics::Backlog;
 const MAX_LOSSES: i64 = 3;
 const ENDED: &str = "the process that ran this scan ended before the scan did; scan again";
 const DEADLY: &str = "the platform went down each time that it ran this scan; see its log";
-pub(crate) const PENDING: [&str; 2] = [State::Queued.as_str(), State::Running.as_str()];
+pub(super) const PENDING: [&str; 2] = [State::Queued.as_str(), State::Running.as_str()];
 
 /// Takes the oldest queued scan that `runner` may run, from a store on this machine.
 pub(crate) async fn claim(
@@ -66,6 +66,13 @@ pub(crate) async fn take(
 pub(crate) async fn pending(db: &impl ConnectionTrait, scan_id: i64) -> Result<Option<Model>> {
     let pending = Entity::find_by_id(scan_id).filter(Column::State.is_in(PENDING));
     Ok(pending.one(db).await?)
+}
+
+/// A team's scans that are queued or running.
+pub(crate) async fn pending_ids(db: &impl ConnectionTrait, team_id: i64) -> Result<Vec<i64>> {
+    let pending = super::scans::of_team(team_id).filter(Column::State.is_in(PENDING));
+    let ids = pending.select_only().column(Column::Id).into_tuple();
+    Ok(ids.all(db).await?)
 }
 
 #[cfg(feature = "server")]

@@ -23,7 +23,7 @@ pub(crate) async fn insert(
     scan_id: i64,
     table: &RouteTable,
 ) -> Result<usize> {
-    let data = zstd::encode_all(serde_json::to_vec(table)?.as_slice(), 1)?;
+    let data = super::pack(table)?;
     let bytes = data.len();
     let row = route_table::ActiveModel {
         scan_id: Set(scan_id),
@@ -45,9 +45,7 @@ pub(crate) async fn table(store: &Store, scan: &scan::Model) -> Result<RouteTabl
             scan.public_id
         ))
     })?;
-    Ok(serde_json::from_slice(&zstd::decode_all(
-        row.data.as_slice(),
-    )?)?)
+    super::unpack(&row.data)
 }
 
 /// The matching routes of a completed scan.

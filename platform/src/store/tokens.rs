@@ -1,16 +1,16 @@
-//! Looking up the holder of a stored token. `accounts` issues and revokes them.
+//! Tokens, by their digests. `accounts` says who gets one and what it is good for.
 
+use sea_orm::ActiveValue::NotSet;
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
+use sea_orm::{
+    ColumnTrait, Condition, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
+    QueryTrait,
+};
 
-use super::tables::{token, user};
+use super::tables::token::{Column, Entity, Model};
 use super::{Store, now};
 use crate::credential::Digest;
 use crate::error::Result;
-use crate::identity::{Identity, split_scopes};
-
-/// A token's last use is written at most this often, in seconds.
-const USE_PRECISION: i64 = 3600;
 
 /// What a stored token is good for. One kind never passes for another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,42 +47,94 @@ pub(crate) async fn live(
     db: &impl ConnectionTrait,
     digest: Digest,
     kinds: &[TokenKind],
-) -> Result<Option<token::Model>> {
-    let query = token::Entity::find()
-        .filter(token::Column::Digest.eq(digest))
-        .filter(token::Column::Kind.is_in(kinds.iter().map(|kind| kind.as_str())))
-        .filter(token::Column::ExpiresAt.gt(now()));
+) -> Result<Option<Model>> {
+    let query = Entity::find()
+        .filter(Column::Digest.eq(digest))
+        .filter(Column::Kind.is_in(kinds.iter().map(|kind| kind.as_str())))
+        .filter(Column::ExpiresAt.gt(now()));
     Ok(query.one(db).await?)
 }
 
 pub(crate) async fn mark_used(db: &impl ConnectionTrait, id: i64) -> Result<()> {
-    token::Entity::update_many()
-        .col_expr(token::Column::UsedAt, Expr::value(now()))
-        .filter(token::Column::Id.eq(id))
+    Entity::update_many()
+        .col_expr(Column::UsedAt, Expr::value(now()))
+        .filter(Column::Id.eq(id))
         .exec(db)
         .await?;
     Ok(())
 }
 
-/// Who may call the API with this token.
-pub(crate) async fn identify(store: &Store, digest: Digest) -> Result<Option<Identity>> {
-    let Some(token) = live(&store.db, digest, &[TokenKind::Ci, TokenKind::Access]).await? else {
+/// Adds `row` under a new id.
+pub(crate) async fn insert(db: &impl ConnectionTrait, row: Model) -> Result<()> {
+    let mut row = row.into_active_model();
+    row.id = NotSet;
+    Entity::insert(row).exec_without_returning(db).await?;
+    Ok(())
+}
+
+/// Ends a live token, and gives it. Of several who ask at once, one gets it.
+pub(crate) async fn take(
+    db: &impl ConnectionTrait,
+    digest: Digest,
+    kind: TokenKind,
+) -> Result<Option<Model>> {
+    let Some(token) = live(db, digest, &[kind]).await? else {
         return Ok(None);
     };
-    if token.used_at.is_none_or(|at| now() - at > USE_PRECISION) {
-        // On a full disk, what is stored can still be read.
-        if let Err(error) = mark_used(&store.writer, token.id).await {
-            tracing::warn!(%error, "could not note a token's use");
-        }
-    }
-    let user = user::Entity::find_by_id(token.user_id)
-        .one(&store.db)
-        .await?;
-    let scopes = split_scopes(&token.scopes)?;
-    Ok(user.filter(|user| !user.disabled).map(|user| Identity {
-        user_id: user.id,
-        team_id: user.team_id,
-        scopes,
-        expires_at: Some(token.expires_at),
-    }))
+    let deleted = Entity::delete_many().filter(Column::Digest.eq(&token.digest));
+    Ok((deleted.exec(db).await?.rows_affected > 0).then_some(token))
+}
+
+/// When the CI token or the login that a family began with expires.
+pub(crate) async fn end_of_family(db: &impl ConnectionTrait, family: &str) -> Result<Option<i64>> {
+    let founders = [TokenKind::Ci, TokenKind::Refresh].map(TokenKind::as_str);
+    let query = Entity::find()
+        .filter(Column::Family.eq(family))
+        .filter(Column::Kind.is_in(founders))
+        .order_by_desc(Column::ExpiresAt);
+    Ok(query.one(db).await?.map(|token| token.expires_at))
+}
+
+pub(crate) async fn has_family(db: &impl ConnectionTrait, family: &str) -> Result<bool> {
+    let query = Entity::find().filter(Column::Family.eq(family));
+    Ok(query.one(db).await?.is_some())
+}
+
+/// The live CI tokens and logins, newest first. A login is its current refresh token.
+pub(crate) async fn list(store: &Store, user_id: Option<i64>) -> Result<Vec<Model>> {
+    let of_kind = |kind: TokenKind| Column::Kind.eq(kind.as_str());
+    let login = Condition::all()
+        .add(of_kind(TokenKind::Refresh))
+        .add(Column::UsedAt.is_null());
+    let query = Entity::find()
+        .filter(Condition::any().add(of_kind(TokenKind::Ci)).add(login))
+        .filter(Column::ExpiresAt.gt(now()))
+        .apply_if(user_id, |query, id| query.filter(Column::UserId.eq(id)))
+        .order_by_desc(Column::Id);
+    Ok(query.all(&store.db).await?)
+}
+
+/// Deletes a family's tokens, if they are `owner`'s where that is given, and gives them.
+pub(crate) async fn delete_family(
+    db: &impl ConnectionTrait,
+    family: &str,
+    owner: Option<i64>,
+) -> Result<Vec<Model>> {
+    let delete = Entity::delete_many()
+        .filter(Column::Family.eq(family))
+        .apply_if(owner, |delete, id| delete.filter(Column::UserId.eq(id)));
+    Ok(delete.exec_with_returning(db).await?)
+}
+
+#[cfg(feature = "server")]
+pub(crate) async fn delete_all_but(
+    db: &impl ConnectionTrait,
+    user_id: i64,
+    kept: &[TokenKind],
+) -> Result<()> {
+    let delete = Entity::delete_many()
+        .filter(Column::UserId.eq(user_id))
+        .filter(Column::Kind.is_not_in(kept.iter().map(|kind| kind.as_str())));
+    delete.exec(db).await?;
+    Ok(())
 }

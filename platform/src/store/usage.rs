@@ -1,6 +1,6 @@
 //! The bytes that a team's scans take besides their files, kept as a sum that is cheap to read.
 //!
-//! Each of these locks the team's row, and so comes late in its transaction.
+//! Each change locks the team's row, and so comes late in its transaction.
 
 use std::collections::BTreeMap;
 
@@ -13,6 +13,12 @@ use sea_orm::{
 use super::tables::scan::{Column, Entity, Model};
 use super::tables::team;
 use crate::error::Result;
+
+/// The bytes of a team's files and scans together.
+pub(crate) async fn of_team(db: &impl ConnectionTrait, team_id: i64) -> Result<u64> {
+    let team = team::Entity::find_by_id(team_id).one(db).await?;
+    Ok(team.map_or(0, |it| (it.stored_bytes + it.scan_bytes).unsigned_abs()))
+}
 
 /// Notes that `scan` has come to store `bytes` more.
 pub(crate) async fn add(txn: &DatabaseTransaction, scan: &Model, bytes: usize) -> Result<()> {

@@ -9,6 +9,7 @@ pub(crate) mod estimate;
 mod judge;
 mod notes;
 mod rate_limited;
+mod reservation;
 pub(crate) mod runs;
 mod session;
 mod spend_limit;

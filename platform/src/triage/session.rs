@@ -9,12 +9,13 @@ use goosy_triage::{Exchange, Model, Prompt};
 use tokio::sync::Mutex;
 
 use super::LanguageModels;
+use super::reservation::{self, Reservation};
 use super::spend_limit::SpendLimit;
 use crate::config::TICK;
 use crate::credential::random_hex;
 use crate::error::{Error, Result};
 use crate::identity::Identity;
-use crate::store::charges::{self, Answer, Claim, Reservation};
+use crate::store::charges::{self, Answer, Claim};
 
 /// Besides the wait for its reply, a request may wait this long to be let through.
 const QUEUE_TIME: Duration = Duration::from_secs(600);
@@ -175,7 +176,7 @@ impl Session {
 
     /// What this call has cost. One that reached several servers was paid for at each.
     pub(super) async fn spent(&self) -> Result<Usd> {
-        charges::spent(&self.llm.store, self.caller.team_id, &self.request).await
+        charges::spent(&self.llm.store.db, self.caller.team_id, &self.request).await
     }
 
     fn over_own_cap(&self, worst: Usd, left: Usd) -> Error {
@@ -212,7 +213,7 @@ impl Session {
             lasts: settings.timeout + QUEUE_TIME,
         };
         match (
-            charges::reserve(&self.llm.store, claim, settings.daily_cap).await,
+            reservation::reserve(&self.llm.store, claim, settings.daily_cap).await,
             settings.daily_cap,
         ) {
             (Ok(Reservation::OverCap(left)), Some(cap)) => Err(over_cap(

@@ -38,7 +38,8 @@ pub(crate) async fn latest(
     sighting: &Sighting<'_>,
     script_kind: ScriptKind,
 ) -> Result<Option<Kept>> {
-    let Some(row) = sighting.records(script_kind.kind()).one(&store.db).await? else {
+    let newest = sighting.records(&store.db, script_kind.kind(), Some(1));
+    let Some(row) = newest.await?.pop() else {
         return Ok(None);
     };
     Ok(Some(Kept {

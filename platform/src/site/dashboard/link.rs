@@ -15,7 +15,7 @@ use goosy_protocol::{DashboardLink, ErrorCode, LinkRequest};
 use serde::Deserialize;
 use url::form_urlencoded::Serializer;
 
-use crate::accounts::tokens::{self, Family};
+use crate::accounts::tokens::Family;
 use crate::api::caller::{self, Caller, ScanRead};
 use crate::api::envelope::Failure;
 use crate::app::App;
@@ -24,7 +24,7 @@ use crate::error::{Error, Result};
 use crate::site::page::{Notice, Page};
 use crate::site::visitor::Visitor;
 use crate::site::{HOME, Shared, Site};
-use crate::store::tokens::{TokenKind, live};
+use crate::store::tokens::{self, TokenKind, live};
 use crate::store::{Store, now, overview};
 
 pub(super) const PATH: &str = "/enter";
