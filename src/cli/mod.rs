@@ -22,6 +22,7 @@ mod routes;
 mod rules;
 mod rules_check;
 mod scan;
+mod scanning;
 mod scope;
 mod serve;
 mod signal;

@@ -2,18 +2,15 @@
 
 use std::path::PathBuf;
 
-use goosy_protocol::{
-    ApiError, Authentication, ErrorCode, Gap, Mode, Route, RoutesPage, RoutesQuery,
-};
+use goosy_protocol::{ApiError, Authentication, Gap, Mode, Route, RoutesPage, RoutesQuery};
 use serde::Serialize;
 
 use super::output::{self, DataFormat};
-use super::progress::ProgressBar;
-use super::{Exit, named, signal, with_api};
+use super::{Exit, named, scanning, with_api};
 use crate::api::Api;
 use crate::bundle::Workspace;
 use crate::report;
-use crate::scan::{self, Scanner, Subject};
+use crate::scan::{self, Subject};
 use crate::settings::Settings;
 
 #[derive(Debug, clap::Args)]
@@ -61,36 +58,20 @@ pub(super) async fn run(args: &Args, settings: &Settings) -> Result<Exit, ApiErr
 
 async fn list(args: &Args, settings: &Settings, api: &Api) -> Result<RoutesPage, ApiError> {
     let (workspace, target) = Workspace::for_command(args.path.as_deref(), args.root.as_deref())?;
-    let bar = ProgressBar::start();
-    let scanner = Scanner {
+    let query = RoutesQuery {
+        authentication: args.authentication,
+        ..RoutesQuery::default()
+    };
+    let subject = Subject::Routes { workspace, target };
+    scanning::run(
         api,
         settings,
-        phase: bar.phase(),
-    };
-    let mut accepted = None;
-    let work = async {
-        let collecting = scanner.collect(Subject::Routes { workspace, target });
-        let (bundle, ()) = tokio::try_join!(collecting, api.ready())?;
-        let scan = scanner.submit(&bundle, Mode::Fast).await?;
-        accepted = Some(scan.scan_id.clone());
-        let scan = scanner.wait(scan, None).await?;
-        scan::require_completed(&scan)?;
-        scanner.learn_keys(&scan, bundle).await;
-        let query = RoutesQuery {
-            authentication: args.authentication,
-            ..RoutesQuery::default()
-        };
-        scan::routes(api, &scan.scan_id, query).await
-    };
-    tokio::select! {
-        page = work => return page,
-        () = signal::stop() => {}
-    }
-    if let Some(scan_id) = accepted {
-        scan::abandon(api, &scan_id).await;
-    }
-    Err(ApiError::new(
-        ErrorCode::ScanFailed,
-        "The scan was interrupted.",
-    ))
+        subject,
+        Mode::Fast,
+        async |scanner, bundle, scan| {
+            scanner.learn_keys(&scan, bundle).await;
+            scan::routes(api, &scan.scan_id, query).await
+        },
+    )
+    .await
 }

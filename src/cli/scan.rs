@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use goosy_protocol::{
-    ApiError, Confidence, ErrorCode, FailOn, FindingsQuery, GateResult, Kind, Mode, Target, counted,
+    ApiError, Confidence, ErrorCode, FailOn, FindingsQuery, GateResult, Kind, Mode, Scan, Target,
+    counted,
 };
 
 use super::output::{self, ReportFile};
-use super::progress::ProgressBar;
-use super::{Exit, named, signal, with_api};
+use super::{Exit, named, scanning, with_api};
 use crate::api::Api;
-use crate::bundle::{Against, Diff, ImportFile, SavedReport, Workspace};
+use crate::bundle::{Against, Bundle, Diff, ImportFile, SavedReport, Workspace};
 use crate::gate::Gate;
 use crate::report::{self, Code, Extent, Format, Report};
 use crate::scan::{self, DEFAULT_KINDS, Scanner, Subject};
@@ -210,19 +210,7 @@ async fn scan(
             triage::check(api, &args.triage.get()).await?;
         }
     }
-    let bar = ProgressBar::start();
-    let scanner = Scanner {
-        api,
-        settings,
-        phase: bar.phase(),
-    };
-    let mut accepted = None;
-    let work = async {
-        let (bundle, ()) = tokio::try_join!(scanner.collect(subject), api.ready())?;
-        let scan = scanner.submit(&bundle, args.mode).await?;
-        accepted = Some(scan.scan_id.clone());
-        let scan = scanner.wait(scan, None).await?;
-        scan::require_completed(&scan)?;
+    let read = async |_: &Scanner<'_>, bundle: Arc<Bundle>, scan: Scan| {
         let findings = scan::findings(api, &scan.scan_id, FindingsQuery::default()).await?;
         let needs_rules = args.format != Format::Json && !findings.is_empty();
         let rules = if needs_rules {
@@ -232,21 +220,8 @@ async fn scan(
         };
         Ok((bundle, scan, findings, rules))
     };
-    let finished: Option<Result<_, ApiError>> = tokio::select! {
-        finished = work => Some(finished),
-        () = signal::stop() => None,
-    };
-    let Some(finished) = finished else {
-        if let Some(scan_id) = accepted {
-            scan::abandon(api, &scan_id).await;
-        }
-        return Err(ApiError::new(
-            ErrorCode::ScanFailed,
-            "The scan was interrupted.",
-        ));
-    };
-    let (bundle, mut scan, mut findings, rules) = finished?;
-    drop(bar);
+    let (bundle, mut scan, mut findings, rules) =
+        scanning::run(api, settings, subject, args.mode, read).await?;
     let (mut estimate, mut run) = (None, None);
     if args.triage.is_given() {
         // An opinion that cannot be had takes nothing from the scan.
