@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use axum::http::{Request, Response};
-use goosy_http::{Setup, SetupError, root_cause};
+use goosy_http::{Setup, SetupError, is_loopback, root_cause};
 use goosy_protocol::ErrorCode;
 use goosy_triage::{Transport, Unanswered};
 use http_body_util::{BodyExt as _, Limited};
-use url::{Host, Url};
+use url::Url;
 
 use crate::error::{Error, Result};
 
@@ -198,15 +198,6 @@ fn permit(url: &Url, offline: bool) -> Result<(), String> {
         return Err("GOOSY_OFFLINE allows only loopback".to_owned());
     }
     Ok(())
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(ip)) => ip.is_loopback(),
-        Some(Host::Ipv6(ip)) => ip.is_loopback(),
-        None => false,
-    }
 }
 
 fn cause(error: &reqwest::Error) -> String {

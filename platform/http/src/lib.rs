@@ -8,6 +8,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use reqwest::{Certificate, Client, redirect};
+use url::{Host, Url};
 
 /// A client for one service.
 pub struct Setup<'a> {
@@ -58,6 +59,16 @@ impl Setup<'_> {
             builder = builder.tls_certs_merge(read_roots(path).map_err(named)?);
         }
         (builder.build()).map_err(|error| SetupError::Tls(root_cause(&error).to_string()))
+    }
+}
+
+/// By the address as it is written: no name is resolved.
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(ip)) => ip.is_loopback(),
+        Some(Host::Ipv6(ip)) => ip.is_loopback(),
+        None => false,
     }
 }
 

@@ -32,27 +32,16 @@ pub(crate) fn require_known<'a>(id: &str, of_scan: impl Iterator<Item = &'a str>
     let given = shortened(id, MAX_ID_CHARS);
     let lowered = given.to_lowercase();
     // Part of a name, as `sql` is, says more than a short name that few edits lead to.
-    let nearest = known
-        .into_iter()
-        .min_by_key(|name| (!name.contains(&lowered), edit_distance(&lowered, name)));
+    let nearest = known.into_iter().min_by_key(|name| {
+        (
+            !name.contains(&lowered),
+            strsim::levenshtein(&lowered, name),
+        )
+    });
     Err(Error::invalid(format!(
         "there is no rule {given:?}; the nearest is {:?}, and `goosy-mcp rules` or goosy_list_rules lists all",
         nearest.unwrap_or(OTHER)
     )))
-}
-
-/// Levenshtein's, in bytes.
-fn edit_distance(one: &str, other: &str) -> usize {
-    let mut row = Vec::from_iter(0..=other.len());
-    for a in one.bytes() {
-        let mut diagonal = row[0];
-        row[0] += 1;
-        for (at, b) in other.bytes().enumerate() {
-            let best = (diagonal + usize::from(a != b)).min(row[at].min(row[at + 1]) + 1);
-            diagonal = std::mem::replace(&mut row[at + 1], best);
-        }
-    }
-    row[other.len()]
 }
 
 /// The rule of `finding`. A workspace's own rule is known only by what its findings say.

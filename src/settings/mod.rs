@@ -1,18 +1,18 @@
 //! The environment, read and checked once. Nothing in a scanned repository can change it.
 
-use std::ffi::OsString;
-use std::fmt;
+mod api_base;
+mod variables;
+
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::time::Duration;
 
 use etcetera::BaseStrategy;
-use goosy_protocol::{ApiError, ErrorCode, Scope};
+use goosy_protocol::{ApiError, Scope};
 use secrecy::SecretString;
 use tracing::level_filters::LevelFilter;
-use url::{Host, Url};
 
-use crate::system::System;
+pub(crate) use self::api_base::ApiBase;
+use self::variables::{Variables, invalid};
 
 /// What the `GOOSY_*` variables say, with defaults filled in.
 #[derive(Debug, Clone)]
@@ -209,154 +209,12 @@ fn default_data_dir() -> Option<PathBuf> {
     )
 }
 
-/// Environment variables. An empty one counts as unset, which is how CI passes a missing secret.
-struct Variables<'a>(&'a dyn Fn(&str) -> Option<OsString>);
-
-impl Variables<'_> {
-    fn path(&self, name: &str) -> Option<PathBuf> {
-        let value = (self.0)(name).filter(|value| !value.is_empty())?;
-        let path = System::CURRENT.host_path(value);
-        // A host's JSON configuration passes through no shell that would expand `~`.
-        match (path.strip_prefix("~"), std::env::home_dir()) {
-            (Ok(rest), Some(home)) => Some(home.join(rest)),
-            _ => Some(path),
-        }
-    }
-
-    fn location(&self, name: &str, default: fn() -> Option<PathBuf>) -> Result<PathBuf, ApiError> {
-        let path = self
-            .path(name)
-            .or_else(default)
-            .ok_or_else(|| invalid(name, "it is unset and there is no home directory; set it"))?;
-        std::path::absolute(path).map_err(|error| invalid(name, &error.to_string()))
-    }
-
-    fn text(&self, name: &str) -> Result<Option<String>, ApiError> {
-        let value = (self.0)(name).unwrap_or_default();
-        let text = value.to_str().ok_or_else(|| invalid(name, "not UTF-8"))?;
-        Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty()))
-    }
-
-    fn count(&self, name: &str, default: u64) -> Result<u64, ApiError> {
-        let Some(text) = self.text(name)? else {
-            return Ok(default);
-        };
-        text.parse().ok().filter(|&count| count > 0).ok_or_else(|| {
-            let why = format!("{text:?} is not a whole number above 0, such as {default}");
-            invalid(name, &why)
-        })
-    }
-
-    fn seconds(&self, name: &str, default: Duration) -> Result<Duration, ApiError> {
-        const DAY: u64 = 24 * 3600;
-        match self.count(name, default.as_secs())? {
-            seconds @ ..=DAY => Ok(Duration::from_secs(seconds)),
-            _ => Err(invalid(name, &format!("the most is {DAY}"))),
-        }
-    }
-
-    fn choice<T: Copy>(&self, name: &str, default: T, all: &[(&str, T)]) -> Result<T, ApiError> {
-        let Some(text) = self.text(name)? else {
-            return Ok(default);
-        };
-        let found = all
-            .iter()
-            .find(|(word, _)| word.eq_ignore_ascii_case(&text));
-        found.map(|&(_, value)| value).ok_or_else(|| {
-            let words: Vec<_> = all.iter().map(|&(word, _)| word).collect();
-            invalid(
-                name,
-                &format!("{text:?} is not one of: {}", words.join(", ")),
-            )
-        })
-    }
-}
-
-fn invalid(name: &str, why: &str) -> ApiError {
-    ApiError::new(ErrorCode::InvalidArgument, format!("{name}: {why}"))
-}
-
-/// A platform's address in its one spelling: `https`, or `http` on loopback.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct ApiBase(Url);
-
-impl ApiBase {
-    pub(crate) fn is_tls(&self) -> bool {
-        self.0.scheme() == "https"
-    }
-
-    pub(crate) fn is_origin_of(&self, url: &Url) -> bool {
-        self.0.origin() == url.origin()
-    }
-
-    pub(crate) fn is_loopback(&self) -> bool {
-        match self.0.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        }
-    }
-}
-
-impl FromStr for ApiBase {
-    type Err = String;
-
-    // No message repeats the text, which may hold a password.
-    fn from_str(text: &str) -> Result<Self, String> {
-        const EXAMPLE: &str = "write it like https://goosy.example.com";
-        let url = Url::parse(text).map_err(|error| format!("{error}; {EXAMPLE}"))?;
-        if !url.username().is_empty() || url.password().is_some() {
-            return Err("the address holds credentials; log in or set GOOSY_TOKEN".into());
-        }
-        if url.query().is_some() || url.fragment().is_some() {
-            return Err(format!("the address has a query or fragment; {EXAMPLE}"));
-        }
-        let base = Self(url);
-        match base.0.scheme() {
-            "https" => Ok(base),
-            "http" if base.is_loopback() => Ok(base),
-            "http" => Err(
-                "plain http would expose code and tokens, so it is only for loopback; use https"
-                    .into(),
-            ),
-            _ => Err(format!("not an https address; {EXAMPLE}")),
-        }
-        .map(|Self(mut url)| {
-            let path = url.path().trim_end_matches('/').to_owned();
-            url.set_path(&path);
-            Self(url)
-        })
-    }
-}
-
-impl fmt::Display for ApiBase {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0.as_str().trim_end_matches('/'))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn read(name: &str, value: &str) -> Result<Settings, ApiError> {
         Settings::read(&Variables(&|asked| (asked == name).then(|| value.into())))
-    }
-
-    #[test]
-    fn an_address_has_one_spelling() {
-        for (text, expected) in [
-            (
-                "HTTPS://Goosy.Example.com:443/",
-                "https://goosy.example.com",
-            ),
-            ("https://example.com/goosy/", "https://example.com/goosy"),
-            ("http://localhost:8780", "http://localhost:8780"),
-            ("http://[::1]:8780/", "http://[::1]:8780"),
-        ] {
-            assert_eq!(text.parse::<ApiBase>().unwrap().to_string(), expected);
-        }
     }
 
     #[test]
