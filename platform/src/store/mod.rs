@@ -1,19 +1,28 @@
-//! The database. Queries go through sea-orm and keep to what SQLite and PostgreSQL share; `sqlite`,
-//! `postgres` and `dispatch` hold what they do not. Times are seconds since 1970.
+//! The database, with every query of it. They go through sea-orm and keep to what SQLite and
+//! PostgreSQL share; `sqlite`, `postgres`, `jobs` and `lease` hold what they do not. Times are seconds
+//! since 1970.
 
+#[cfg(feature = "server")]
+pub(crate) mod attempts;
 pub(crate) mod audit;
 #[cfg(feature = "server")]
 pub(crate) mod backup;
+pub(crate) mod baselines;
 pub(crate) mod blobs;
 pub(crate) mod bucket;
 pub(crate) mod catalog;
 pub(crate) mod charges;
 pub(crate) mod data_dir;
-#[cfg(feature = "postgres")]
-pub(crate) mod dispatch;
+pub(crate) mod decisions;
+#[cfg(feature = "server")]
+pub(crate) mod device_grants;
 pub(crate) mod events;
 pub(crate) mod findings;
 pub(crate) mod fixed;
+#[cfg(feature = "postgres")]
+pub(crate) mod jobs;
+#[cfg(feature = "postgres")]
+pub(crate) mod lease;
 mod location;
 pub(crate) mod mark;
 pub(crate) mod osv;
@@ -47,6 +56,8 @@ use sea_orm::{
     DatabaseConnection, DatabaseTransaction, DbBackend, SqliteTransactionMode, TransactionOptions,
     TransactionTrait,
 };
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use self::bucket::Bucket;
 use self::data_dir::DataDir;
@@ -84,6 +95,8 @@ pub(crate) enum Lock {
     /// A team's spending on models.
     Charges(i64),
     RateLimits,
+    /// Whether a scan exists yet, and who runs it.
+    Scan(i64),
 }
 
 impl Store {
@@ -167,7 +180,7 @@ impl Store {
     pub(crate) async fn is_gone(&self, runner: &str) -> Result<bool> {
         #[cfg(feature = "postgres")]
         if self.is_shared() {
-            return dispatch::is_silent(self, runner).await;
+            return lease::has_run_out(self, runner).await;
         }
         Ok(self.dir.is_gone(runner))
     }
@@ -214,3 +227,12 @@ pub(crate) fn time(seconds: i64) -> String {
 
 /// Texts by their BLAKE3 hash.
 pub(crate) type Texts = HashMap<String, String>;
+
+/// How a row holds a large value: as JSON in zstd.
+pub(crate) fn pack(value: &impl Serialize) -> Result<Vec<u8>> {
+    Ok(zstd::encode_all(serde_json::to_vec(value)?.as_slice(), 1)?)
+}
+
+fn unpack<T: DeserializeOwned>(data: &[u8]) -> Result<T> {
+    Ok(serde_json::from_slice(&zstd::decode_all(data)?)?)
+}
