@@ -118,6 +118,8 @@ pub(crate) enum Form {
     Markup,
     Pug,
     Smarty,
+    /// FreeMarker or Velocity.
+    Interpolated(Escaping),
     /// MyBatis's statements.
     Mapper,
 }
@@ -134,6 +136,16 @@ pub(crate) enum Page {
     Haml,
     Slim,
     Jsp,
+}
+
+/// Who escapes what a template writes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Escaping {
+    /// FreeMarker, unless an output says `?no_esc`.
+    Automatic,
+    /// Each output of FreeMarker's, or a block around it.
+    FreeMarker,
+    Velocity,
 }
 
 impl Form {
@@ -166,7 +178,12 @@ impl Form {
             Some(Written::Markup) if path.extension() == Some("tpl") => {
                 return vec![Self::Markup, Self::Smarty, Self::Embedded(Page::Html)];
             }
-            Some(Written::Markup) => Self::Markup,
+            Some(Written::Markup) => match path.extension() {
+                Some("ftl") => Self::Interpolated(Escaping::FreeMarker),
+                Some("ftlh") => Self::Interpolated(Escaping::Automatic),
+                Some("vm") => Self::Interpolated(Escaping::Velocity),
+                _ => Self::Markup,
+            },
             Some(Written::Ejs) => Self::Embedded(Page::Ejs),
             Some(Written::Erb | Written::Ruby) => Self::Embedded(Page::Erb),
             Some(Written::Jsp) => Self::Embedded(Page::Jsp),
@@ -201,7 +218,7 @@ impl Form {
             Self::Embedded(Page::Blade) => Some(Dialect::Php),
             Self::Embedded(Page::Erb | Page::Haml | Page::Slim) => Some(Dialect::Ruby),
             Self::Embedded(Page::Jsp) => Some(Dialect::Java),
-            Self::Markup | Self::Pug | Self::Smarty | Self::Mapper => None,
+            Self::Markup | Self::Pug | Self::Smarty | Self::Interpolated(_) | Self::Mapper => None,
         }
     }
 

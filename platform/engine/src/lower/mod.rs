@@ -72,6 +72,9 @@ pub(crate) fn lower(form: Form, source: &str) -> Result<Module, Unreadable> {
         (Some(tree), Language::Php) => php::lower(&mut builder, tree.root()),
         (Some(tree), Language::Ruby) => ruby::lower(&mut builder, tree.root()),
         _ if form == Form::Smarty => template::smarty::lower(&mut builder, source),
+        _ if let Form::Interpolated(escaping) = form => {
+            template::freemarker::lower(&mut builder, source, escaping)
+        }
         _ if form == Form::Mapper => template::mapper::lower(&mut builder, source),
         _ => template::markup::lower(&mut builder, source, form == Form::Pug),
     };

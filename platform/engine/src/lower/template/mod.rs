@@ -7,6 +7,7 @@
 mod blade;
 mod directives;
 pub(super) mod embedded;
+pub(super) mod freemarker;
 mod handlers;
 mod indented;
 pub(super) mod mapper;
@@ -22,8 +23,9 @@ use crate::syntax::compiled;
 
 /// The comments of a page that could hide a finding, in any template language's spelling.
 pub(super) fn comments(source: &str) -> Vec<Span> {
-    static COMMENT: LazyLock<Regex> =
-        LazyLock::new(|| compiled(r"(<!--|\{#|\{\{!-*|\{\{--|<%#|<%--|//-?)\s*goosy:ignore.*"));
+    static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
+        compiled(r"(<!--|<#--|##|\{#|\{\{!-*|\{\{--|<%#|<%--|//-?)\s*goosy:ignore.*")
+    });
     COMMENT
         .find_iter(source)
         .map(|found| Span {
