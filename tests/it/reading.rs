@@ -105,6 +105,25 @@ func H(w http.ResponseWriter, r *http.Request) { exec.Command(\"sh\", \"-c\", r.
             &[("a.py", &pathed), ("vendor/net.py", SHELL)],
             "vendor/net.py:3",
         ),
+        (
+            &[
+                ("Dockerfile", "FROM a\nUSER a\nENV PYTHONPATH=vendor"),
+                ("a.py", &calling("net")),
+                ("vendor/net.py", SHELL),
+            ],
+            "vendor/net.py:3",
+        ),
+        (
+            &[
+                (
+                    "tsconfig.json",
+                    r#"{"compilerOptions": {"paths": {"@v/*": ["./vendor/*"]}}}"#,
+                ),
+                ("a.ts", "import '@v/h'"),
+                ("vendor/h.js", EXPRESS),
+            ],
+            "vendor/h.js:2",
+        ),
     ] {
         assert_eq!(places(&committed(files).report(&[], 1)), [expected]);
     }

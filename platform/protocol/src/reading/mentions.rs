@@ -1,5 +1,5 @@
 //! Where a project's files name code in a folder that looks vendored or built: in an import, a
-//! page's `<script src>`, or a command that starts the program.
+//! page's `<script src>`, an alias, or a command that starts the program.
 //!
 //! The client has no parser, so these are told by the words of a line. A wrong guess here only has
 //! more code read.
@@ -49,13 +49,14 @@ pub fn mentions(path: &RelPath, text: &str, names: &BTreeSet<String>) -> Vec<Men
     }
     let alias = Script::of(path, text).map(|script| script.alias(path));
     let language = Language::of(alias.as_ref().unwrap_or(path));
-    let modules = match language {
+    let mut modules = match language {
         Some(language) => imports(language, text, names),
         None if commands::builds(path, text) => Vec::new(),
         None => (commands::of(path, text).iter())
             .flat_map(|command| commands::paths(command))
             .collect(),
     };
+    modules.extend(search_paths(path, text));
     let served = language.map(|_| script_sources(text)).unwrap_or_default();
     let is_javascript = language.is_some_and(Language::is_javascript);
     let mut found = BTreeSet::new();
@@ -123,6 +124,28 @@ fn script_sources(text: &str) -> Vec<(&str, bool)> {
         sources.extend(paths.map(|path| (path, is_module)));
     }
     sources
+}
+
+/// The folders that imports may lead to without naming them: the targets of a compiler's or a
+/// bundler's aliases, and what is on `PYTHONPATH`.
+fn search_paths(path: &RelPath, text: &str) -> Vec<String> {
+    let name = path.file_name();
+    let (key, end) = match name {
+        "package.json" => ("\"imports\"", '}'),
+        _ if name.starts_with("tsconfig") || name.starts_with("jsconfig") => ("\"paths\"", '}'),
+        _ if name.contains(".config.") => ("alias", '}'),
+        _ if matches!(path.extension(), Some("md" | "rst" | "txt")) => return Vec::new(),
+        _ => ("PYTHONPATH", '\n'),
+    };
+    let sections = text
+        .split(key)
+        .skip(1)
+        .filter_map(|it| it.split(end).next());
+    let words =
+        sections.flat_map(|it| it.split(|c: char| c.is_whitespace() || "\"'`=:,[]()".contains(c)));
+    words
+        .map(|it| it.trim_end_matches(['*', '/']).to_owned())
+        .collect()
 }
 
 /// The paths in those imports that hold one of `names`.
