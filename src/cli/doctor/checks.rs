@@ -30,7 +30,7 @@ def ping():
 pub(super) fn configuration(api: &Api, settings: &Settings) -> Remark {
     let file = settings.config_file.display();
     let platform = match (api.session(), &settings.api_base) {
-        (None, _) => "no platform is named, so nothing leaves this machine".into(),
+        (None, _) => "no platform is named, so code is analysed on this machine".into(),
         (Some(_), Some(_)) => "GOOSY_API_BASE names the platform".into(),
         (Some(_), None) => format!("{file} names the platform"),
     };

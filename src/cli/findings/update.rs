@@ -194,7 +194,8 @@ impl Outcome {
             text += &format!("{} keeps its status.\n", untrusted::line(id.as_str()));
         }
         if text.is_empty() {
-            text += "The scan has no open finding.\n";
+            text +=
+                "The scan lists no open finding. A diff or baseline scan lists only new ones.\n";
         }
         text + &match self.saved {
             None => String::new(),
