@@ -3,12 +3,11 @@
 use sea_orm::ActiveValue::NotSet;
 use sea_orm::sea_query::Expr;
 use sea_orm::{
-    ColumnTrait, Condition, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
-    QueryTrait,
+    ColumnTrait, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QueryTrait,
 };
 
+use super::now;
 use super::tables::token::{Column, Entity, Model};
-use super::{Store, now};
 use crate::credential::Digest;
 use crate::error::Result;
 
@@ -101,13 +100,14 @@ pub(crate) async fn has_family(db: &impl ConnectionTrait, family: &str) -> Resul
 }
 
 /// The live CI tokens and logins, newest first. A login is its current refresh token.
-pub(crate) async fn list(store: &Store, user_id: Option<i64>) -> Result<Vec<Model>> {
+#[cfg(feature = "server")]
+pub(crate) async fn list(store: &super::Store, user_id: Option<i64>) -> Result<Vec<Model>> {
+    use sea_orm::sea_query::ExprTrait as _;
+
     let of_kind = |kind: TokenKind| Column::Kind.eq(kind.as_str());
-    let login = Condition::all()
-        .add(of_kind(TokenKind::Refresh))
-        .add(Column::UsedAt.is_null());
+    let login = of_kind(TokenKind::Refresh).and(Column::UsedAt.is_null());
     let query = Entity::find()
-        .filter(Condition::any().add(of_kind(TokenKind::Ci)).add(login))
+        .filter(of_kind(TokenKind::Ci).or(login))
         .filter(Column::ExpiresAt.gt(now()))
         .apply_if(user_id, |query, id| query.filter(Column::UserId.eq(id)))
         .order_by_desc(Column::Id);
