@@ -186,17 +186,45 @@ impl<'p> Binder<'p> {
         row.map_or("", |it| &it.prefix)
     }
 
+    /// The functions that an argument names. Where the class of `self.notes` in `self.notes.list` is
+    /// not written down, it is the only entry point of that name, or that of a class named alike.
+    fn handed(&self, at: At<'p>) -> Vec<FuncId> {
+        let (origins, known) = (self.origins, self.origins.handed(at));
+        let object = at.receiver().filter(|_| at.call().is_none());
+        let Some(object) = object.filter(|_| known.len() != 1) else {
+            return known;
+        };
+        let named = origins.named(at.name()).iter();
+        let methods = Vec::from_iter(
+            named
+                .filter(|it| self.entries.contains_key(it))
+                .filter_map(|&it| Some((it, origins.class_of_method(it)?))),
+        );
+        let word = object.name().to_lowercase();
+        let is_alike = |class| {
+            let class = origins.name(class).to_lowercase();
+            class.contains(word.trim_end_matches('s'))
+        };
+        let mut alike = methods
+            .iter()
+            .filter(|it| methods.len() == 1 || is_alike(it.1));
+        match (alike.next(), alike.next()) {
+            (Some(only), None) => vec![only.0],
+            _ => known,
+        }
+    }
+
     /// The functions that an argument stands for, each with its class, and what they are wrapped in.
     fn handlers(&self, written: At<'p>) -> (Vec<(Option<FuncId>, FuncId)>, Vec<At<'p>>) {
         let (origins, mut at, mut wrappers) = (self.origins, written, Vec::new());
-        let mut named = origins.functions(at);
+        let mut named = self.handed(at);
         while let Some(call) = origins
             .expr(at)
             .filter(|it| it.call().is_some() && named.is_empty() && wrappers.len() < WRAPPERS)
         {
             let is_method = matches!(call.name(), "as_view" | "bind");
             let is_function = |it: &At<'p>| {
-                !origins.functions(*it).is_empty()
+                !self.handed(*it).is_empty()
                     || origins
                         .expr(*it)
                         .is_some_and(|it| it.call().is_some() && !it.items().is_empty())
@@ -217,7 +245,7 @@ impl<'p> Binder<'p> {
                     .map(|it| call.to(&it.callee))
                     .filter(|_| !is_method),
             );
-            named = origins.functions(at);
+            named = self.handed(at);
             if is_method && named.is_empty() {
                 break;
             }

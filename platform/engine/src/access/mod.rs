@@ -12,6 +12,7 @@ mod conduct;
 mod findings;
 mod holding;
 mod index;
+mod methods;
 mod origins;
 mod reader;
 mod records;

@@ -460,3 +460,50 @@ echo htmlspecialchars($_GET['q']);
 "#;
     assert_eq!(table(project), ["/notes.php required", "/search.php none"]);
 }
+
+#[test]
+fn a_method_that_is_handed_on_is_that_of_its_object_s_class() {
+    let go = r#"--- main.go
+package main
+import "github.com/labstack/echo/v4"
+type Notes struct{}
+type Tags struct{}
+type Server struct{ tags *Tags }
+func NewNotes() *Notes { return &Notes{} }
+func (n *Notes) List(c echo.Context) error { return nil }
+func (t *Tags) List(c echo.Context) error {
+	if c.Request().Header.Get("Authorization") != token { return echo.ErrUnauthorized }
+	return nil
+}
+func (s *Server) List(c echo.Context) error { return nil }
+func (s *Server) Register(g *echo.Group, given *Tags) {
+	g.GET("/own", s.List)
+	g.GET("/field", s.tags.List)
+	g.GET("/given", given.List)
+}
+func main() {
+	e, notes := echo.New(), NewNotes()
+	e.GET("/made", notes.List)
+	server := &Server{tags: &Tags{}}
+	server.Register(e.Group("/v1"), &Tags{})
+}
+"#;
+    assert_eq!(
+        table(go),
+        [
+            "GET /made none",
+            "GET /v1/field required",
+            "GET /v1/given required",
+            "GET /v1/own none"
+        ]
+    );
+    let javascript = r#"--- app.js
+const app = require("express")();
+class Open { list(req, res) { res.json([]); } }
+class Shut { list(req, res) { if (!req.user) return res.sendStatus(401); res.json([]); } }
+const a = new Open(), b = new Shut();
+app.get("/open", a.list);
+app.get("/shut", b.list.bind(b));
+"#;
+    assert_eq!(table(javascript), ["GET /open none", "GET /shut required"]);
+}

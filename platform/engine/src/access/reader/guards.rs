@@ -160,7 +160,7 @@ impl<'p> Conducts<'p> {
         let origins = self.origins;
         let mut named = match at.call() {
             Some(_) => origins.callees(at),
-            None => origins.functions(at),
+            None => origins.handed(at),
         };
         // A function that is wrapped, and an object that a function makes.
         named.extend(
