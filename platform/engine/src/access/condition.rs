@@ -105,6 +105,9 @@ impl<'p> Condition<'p> {
             () if words::EXEMPTION.is_match(text) && paths(at, origins).is_empty() => {
                 Asks::Exemption
             }
+            () if is_compared && words::KEY_HEADER.is_match(text) => {
+                Asks::Check(CheckKind::Authentication)
+            }
             () if all.contains(Holding::TIED)
                 && !is_compared
                 && !is_about_rights

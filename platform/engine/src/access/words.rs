@@ -94,20 +94,22 @@ patterns! {
     FAILURE = r"\b4[0-9][0-9]\b|_4[0-9][0-9]|err|fail|redirect|not_?found|abort|bad_?request|invalid";
     RIGHTS = r"admin|role|permi|staff|super_?user|scope|privileg|allowed|manager|moderator|\bcan|authorit|capabilit|read_?only";
     /// A right that nobody has who is not signed in.
-ADMINISTRATOR = r"admin|staff|super_?user";
-/// The name of a test, or a guard, that asks more than who the caller is.
-AUTHORIZES = r"authoriz|access|polic|own|member|visib|belong|author\b|creator|abilit|(^|[._>:])may|able\??\(";
-/// Something whose absence means that nobody is signed in.
+    ADMINISTRATOR = r"admin|staff|super_?user";
+    /// The name of a test, or a guard, that asks more than who the caller is.
+    AUTHORIZES = r"authoriz|access|polic|own|member|visib|belong|author\b|creator|abilit|(^|[._>:])may|able\??\(";
+    /// Something whose absence means that nobody is signed in.
     PRESENCE = r"user(_?id)?$|session$|token$|auth|claims$|principal$|account$|key$|payload$|identity$|logged|signed|access$|anonymous|guest|check$|context$";
     SIGNATURE = r"signature|hmac|\bsig\b|webhook_?secret";
+    /// A header that bears a key, which one compares with the server's own.
+    KEY_HEADER = r#"(headers?|meta|_server)\b[\w.(\[]{0,8}["'.](http_)?(authorization|(x[-_])?api[-_]key|x[-_](auth|access|admin)[-_](token|key))\b"#;
     /// An option by which a check lets anonymous callers through.
     OPTIONAL = r"optional[ :=]+?true|(required|auto_error)[ :=]+?false|anonymous[ :=]+?true|optional_?auth";
     /// A test for the mark that exempts a handler.
     EXEMPTION = r"permit_?all|is_?public|skip_?auth|allow_?anonymous|(?-i:\bOPTIONS\b)";
     ADDRESS = r"path|url|uri\b|route|procedure|method|public|protected|exempt|open";
     /// Middleware that is named for asking a sign-in.
-SIGNED_IN = r"auth($|_|enticat|middle|req)|log(ged)?_?in|current_?user|session";
-/// A route through which one signs in, and so brings no session.
+    SIGNED_IN = r"auth($|_|enticat|middle|req)|log(ged)?_?in|current_?user|session";
+    /// A route through which one signs in, and so brings no session.
     SIGN_IN = r"log[_-]?in|sign[_-]?(up|in($|[a-fh-z/_. -]))|regist|reset|forgot|lost|recover|callback|refresh|(^|[/.])token$|oauth|activat|confirm";
     /// A route that is commonly open on purpose.
     PUBLIC = r"(log|sign)[_-]?out|hook|token|auth|contact|subscri|verif|public|feedback|health|status|ping|setup|install|invit|bounce|csp|track|metric|session|password|guest|anonym|waitlist";

@@ -507,3 +507,34 @@ app.get("/shut", b.list.bind(b));
 "#;
     assert_eq!(table(javascript), ["GET /open none", "GET /shut required"]);
 }
+
+#[test]
+fn a_key_that_is_compared_with_the_server_s_is_a_sign_in() {
+    let project = r#"--- app.js
+const app = require("express")();
+app.get("/key", (req, res) => {
+  if (req.headers["x-api-key"] !== process.env.KEY) return res.sendStatus(401);
+  res.json([]);
+});
+app.get("/unheeded", (req, res) => {
+  if (req.headers["x-api-key"] !== process.env.KEY) console.log("no key");
+  res.json([]);
+});
+--- app.py
+import flask, os
+app = flask.Flask(__name__)
+@app.get("/bearer")
+def bearer():
+    if flask.request.headers.get("Authorization") != "Bearer " + os.environ["KEY"]:
+        flask.abort(401)
+    return []
+"#;
+    assert_eq!(
+        table(project),
+        [
+            "GET /bearer required",
+            "GET /key required",
+            "GET /unheeded none"
+        ]
+    );
+}
