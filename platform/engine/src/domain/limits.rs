@@ -18,7 +18,7 @@ pub struct Limits {
     /// goes to, or a read is of.
     pub(crate) aliases: usize,
     /// Objects kept aside whose members are looked up one by one. With more, a call reaches every
-    /// method of its name.
+    /// method of its name, and a field has no declared type. The least is one, as above.
     pub(crate) overflow: usize,
     /// Functions kept aside whose outlines a call applies. With more, its data is joined with them
     /// afterwards, and it gives what an unknown function would.
@@ -150,7 +150,7 @@ impl Limits {
         constants: 1,
         references: 1,
         aliases: 0,
-        overflow: 0,
+        overflow: 1,
         outlined_targets: 0,
         taints: 1,
         inputs: 1,

@@ -249,6 +249,11 @@ fn shown(memory: &mut Memory<'_>, value: &Value) -> Value {
 
 /// Data that is one of so many parts of a string.
 fn built(run: &mut Transfer<'_>, taint: Taint, parts: usize, span: Span) -> Taint {
+    // A resolved path that is only turned into a string is still that path.
+    if parts == 1 && taint.has(Flags::NORMALIZED) {
+        let trails = &mut run.memory.trails;
+        return trails.moved(taint, Move::Through, span).as_text();
+    }
     let taint = run
         .memory
         .trails
