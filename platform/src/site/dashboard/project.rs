@@ -93,6 +93,7 @@ pub(super) async fn page(
     let newest = recent.iter().find(|(_, other)| *other == branch);
     let newer = newest.filter(|(it, _)| scan.as_ref().is_none_or(|shown| it.id > shown.id));
     let href = reader.at(&format!("{HOME}/{}", project.id));
+    let listed = scan.as_ref().map(|it| it.id);
     let listing = match scan {
         Some(scan) => Some(list(reader, scan, tally, filter).await?),
         None => None,
@@ -103,7 +104,10 @@ pub(super) async fn page(
     }
     let mut rows = Vec::new();
     for (scan, branch) in &recent {
-        let open = search::count_open(store, scan).await?;
+        let open = match listing.as_ref().filter(|_| listed == Some(scan.id)) {
+            Some(listing) => listing.tiles.iter().map(|it| it.1).sum(),
+            None => search::count_open(store, scan).await?,
+        };
         let (at, scan) = (Moment(scan.created_at), scan.clone().view()?);
         rows.push(Recent {
             scan,
