@@ -130,7 +130,9 @@ fn equality(run: &mut Transfer<'_>, subject: &Value, other: &Value, span: Span) 
     let mut result = Value::scalar();
     // A loop that seeks data in a list that it is given is a test of membership.
     let trails = &run.memory.trails;
-    let is_listed = |it: &Taint| it.path().is_some() && trails.is_element(it);
+    // A captured variable has a position too, in its frame.
+    let is_given = |path| matches!(run.memory.inputs.paths.root_of(path), Root::Param(..));
+    let is_listed = |it: &Taint| it.path().is_some_and(is_given) && trails.is_element(it);
     let is_sought = other.taints().iter().all(is_listed) && !subject.taints().iter().any(is_listed);
     if is_sought || is_trusted(&run.memory, other) {
         run.clients.watcher.compared(run, subject, other, span);
