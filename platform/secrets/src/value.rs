@@ -195,8 +195,12 @@ pub(crate) fn is_made_up(value: &str) -> bool {
         16..120 => longest_run(0) >= 8 || longest_run(1) >= 8,
         _ => longest_run(0) >= 40,
     };
-    // A generator may put three like symbols in a row.
-    let is_telling = |part: &&str| part.len() > 3 || !part.is_ascii() || !is_scrambled(value);
+    // A generator may put three like symbols in a row, or a few of one letter in both cases.
+    let is_telling = |part: &&str| match *part {
+        _ if !is_scrambled(value) => true,
+        "xxxxx" => value.contains("xxxxx") || value.contains("XXXXX"),
+        _ => part.len() > 3 || !part.is_ascii(),
+    };
     patterned || (PLACEHOLDER_PARTS.iter()).any(|part| lower.contains(part) && is_telling(part))
 }
 

@@ -197,3 +197,10 @@ fn the_secret_beside_an_aws_key_id_needs_no_name() {
             .ends_with(&text[text.len() - 40..])
     );
 }
+
+#[test]
+fn a_token_in_which_a_letter_repeats_by_chance_is_found() {
+    let token = |run: &str| format!("ghp_{}{run}{}\n", "a7Kd93Lm2Qw8Zr5T", "b4Np6Yc1Hs0Vj3E");
+    assert_eq!(rules_in("deploy.sh", &token("xXxxX")), ["github-token"]);
+    assert!(rules_in("deploy.sh", &token("xxxxx")).is_empty());
+}
