@@ -36,6 +36,13 @@ impl Sym {
     pub(crate) const BASES: Self = Self::of("<bases>");
     /// The keys of an object that are not constants.
     pub(crate) const KEYS: Self = Self::of("<keys>");
+    /// How data is derived that is built into a string.
+    pub(crate) const CONCAT: Self = Self::of("<concat>");
+    /// The same for the parts between a string's slashes, and between its dots.
+    pub(crate) const SLASHED: Self = Self::of("<slashed>");
+    pub(crate) const DOTTED: Self = Self::of("<dotted>");
+    /// The same for a string without its underscores or hyphens.
+    pub(crate) const UNSPACED: Self = Self::of("<unspaced>");
     /// The names of the fields that a Go struct embeds.
     pub(crate) const EMBEDDED: Self = Self::of("<embedded>");
     /// The named argument that holds a Ruby block.
@@ -53,7 +60,6 @@ impl Sym {
         Self(hash)
     }
 
-    /// A name for this one together with a number.
     /// Whether it is a key that the code names, and no position, local or note of the solver's.
     pub(crate) fn is_key(self) -> bool {
         const FIRST: Sym = Sym::of("0");
@@ -71,6 +77,7 @@ impl Sym {
         ) && u32::try_from(self.0).is_err()
     }
 
+    /// A name for this one together with a number.
     pub(crate) fn and(self, number: u64) -> Self {
         Self((self.0.rotate_left(23) ^ number).wrapping_mul(0x9e37_79b9_7f4a_7c15))
     }

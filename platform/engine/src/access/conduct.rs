@@ -113,6 +113,8 @@ pub(super) struct Conduct<'p> {
     pub(super) may_stop: bool,
     pub(super) writes: bool,
     pub(super) serves_tools: bool,
+    /// Of middleware: whether it gives every response a type that no browser runs.
+    pub(super) ends_pages: bool,
     /// Its own calls that are given an id from the request.
     pub(super) lookups: Vec<At<'p>>,
     /// What it returns or sends.

@@ -3,7 +3,7 @@
 //! `setup` gathers the calls that lay out routes, `scopes` follows routers to where they are
 //! mounted, and `bindings` puts each handler at its paths. `reader` finds the checks in a function or
 //! in middleware, which make up its `conduct`, and `table` all that guard a route.
-//! `findings` judges the table.
+//! `findings` judges the table, and `reach` relates it to the other flaws.
 
 mod bindings;
 mod code;
@@ -14,6 +14,7 @@ mod holding;
 mod index;
 mod methods;
 mod origins;
+mod reach;
 mod reader;
 mod records;
 mod resources;
@@ -22,9 +23,9 @@ mod setup;
 mod table;
 mod words;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use goosy_protocol::{Authentication, Mode};
+use goosy_protocol::Mode;
 
 use crate::checks::Solution;
 use crate::ir::Span;
@@ -65,28 +66,7 @@ pub(crate) fn review(
     };
     all.sort_by_cached_key(key);
     all.dedup_by_key(|it| key(it));
-    let mut handlers = BTreeMap::<_, Vec<_>>::new();
-    all.iter()
-        .enumerate()
-        .for_each(|(index, it)| handlers.entry(it.route.handler).or_default().push(index));
-    let has_sign_in = all
-        .iter()
-        .any(|it| it.route.authentication == Authentication::Required);
-    for hit in &mut solution.hits {
-        let functions = hit.trail.iter().flat_map(|it| it.functions());
-        let around = functions.flat_map(|it| {
-            std::iter::successors(Some(it), |&it| {
-                program
-                    .parent(it)
-                    .filter(|&it| program.parent(it).is_some())
-            })
-        });
-        for &index in around.filter_map(|it| handlers.get(&it)).flatten() {
-            let (route, rule) = (&mut all[index].route, hit.rule.definition().id.as_str());
-            route.reaches.push(rule.trim_end_matches("-injection"));
-            hit.is_unauthenticated |= has_sign_in && route.authentication == Authentication::None;
-        }
-    }
+    reach::relate(&origins, &mut all, mode, &mut solution.hits);
     findings::Review {
         origins: &origins,
         entries: &all,

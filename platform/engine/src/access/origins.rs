@@ -21,9 +21,6 @@ const STEPS: u32 = 48;
 /// A call with more possible targets is not followed.
 const TARGETS: usize = 3;
 
-/// How many classes above one are searched.
-const ANCESTORS: usize = 24;
-
 #[derive(Clone, Copy)]
 pub(super) enum Origin<'p> {
     Expr(At<'p>),
@@ -38,11 +35,11 @@ pub(super) enum Origin<'p> {
 
 pub(super) struct Origins<'p> {
     pub(super) program: &'p Program<'p>,
-    solved: &'p Solved<'p>,
+    pub(super) solved: &'p Solved<'p>,
     indices: Vec<OnceCell<Index<'p>>>,
     named: OnceCell<FxHashMap<&'p str, Vec<FuncId>>>,
     callers: OnceCell<FxHashMap<FuncId, Vec<FuncId>>>,
-    ancestors: RefCell<FxHashMap<FuncId, Vec<FuncId>>>,
+    pub(super) ancestors: RefCell<FxHashMap<FuncId, Vec<FuncId>>>,
 }
 
 impl<'p> Origins<'p> {
@@ -53,7 +50,7 @@ impl<'p> Origins<'p> {
             indices: program.files.iter().map(|_| OnceCell::new()).collect(),
             named: OnceCell::new(),
             callers: OnceCell::new(),
-            ancestors: RefCell::default(),
+            pub(super) ancestors: RefCell::default(),
         }
     }
 
@@ -87,24 +84,6 @@ impl<'p> Origins<'p> {
         let language = self.program.file_of(id).module.language;
         let words = &self.program.models.vocabulary;
         words.of(language, Sym::of(self.name(id))).contains(part)
-    }
-
-    /// Whether a method fills in one that a base class leaves empty, for the code around its handlers to call.
-    pub(super) fn is_hook(&self, id: FuncId) -> bool {
-        let program = self.program;
-        let is_empty = |it: FuncId| {
-            program.function(it).body.is_empty() && program.text(program.site_of(it)).ends_with('}')
-        };
-        let namesakes = self
-            .named(self.name(id))
-            .iter()
-            .copied()
-            .filter(|&it| is_empty(it));
-        let mut owners = namesakes.filter_map(|it| program.owner(it));
-        program.file_of(id).module.language == Language::Php
-            && program
-                .owner(id)
-                .is_some_and(|class| owners.any(|it| self.ancestors(class).contains(&it)))
     }
 
     /// A function's own name, without its receiver's.
@@ -157,50 +136,6 @@ impl<'p> Origins<'p> {
         fields
     }
 
-    /// A class, and then those that it inherits from.
-    pub(super) fn ancestors(&self, class: FuncId) -> Vec<FuncId> {
-        if let Some(known) = self.ancestors.borrow().get(&class) {
-            return known.clone();
-        }
-        let (mut all, mut done) = (vec![class], 0);
-        while let Some(&next) = all.get(done).filter(|_| done < ANCESTORS) {
-            for base in self
-                .bases(next)
-                .iter()
-                .filter_map(|&it| self.class(it, Some(next)))
-            {
-                all.extend((!all.contains(&base)).then_some(base));
-            }
-            done += 1;
-        }
-        self.ancestors.borrow_mut().insert(class, all.clone());
-        all
-    }
-
-    pub(super) fn methods(&self, class: FuncId) -> impl Iterator<Item = FuncId> + use<'p> {
-        let (program, name) = (self.program, &self.program.function(class).name);
-        let file = program.file_of(class);
-        let all = (0..file.module.functions.len()).map(|it| file.function_id(it as u32));
-        let is_for = move |id| {
-            program
-                .function(id)
-                .name
-                .split_once('.')
-                .is_some_and(|it| *it.0 == **name)
-        };
-        all.filter(move |&id| program.owner(id) == Some(class) || is_for(id))
-    }
-
-    pub(super) fn method(&self, class: FuncId, name: &str) -> Option<FuncId> {
-        let of = |class| {
-            self.named(name)
-                .iter()
-                .copied()
-                .find(|&it| self.program.owner(it) == Some(class))
-        };
-        self.ancestors(class).into_iter().find_map(of)
-    }
-
     /// The functions and classes of this name, outside tests.
     pub(super) fn named(&self, name: &str) -> &[FuncId] {
         let all = self.named.get_or_init(|| {
@@ -236,41 +171,8 @@ impl<'p> Origins<'p> {
         all.get(&id).map_or(&[], |it| it)
     }
 
-    /// The class that an expression names, other than `except`. Of namesakes, the nearest.
-    pub(super) fn class(&self, at: At<'p>, except: Option<FuncId>) -> Option<FuncId> {
-        let is_wanted = |id: &FuncId| self.is_class(*id) && Some(*id) != except;
-        let at = match &at.expr.kind {
-            ExprKind::Index(generic, _) => at.to(generic),
-            _ => at,
-        };
-        self.defined(at).filter(is_wanted).or_else(|| {
-            let by_path = !matches!(at.language(), Language::Python | Language::JavaScript)
-                || at.string().is_some();
-            let named = self.named(at.name()).iter().copied().filter(is_wanted);
-            self.nearest(at, named.filter(|_| by_path))
-        })
-    }
-
-    pub(super) fn nearest(&self, at: At<'p>, all: impl Iterator<Item = FuncId>) -> Option<FuncId> {
-        let qualifier = at
-            .receiver()
-            .map(|it| format!("/{}/", it.name().to_ascii_lowercase()));
-        let all = all.filter(|&it| self.program.file_of(it).module.language == at.language());
-        all.max_by_key(|&id| {
-            let path = self.program.file_of(id).path.as_str();
-            let shared = path
-                .split('/')
-                .zip(at.file.path.as_str().split('/'))
-                .take_while(|it| it.0 == it.1);
-            let is_named = qualifier
-                .as_ref()
-                .is_some_and(|it| path.to_ascii_lowercase().contains(it));
-            (is_named, shared.count(), std::cmp::Reverse(path.len()))
-        })
-    }
-
     /// The function or class that an expression is, by names alone.
-    fn defined(&self, at: At<'p>) -> Option<FuncId> {
+    pub(super) fn defined(&self, at: At<'p>) -> Option<FuncId> {
         function_of(self.expr(at)?)
     }
 

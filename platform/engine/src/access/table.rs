@@ -43,6 +43,8 @@ pub(super) struct Entry<'p> {
     pub(super) all: Conduct<'p>,
     /// The rule by which a security configuration lets anyone in.
     pub(super) opened_by: Option<(Site, FuncId)>,
+    /// Whether middleware gives its response a type that no browser runs.
+    pub(super) is_no_page: bool,
 }
 
 pub(super) struct Table<'p> {
@@ -107,6 +109,8 @@ impl<'p> Table<'p> {
             .guards
             .iter()
             .for_each(|(guard, when)| all.after(&self.guard(*guard), when));
+        let is_no_page = (scope.guards.iter())
+            .any(|(guard, when)| when.covers(&path) && self.guard(*guard).ends_pages);
         let has_own_rules = class
             .or(program.owner(handler))
             .is_some_and(|it| self.add_class(it, handler, &mut all));
@@ -175,6 +179,7 @@ impl<'p> Table<'p> {
             own,
             all,
             opened_by,
+            is_no_page,
         }
     }
 

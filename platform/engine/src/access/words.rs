@@ -122,6 +122,8 @@ patterns! {
     /// What keeps a field out of replies.
     HIDDEN = r#"json_?ignore|write_only|json:"-"|select[ :=]+?false|\$hidden|to_?json|as_json|serializable_hash|exclude|default_?scope|omit"#;
     PROJECTION = r"select|attributes|omit|exclude|only|except|projection|values|columns";
+    /// Code that says what type a response has, or renders a page.
+    PAGE = r"html|content[-_]?type|\.type\(|render";
     /// What a router is commonly called.
     ROUTER = r"^(app|api|server|fastify|r|e|g|mux|route)$|router|group";
     /// A method by which a view's class answers.

@@ -113,7 +113,8 @@ pub(super) fn of_guesses(flow: &Flow<'_>, guesses: u8) -> Option<Confidence> {
         1 if taint.flags & Flags::DOUBTS == Flags::BY_NAME => Confidence::Medium,
         1 if class == Classes::XSS && is_read_back(flow) => Confidence::Medium,
         // What an unknown function returns is often a record, which these sinks take safely.
-        _ if (sink.text || class.meets(Classes::XSS | Classes::NOSQL)) && !is_shaped => {
+        _ if (sink.text || class.meets(Classes::XSS | Classes::NOSQL | Classes::FIELDS))
+            && !is_shaped => {
             Confidence::Low
         }
         1 => Confidence::Medium,

@@ -7,7 +7,7 @@ use goosy_protocol::{Confidence, Mode, RouteKind, Severity};
 use regex::Regex;
 
 use super::defences::Defences;
-use super::{confidence, libraries, purpose, tables};
+use super::{builders, confidence, libraries, purpose, tables};
 use crate::class::Classes;
 use crate::context::Weakness;
 use crate::domain::{Flags, Move, Origin, Taint};
@@ -125,6 +125,7 @@ pub(crate) fn judge(program: &Program<'_>, mode: Mode, solved: &Solved<'_>) -> S
         }
     });
     confidence::doubt_scattered(&mut solution.hits);
+    builders::gather(&mut solution.hits);
     defences.add_sinks(&solution.hits);
     solution.hits.retain_mut(|hit| {
         let rule = hit.rule.definition().id.as_str();
@@ -195,8 +196,11 @@ fn hit(program: &Program<'_>, solved: &Solved<'_>, mode: Mode, flow: Flow<'_>) -
     }
     confidence = confidence::for_its_way(confidence, program, sink, taint, &trail);
     let first = trail.steps().next().map(|it| it.function);
-    if source.is_some_and(|it| it.tables)
-        && first.is_some_and(|it| tables::reads_only_trusted(program, solved, it))
+    if (source.is_some_and(|it| it.tables)
+        && first.is_some_and(|it| tables::reads_only_trusted(program, solved, it)))
+        || (source.is_some_and(|it| it.holds == Holds::Stored)
+            && confidence > Confidence::Low
+            && tables::is_computed(program, &trail))
     {
         confidence = (mode == Mode::Deep).then_some(Confidence::Low)?;
     }

@@ -1,5 +1,6 @@
 //! Says which of the solver's flows are flaws, and how sure that is.
 
+mod builders;
 mod confidence;
 mod defences;
 mod judge;

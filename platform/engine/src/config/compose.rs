@@ -6,13 +6,22 @@ use super::shell;
 use super::tree::Node;
 
 pub(super) fn check(roots: &[Node], report: &mut Report<'_, '_>) {
-    for (name, service) in roots.iter().flat_map(|it| it.get("services").entries()) {
+    let services = || roots.iter().flat_map(|it| it.get("services").entries());
+    let is_for_development = super::is_for_development(report.file.path.as_str())
+        || services().any(|it| runs_working_copy(it.1));
+    for (name, service) in services() {
         report.enter(name);
-        check_service(service, report);
+        check_service(service, is_for_development, report);
     }
 }
 
-fn check_service(service: &Node, report: &mut Report<'_, '_>) {
+/// Whether the project's folder is mounted over the image that is built from it.
+fn runs_working_copy(service: &Node) -> bool {
+    let is_project = |it: &Node| matches!(it.text().split(':').next(), Some("." | "./"));
+    service.get("build").exists() && service.get("volumes").items().iter().any(is_project)
+}
+
+fn check_service(service: &Node, is_for_development: bool, report: &mut Report<'_, '_>) {
     let ports = service.get("ports").items().iter();
     let open = Vec::from_iter(ports.filter_map(|it| Some((it, open_port(it)?))));
     let profiles = service.get("profiles").words();
@@ -26,8 +35,7 @@ fn check_service(service: &Node, report: &mut Report<'_, '_>) {
         variables: variables(service.get("environment")),
         has_other_variables: service.get("env_file").exists() || service.get("extends").exists(),
         is_served: !open.is_empty() || service.get("network_mode").is("host"),
-        is_for_development: super::is_for_development(report.file.path.as_str())
-            || super::is_for_development(&profiles),
+        is_for_development: is_for_development || super::is_for_development(&profiles),
     };
     container.check_privileges(service, report);
     container.check_debugging(report);

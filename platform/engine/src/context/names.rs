@@ -12,7 +12,7 @@ use crate::syntax::compiled;
 pub(crate) fn looks_up(name: &str) -> bool {
     static LOOKUP: LazyLock<Regex> = LazyLock::new(|| {
         compiled(concat!(
-            r"(?-u)^(?:[Ff]ind|[Ff]etch|[Qq]uery|[Ff]irst|[Ll]ookup|[Rr]etrieve|[Ss]earch|[Ss]elect|[Ww]here|[Ll]ist)(?:$|[A-Z_!])",
+            r"(?-u)^(?:[Ff]ind|[Ff]etch|[Qq]uery|[Ff]irst|[Ll]ookup|[Rr]etrieve|[Ss]earch|[Ss]elect|[Ww]here|[Ll]ist|filter|exclude)(?:$|[A-Z_!])",
             r"|^(?:[Gg]et|[Ll]oad|[Rr]ead)(?:_one|One|_or_|Or[A-Z]|\w*(?:_by_|By[A-Z]))",
         ))
     });

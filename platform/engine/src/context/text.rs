@@ -22,9 +22,20 @@ pub(crate) fn harmless_without(text: &str) -> Classes {
 
 /// The classes ruled out for data that is none of these values.
 pub(crate) fn denied_by(values: &Value) -> Classes {
-    match values.may(|atom| matches!(atom, Atom::Str(text) if &**text == "__proto__")) {
-        true => Classes::PROTOTYPE,
-        false => Classes::NONE,
+    let denied = values.atoms().iter().map(|atom| match atom {
+        Atom::Str(text) if &**text == "__proto__" => Classes::PROTOTYPE,
+        Atom::Str(text) if &**text == ".." => Classes::PARENT,
+        _ => Classes::NONE,
+    });
+    denied.fold(Classes::NONE, |all, it| all | it)
+}
+
+/// The classes ruled out for a character that is one of these. Another test may let dots through.
+pub(crate) fn harmless_among(letters: &str) -> Classes {
+    let harmless = Classes::harmless_within(Ascii::of(letters));
+    match letters.contains(['/', '\\']) {
+        true => harmless - Classes::PATH,
+        false => harmless,
     }
 }
 

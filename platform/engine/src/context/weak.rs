@@ -10,9 +10,11 @@ pub(crate) enum Weakness {
     HostPrefix,
     HostSuffix,
     HostWithin,
+    NoHost,
     Slash,
     FolderPrefix,
     Unresolved,
+    Resolved,
     DotsOnly,
     StrippedOnce,
 }
@@ -35,8 +37,8 @@ impl Weakness {
         match self {
             Self::Unanchored => Classes::ALL,
             Self::HostPrefix | Self::HostSuffix | Self::HostWithin => Classes::HOST,
-            Self::Slash => Classes::REDIRECT,
-            Self::FolderPrefix | Self::Unresolved | Self::DotsOnly | Self::StrippedOnce => {
+            Self::NoHost | Self::Slash => Classes::REDIRECT,
+            Self::FolderPrefix | Self::Unresolved | Self::Resolved | Self::DotsOnly | Self::StrippedOnce => {
                 Classes::PATH
             }
         }
@@ -54,11 +56,15 @@ impl Weakness {
                 "its suffix has no leading dot, so another domain may end the same way"
             }
             Self::HostWithin => "the name may stand anywhere in an address on another host",
+            Self::NoHost => {
+                "a parser finds no host in `///evil.example` or `/\\evil.example`, but a browser does"
+            }
             Self::Slash => "`//evil.example` starts with a slash too",
             Self::FolderPrefix => {
                 "its prefix has no closing separator, so a folder beside it whose name starts alike passes"
             }
             Self::Unresolved => "`..` in the path has not been resolved before it",
+            Self::Resolved => "joining the path has already resolved its `..`",
             Self::DotsOnly => "an absolute path needs no `..`",
             Self::StrippedOnce => "taking `../` out of `....//` leaves `../`",
         }

@@ -88,6 +88,11 @@ impl Cleared {
         )
     }
 
+    /// The entries that have changed since `earlier`.
+    pub(crate) fn since(&self, earlier: &Self) -> Self {
+        self.those(|id, _| earlier.get(id) != self.get(id))
+    }
+
     fn sorted(entries: Vec<Entry>) -> Self {
         Self((!entries.is_empty()).then(|| Arc::new(entries)))
     }

@@ -1,6 +1,5 @@
 //! What the name of a field says of the data in it.
 
-use super::taint::Taint;
 use crate::class::Classes;
 use crate::ir::Sym;
 
@@ -32,6 +31,11 @@ pub(crate) fn is_host(field: Sym) -> bool {
 
 pub(crate) fn is_folder(field: Sym) -> bool {
     FOLDER_FIELDS.contains(&field)
+}
+
+/// Whether it gives the names in a path, one by one.
+pub(super) fn is_segments(field: Sym) -> bool {
+    field == Sym::SLASHED || field == Sym::of("parts")
 }
 
 /// The keys under which a request sends a password.
@@ -66,26 +70,4 @@ pub(crate) fn mark_of(key: Sym) -> Classes {
         _ if PERSONAL.contains(&key) => Classes::PERSONAL,
         _ => Classes::NONE,
     }
-}
-
-/// What else a check shows that rules `classes` out for data which was last derived by `field`:
-/// for all that the data came from, and for what it was worked out from.
-pub(crate) fn implied(taint: &Taint, field: Sym, classes: Classes) -> (Classes, Classes) {
-    // Any test of a part of an upload, its extension or its type, is a test of the upload.
-    let is_upload = taint.classes.meets(Classes::UPLOAD)
-        && (classes == Classes::ALL || classes.meets(Classes::UPLOAD));
-    // A check of an address's host holds for the address too.
-    let of_address = if is_host(field) {
-        classes & Classes::HOST
-    } else {
-        Classes::NONE
-    };
-    (
-        if is_upload {
-            Classes::UPLOAD
-        } else {
-            Classes::NONE
-        },
-        of_address,
-    )
 }

@@ -244,6 +244,8 @@ pub(crate) enum Need {
     Class,
     /// Its constant value, which chooses a branch or a key.
     Constant,
+    /// Whether it is untrusted, since other data is cleared by being found in it.
+    Trust,
     /// Its constant value, without which a sink or a template is not seen.
     Required,
 }

@@ -5,6 +5,7 @@
 
 mod atoms;
 mod cleared;
+mod every;
 mod evidence;
 mod fields;
 mod input;

@@ -1,39 +1,68 @@
 //! Which data a check is about, and what is left of data that has been checked.
 
 use super::cleared::Cleared;
-use super::fields::implied;
+use super::fields::{is_host, is_segments};
 use super::taint::{Flags, Taint};
 use super::trail::Trails;
 use super::value::Value;
 use crate::class::{Classes, Removed};
+use crate::ir::Sym;
 
 impl Cleared {
     /// Clears the data in `value`.
     pub(crate) fn of(value: &Value, classes: Classes, trails: &Trails) -> Self {
+        Self::of_all_but(value, classes, Classes::NONE, trails)
+    }
+
+    /// What is empty or null carries no attack. An address in which a parser finds no host may still
+    /// have one for a browser.
+    pub(crate) fn of_empty(value: &Value, trails: &Trails) -> Self {
+        Self::of_all_but(value, Classes::ALL, Classes::REDIRECT, trails)
+    }
+
+    /// `doubted` are the classes that are not cleared for an address of which `value` is the host.
+    fn of_all_but(value: &Value, classes: Classes, doubted: Classes, trails: &Trails) -> Self {
         let mut cleared = Self::default();
         let is_itself = |taint: &&Taint| !taint.has(Flags::CHOSE | Flags::WIDENED);
         for taint in value.taints().iter().filter(is_itself) {
-            // A value that is either some data or a part of it shows nothing about the other parts.
-            let is_part = |part: &&Taint| {
-                part.id != taint.id && trails.identities(part).any(|id| id == taint.id)
-            };
-            let parts = value.taints().iter().filter(is_part);
+            // A value that is either some data or a field of it shows nothing about the other fields.
+            let parts = value.taints().iter();
+            let parts = parts.filter(|part| trails.is_part_of(part, taint.id));
             let mut classes = parts.fold(classes, |left, part| left - part.classes);
             if classes.meets(Classes::UNCONFINED) && taint.has(Flags::NORMALIZED) {
                 classes = classes | Classes::PATH;
             }
             cleared.add(taint.id, classes);
-            let (all, originals) = implied(taint, trails.last_derivation(taint), classes);
-            trails
-                .identities(taint)
-                .filter(|_| !all.is_empty())
-                .for_each(|id| cleared.add(id, all));
-            trails
-                .originals(taint)
-                .filter(|_| !originals.is_empty())
-                .for_each(|(id, _)| cleared.add(id, originals));
+            cleared.add_implied(taint, classes, doubted, trails);
         }
         cleared
+    }
+
+    /// What a check of some data shows of what that was made from.
+    fn add_implied(&mut self, taint: &Taint, classes: Classes, doubted: Classes, trails: &Trails) {
+        // Any test of a part of an upload, its extension or its type, is a test of the upload.
+        if taint.classes.meets(Classes::UPLOAD)
+            && (classes == Classes::ALL || classes.meets(Classes::UPLOAD))
+        {
+            (trails.identities(taint)).for_each(|id| self.add(id, Classes::UPLOAD));
+        }
+        let mut add = |taint: &Taint, classes: Classes, steps| {
+            let originals = trails.originals(taint).take(steps);
+            (originals.take_while(|_| !classes.is_empty())).for_each(|it| self.add(it.0, classes));
+        };
+        let (field, part) = (trails.last_derivation(taint), trails.unbuilt(taint));
+        if is_host(trails.last_derivation(&part)) {
+            add(&part, (classes & Classes::HOST) - doubted, usize::MAX);
+        } else if is_segments(field) {
+            add(taint, classes & Classes::DOTS, 2);
+        } else if field == Sym::UNSPACED {
+            add(taint, classes - Classes::OPTION - Classes::PROTOTYPE, 1);
+        } else if taint.flags.contains(Flags::NORMALIZED | Flags::PREFIXED)
+            && (Classes::PATH - classes).is_empty()
+        {
+            // A name that stays in the folder to which it is joined climbs out of none.
+            add(taint, Classes::DOTS, usize::MAX);
+        }
     }
 
     /// Shows that the data in `value` lacks these. Several such checks may rule out what none does alone.

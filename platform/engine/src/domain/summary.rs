@@ -271,7 +271,7 @@ impl Summary {
                 None => self.callbacks.push(callback.clone()),
             }
         }
-        let required = later.deciding.iter().filter(|it| it.1 == Need::Required);
+        let required = later.deciding.iter().filter(|it| it.1 >= Need::Trust);
         let required: Vec<_> = required.filter(|it| !self.deciding.contains(it)).collect();
         self.deciding.extend(required);
     }

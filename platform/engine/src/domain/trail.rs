@@ -40,13 +40,21 @@ pub(crate) struct Step {
     pub(crate) parent: u32,
     /// The latest step of the data that this was made from.
     made_from: u32,
-    id: u64,
+    pub(super) id: u64,
     /// What derived this identity from the one before.
-    derivation: u64,
+    pub(super) derivation: u64,
     /// Whether it is a field or element of the one before.
     is_part: bool,
     /// Whether the one before was a path with `..` resolved.
     was_normalized: bool,
+}
+
+impl Step {
+    /// Whether it is an element at a position that is not known. Only such a part is told from
+    /// others by the place of its read, which is a smaller number than a name is.
+    pub(super) fn is_element(&self) -> bool {
+        self.is_part && u32::try_from(self.derivation).is_ok()
+    }
 }
 
 /// Every step of one run. A taint names its latest, and each step the one before.
@@ -56,6 +64,33 @@ pub(crate) struct Trails(Vec<Step>);
 impl Trails {
     pub(crate) fn get(&self, step: u32) -> &Step {
         &self.0[step as usize]
+    }
+
+    /// The number that the next step will have.
+    pub(crate) fn next(&self) -> u32 {
+        self.0.len() as u32
+    }
+
+    pub(super) fn since(&self, first: u32) -> &[Step] {
+        self.0.get(first as usize..).unwrap_or_default()
+    }
+
+    /// The latest step of the data that a step's was made from.
+    pub(super) fn before(&self, step: &Step) -> Option<&Step> {
+        self.0.get(step.made_from as usize)
+    }
+
+    /// Data as it was before it was built into a string.
+    pub(super) fn unbuilt(&self, taint: &Taint) -> Taint {
+        let step = self.get(taint.trail);
+        match self.before(step) {
+            Some(before) if step.derivation == Sym::CONCAT.0 => Taint {
+                id: before.id,
+                trail: step.made_from,
+                ..*taint
+            },
+            _ => *taint,
+        }
     }
 
     fn push(&mut self, step: Step) -> u32 {
@@ -186,12 +221,17 @@ impl Trails {
         self.get(taint.trail).is_part
     }
 
-    /// Whether it is an element at a position that is not known. Only such a part is told from
-    /// others by the place of its read, which is a smaller number than a name is.
+    /// Whether it was read, at any remove, from a field or an element of the data with this identity.
+    pub(super) fn is_part_of(&self, taint: &Taint, whole: u64) -> bool {
+        let steps = std::iter::successors(Some(self.get(taint.trail)), |it| self.before(it));
+        let mut from_part = steps.skip_while(|it| !it.is_part).skip(1);
+        taint.id != whole && from_part.any(|it| it.id == whole)
+    }
+
+    /// Whether data is an element that a loop may have come to. Its first turn reads position 0.
     pub(crate) fn is_element(&self, taint: &Taint) -> bool {
-        let derivation = self.get(taint.trail).derivation;
-        // A loop's first turn reads position 0.
-        self.is_part(taint) && (u32::try_from(derivation).is_ok() || derivation == Sym::index(0).0)
+        let step = self.get(taint.trail);
+        step.is_element() || (step.is_part && step.derivation == Sym::index(0).0)
     }
 
     /// The field or method by which data was last derived.

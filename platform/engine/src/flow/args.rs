@@ -3,7 +3,7 @@
 use super::member::Access;
 use super::memory::Memory;
 use crate::digest::digest;
-use crate::domain::{Atom, Flags, Move, Obj, Taint, Value, holds_data};
+use crate::domain::{Atom, Flags, Move, NO_STEP, Obj, Taint, Value, holds_data};
 use crate::ir::{Expr, ExprKind, Function, Item, Param, ParamKind, Shape, Span, Sym};
 use crate::models::{Argument, Selector, Step};
 
@@ -31,6 +31,8 @@ pub(crate) struct Args<'p> {
     pub(crate) constructs: bool,
     /// Whether the receiver is the calling function's own, and is not written.
     pub(crate) is_implied: bool,
+    /// The first step that data took in its arguments, where they are written.
+    pub(crate) first_step: u32,
 }
 
 impl<'p> Args<'p> {
@@ -49,6 +51,7 @@ impl<'p> Args<'p> {
             stored: None,
             constructs: false,
             is_implied: false,
+            first_step: NO_STEP,
         }
     }
 

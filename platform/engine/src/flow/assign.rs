@@ -11,7 +11,7 @@ use crate::class::Classes;
 use crate::domain::{Atom, Flags, Kind, Move, Obj, Root, Value, local_field};
 use crate::ir::{Binding, Expr, ExprKind, Op, Span, Sym, Var};
 use crate::link::Target;
-use crate::models::Selector;
+use crate::models::{Argument, Effect, Selector};
 
 /// Stores `value` in a place.
 pub(super) fn assign<'p>(run: &mut Transfer<'p>, place: &'p Expr, value: Value) {
@@ -267,6 +267,7 @@ pub(super) fn set_member<'p>(
         check_store(run, base, name, &value, span);
     }
     let key = name.unwrap_or(Sym::ANY);
+    let value = sanitized_by_store(&mut run.memory, base, key, value);
     let is_module = |atom: &&Atom| matches!(atom, Atom::Package(_) | Atom::Space(_));
     if let Some((frame, local)) = base
         .atoms()
@@ -286,6 +287,22 @@ pub(super) fn set_member<'p>(
             value.clone(),
             name.is_some() && targets.len() == 1,
         );
+    }
+}
+
+/// What a library's value makes of data that is stored in a field, as an address does of its path.
+fn sanitized_by_store(memory: &mut Memory<'_>, base: &Value, name: Sym, value: Value) -> Value {
+    let models = memory.view.models;
+    let field = (memory.file.untyped.filter(|_| value.is_tainted()))
+        .and_then(|any| models.member(any, name));
+    match field.and_then(|it| models.rows(it).effect.as_ref()) {
+        Some(Effect::Sanitizer(row))
+            if row.arg.0.iter().any(|it| it.argument == Argument::Stored)
+                && memory.shareable(base).objects().all(Obj::is_overlay) =>
+        {
+            value.map_taints(|it| it.escaping(row.clears))
+        }
+        _ => value,
     }
 }
 

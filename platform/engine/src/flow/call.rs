@@ -32,6 +32,7 @@ impl<'p> Transfer<'p> {
             ..Args::new(span, [])
         };
         let callee = self.callee(call, &mut args);
+        args.first_step = self.memory.trails.next();
         for item in &call.args {
             let value = self.eval(item.value());
             match item {

@@ -1,6 +1,8 @@
 //! Lists and maps: positions and keys are kept apart for as long as they are known.
 
 use super::memory::Memory;
+use super::text::SEPARATORS;
+use crate::class::{Ascii, Removed};
 use crate::domain::{Atom, Flags, Kind, Move, Obj, Value, holds_data};
 use crate::ir::{Shape, Span, Sym};
 
@@ -118,7 +120,10 @@ impl Memory<'_> {
                 self.shuffle(list, span);
             }
             list.objects().for_each(|object| self.forget_length(object));
-            return self.any_value(list, span);
+            return match at {
+                -1 => self.last(list, span),
+                _ => self.any_value(list, span),
+            };
         };
         let removed = elements.remove(at.rem_euclid(elements.len() as i64) as usize);
         self.clear(list);
@@ -163,6 +168,24 @@ impl Memory<'_> {
     /// Any one element of a list or value of a map.
     pub(crate) fn any_value(&mut self, collection: &Value, span: Span) -> Value {
         self.any(collection, Sym::ANY, span, span)
+    }
+
+    /// The last element. That of a split string has no separator, and is not put together again.
+    pub(crate) fn last(&mut self, list: &Value, span: Span) -> Value {
+        if let Some(last) = self.positions(list).and_then(|mut all| all.pop()) {
+            return last;
+        }
+        let last = self.any_value(list, span);
+        let is_split = |how| {
+            let mut ways = list.taints().iter().map(|it| self.trails.last_derivation(it));
+            list.is_tainted() && list.objects().next().is_none() && ways.all(|it| it == how)
+        };
+        match SEPARATORS.iter().find(|it| is_split(it.1)) {
+            Some((separator, _)) => {
+                last.map_taints(|it| it.removing(Removed::of(Ascii::of(separator))))
+            }
+            None => last,
+        }
     }
 
     /// What iterating gives.
@@ -225,9 +248,10 @@ impl Memory<'_> {
             self.among_crowd(collection, value),
             self.place(place).into(),
         );
-        rest.taints()
-            .iter()
-            .for_each(|&it| value.add_taint(self.part(it, field, how, span)));
+        for &taint in rest.taints() {
+            let every = self.trails.renamed(taint, Move::Part, Span::default(), field.0);
+            value.add_taint(self.part(every, field, how, span));
+        }
         if collection.is_script_variables() {
             value = self.in_some_variable(&value);
         }
@@ -301,7 +325,7 @@ impl Memory<'_> {
             _ => {
                 let how = self.place(span).into();
                 let part = Value::unknown().or(&self.data_within(whole));
-                let part = part.map_taints(|it| self.trails.derived(it, Move::Part, span, how));
+                let part = part.map_taints(|it| self.trails.derived(it, Move::Through, span, how));
                 // An input may be a list of objects.
                 let kinds = self.shareable(&whole.those(|it| it.path().is_some()));
                 part.or(&self.as_types(kinds))

@@ -4,8 +4,8 @@ use super::guard::other_than;
 use super::memory::Memory;
 use super::transfer::Transfer;
 use crate::class::{Classes, Removed};
-use crate::context;
-use crate::domain::{Atom, Cleared, Need, Root, Taint, Value, is_folder};
+use crate::context::{self, Weakness};
+use crate::domain::{Atom, Cleared, Flags, Need, Obj, Root, Taint, Value, is_folder, is_host};
 use crate::ir::{Op, Span};
 
 /// Whether a value is something that the program vouches for, so that being equal to it or in it
@@ -51,7 +51,7 @@ pub(super) fn as_boolean(memory: &Memory<'_>, value: &Value, same: bool) -> Valu
         (true, true) => Value::scalar(),
         (truth, _) => Atom::Bool(truth).into(),
     };
-    let empty = Cleared::of(value, Classes::ALL, &memory.trails);
+    let empty = Cleared::of_empty(value, &memory.trails);
     result
         .proving(same, &value.proves(true))
         .proving(!same, &value.proves(false))
@@ -69,6 +69,7 @@ pub(super) fn compare(
         return Value::scalar();
     }
     let is_known = |value: &Value| value.surely(|it| it.is_constant() || *it == Atom::Present);
+    let is_list = |it: &Atom| it.object().is_some_and(Obj::is_list);
     let pairs = left
         .atoms()
         .iter()
@@ -88,6 +89,9 @@ pub(super) fn compare(
         }
         if op == Op::Eq && subject.is_tainted() {
             result = result.proving_like(&equality(run, subject, other, span));
+        } else if op != Op::Eq && (op == Op::Greater) == is_left && other.surely(is_list) {
+            // `given <= allowed`, of sets.
+            result = result.proving(false, &run.memory.all_among(subject, other, span));
         } else if op != Op::Eq && !other.is_tainted() && !other.may(Atom::is_scalar) {
             // `kind < Report` asks whether the class that a name gave is one of a family.
             run.excuse_early(subject, Classes::CODE);
@@ -116,6 +120,8 @@ fn restated(result: Value, op: Op, test: &Value, constant: &Value) -> Value {
         (Op::Eq, Some(Atom::Bool(true) | Atom::Int(1))) | (Op::Greater, Some(Atom::Int(-1))) => {
             true
         }
+        // Only a size is known to be 0 where it is false. A position is -1.
+        (Op::Greater, Some(Atom::Int(0))) if test.has(&Atom::Int(0)) => true,
         (Op::Eq, Some(Atom::Null | Atom::Bool(false) | Atom::Int(-1 | 0)))
         | (Op::Less, Some(Atom::Int(0))) => false,
         _ => return result,
@@ -128,21 +134,31 @@ fn restated(result: Value, op: Op, test: &Value, constant: &Value) -> Value {
 /// What it shows of the data in `subject` whether that is equal to `other`.
 fn equality(run: &mut Transfer<'_>, subject: &Value, other: &Value, span: Span) -> Value {
     let mut result = Value::scalar();
-    // A loop that seeks data in a list that it is given is a test of membership.
-    let trails = &run.memory.trails;
-    // A captured variable has a position too, in its frame.
-    let is_given = |path| matches!(run.memory.inputs.paths.root_of(path), Root::Param(..));
-    let is_listed = |it: &Taint| it.path().is_some_and(is_given) && trails.is_element(it);
-    let is_sought = other.taints().iter().all(is_listed) && !subject.taints().iter().any(is_listed);
-    if is_sought || is_trusted(&run.memory, other) {
+    if is_trusted(&run.memory, other) || is_allowed_by_caller(&mut run.memory, subject, other) {
         run.clients.watcher.compared(run, subject, other, span);
-        let of = |classes| Cleared::of(subject, classes, &run.memory.trails);
+        let trails = &run.memory.trails;
+        let of = |classes| Cleared::of(subject, classes, trails);
+        let is_letter = subject.taints().iter().all(|it| trails.is_element(it));
+        let text = other.only().and_then(Atom::text);
+        let is_empty = other.only() == Some(&Atom::Null) || text.is_some_and(|it| it.is_empty());
+        let equal = match text {
+            _ if is_empty => Cleared::of_empty(subject, trails),
+            Some(letter) if is_letter && letter.len() == 1 => of(context::harmless_among(letter)),
+            _ => of(Classes::ALL),
+        };
         result = result
-            .proving(true, &of(Classes::ALL))
+            .proving(true, &equal)
             .proving(false, &of(context::denied_by(other)));
         if other.only().is_some() {
             result = result.proving(false, &other_than(&run.memory, subject, other, false));
         }
+        if is_empty {
+            note_test_for_host(run, subject, span);
+        }
+    } else {
+        // `basename(name) == name`: equal values can do only what both can.
+        let equal = Cleared::of(subject, beyond(other), &run.memory.trails);
+        result = result.proving(true, &equal);
     }
     // What a function cuts from a path, and the program compares with another path, is its folder.
     let trails = &run.memory.trails;
@@ -157,4 +173,35 @@ fn equality(run: &mut Transfer<'_>, subject: &Value, other: &Value, span: Span) 
         result = result.proving(true, &Cleared::confining(subject, trails));
     }
     result
+}
+
+/// Whether `other` is one of a list that the function is given, or that it is called back with.
+fn is_allowed_by_caller(memory: &mut Memory<'_>, subject: &Value, other: &Value) -> bool {
+    // A captured variable has a position too, in its frame.
+    let is_given = |path| matches!(memory.inputs.paths.root_of(path), Root::Param(..));
+    let is_listed = |it: &Taint| {
+        it.path().is_some_and(is_given)
+            && (memory.function.name.is_empty() || memory.trails.is_element(it))
+    };
+    other.taints().iter().all(is_listed)
+        && !subject.taints().iter().any(is_listed)
+        && memory.inputs.rely_on(other)
+}
+
+/// The classes that the data in a value cannot trigger.
+pub(super) fn beyond(value: &Value) -> Classes {
+    let taints = value.taints().iter();
+    let all = Classes::ALL - Classes::STRUCTURAL - Classes::FIELDS;
+    taints.fold(all, |left, it| match it.has(Flags::CHOSE) {
+        true => Classes::NONE,
+        false => left - it.classes,
+    })
+}
+
+/// Notes a test for whether an address has a host at all.
+pub(super) fn note_test_for_host(run: &mut Transfer<'_>, tested: &Value, span: Span) {
+    let trails = &run.memory.trails;
+    if (tested.taints().iter()).any(|it| is_host(trails.last_derivation(it))) {
+        run.ledger.note_weakness(&run.memory, Weakness::NoHost, span);
+    }
 }

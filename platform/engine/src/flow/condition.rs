@@ -61,6 +61,9 @@ fn holds(
             && (!surely || is_written_out(memory, &condition.arg, args));
     }
     let text = memory.file.text;
+    if let Some(pattern) = &condition.written {
+        return (args.written(&condition.arg)).any(|it| pattern.is_match(it.span.text(text)));
+    }
     let is_shown = |pattern: &Pattern| {
         args.written(&condition.arg)
             .flat_map(|expr| names_in(expr, text))

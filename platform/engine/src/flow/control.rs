@@ -4,10 +4,10 @@ use std::mem::{replace, take};
 
 use super::args::Args;
 use super::assign;
+use super::compare::note_test_for_host;
 use super::sink::check_sinks;
 use super::state::State;
 use super::transfer::Transfer;
-use crate::class::Classes;
 use crate::domain::{Cleared, Move, Need, Value};
 use crate::ir::{Arm, Expr, ExprKind, Op, Stmt, Try};
 
@@ -119,6 +119,7 @@ impl<'p> Transfer<'p> {
             }
             _ => {
                 let value = self.eval(condition);
+                note_test_for_host(self, &value, condition.span);
                 self.split(&value, true)
             }
         }
@@ -140,9 +141,8 @@ impl<'p> Transfer<'p> {
             };
             state.assume(&value.proves(truth), memory.view.limits.guards);
             if !truth && value.is_tainted() {
-                // What is empty or null carries no attack.
                 state.assume(
-                    &Cleared::of(value, Classes::ALL, &memory.trails),
+                    &Cleared::of_empty(value, &memory.trails),
                     memory.view.limits.guards,
                 );
             }
@@ -183,13 +183,28 @@ impl<'p> Transfer<'p> {
         }
         self.control.loops += 1;
         let mut head = self.memory.state.clone();
-        loop {
+        let (ending, body) = split_loop(body);
+        let mut ended = State::default();
+        let checked = loop {
+            if let Some((is_over, _)) = ending {
+                let goes_on = self.test(is_over);
+                let over = replace(&mut self.memory.state, goes_on);
+                self.memory.join(&mut ended, over, false);
+            }
+            let (first, known) = (self.memory.trails.next(), self.memory.state.cleared.clone());
             self.block(body);
             let again = take(&mut self.memory.state);
+            let cleared = again.cleared.clone();
             if !self.memory.join(&mut head, again, true) {
-                break;
+                break cleared.since(&known).for_every(&self.memory.trails, first);
             }
             self.memory.state = head.clone();
+        };
+        // A loop that comes to its end has checked every element as it does one.
+        if let Some((_, exit)) = ending.filter(|_| ended.live) {
+            self.memory.state = ended;
+            self.assume(&checked);
+            self.stmt(exit);
         }
         self.control.loops -= 1;
         match self.control.loops {
@@ -221,5 +236,18 @@ impl<'p> Transfer<'p> {
             self.memory.state = completed;
             self.block(&parts.finally);
         }
+    }
+}
+
+/// The test that ends a loop before a turn, with the exit that is then taken; and the turn itself.
+fn split_loop(body: &[Stmt]) -> (Option<(&Expr, &Stmt)>, &[Stmt]) {
+    match body {
+        [Stmt::Branch { arms, .. }, turn @ ..]
+            if let [only] = &arms[..]
+                && let (Some(test), [exit @ Stmt::Exit(_)]) = (&only.test, &only.body[..]) =>
+        {
+            (Some((test, exit)), turn)
+        }
+        _ => (None, body),
     }
 }

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::args::Args;
 use super::member::constant_keys;
+use super::pattern::harmless_matches;
 use super::sink::check_intrinsic;
 use super::state::State;
 use super::targets::Callee;
@@ -33,8 +34,21 @@ impl<'p> Transfer<'p> {
                 self.read_field(&base, *name, span)
             }
             ExprKind::Index(base, key) => {
+                let is_one = |it: &Expr| matches!(it.kind, ExprKind::Const(Const::Int(1)));
+                let is_from_end = matches!(&key.kind, ExprKind::Op(Op::Sub, all) if all.last().is_some_and(is_one));
                 let (base, key) = (self.eval(base), self.eval(key));
-                let value = self.memory.index(&base, &key, span);
+                let value = match key.only() {
+                    // `parts[len(parts) - 1]`
+                    Some(Atom::Scalar) if is_from_end && base.is_tainted() => {
+                        self.memory.last(&base, span).computed_from([&key])
+                    }
+                    Some(Atom::Regex(..)) => {
+                        let harmless = harmless_matches(&key, self.memory.file.traits());
+                        let part = self.memory.slice(&base, None, span);
+                        part.map_taints(|it| it.without(harmless))
+                    }
+                    _ => self.memory.index(&base, &key, span),
+                };
                 self.run_getters(value, &base, span)
             }
             ExprKind::Assign(place, written) => {
@@ -256,6 +270,7 @@ impl<'p> Transfer<'p> {
         let memory = &mut self.memory;
         match (op, values.as_slice()) {
             (Op::Union, _) => values.into_iter().collect(),
+            (Op::Common, _) => memory.intersection(&values),
             (Op::FirstKnown, _) => {
                 let is_known = |value: &Value| {
                     !value.surely(|it| matches!(it, Atom::Unknown | Atom::Unmodelled))
@@ -374,6 +389,9 @@ impl<'p> Transfer<'p> {
             (Op::Div, [folder, rest @ ..]) if is_overloaded && !rest.iter().any(is_number) => {
                 let kinds = self.memory.shareable(folder).those(Atom::is_library);
                 text::join_path(self, values, true, span).or(&kinds)
+            }
+            (Op::Sub, [given, allowed]) if is_overloaded && allowed.objects().any(Obj::is_list) => {
+                self.memory.difference(given, allowed, span)
             }
             (Op::Mul, _) if is_overloaded => values
                 .iter()

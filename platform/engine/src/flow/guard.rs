@@ -1,6 +1,7 @@
 //! Tests whose outcome shows data to be harmless.
 
 use super::args::Args;
+use super::compare::beyond;
 use super::condition::{Certainty, all_hold};
 use super::memory::Memory;
 use super::pattern;
@@ -38,7 +39,12 @@ pub(super) fn apply<'p>(
         }
         Test::Truth => {
             proofs[1] = subject.proves(true);
-            proofs[0] = Cleared::of(&subject, guard.clears, &memory.trails);
+            proofs[0] = subject.proves(false);
+            proofs[0].extend(&Cleared::of_empty(&subject, &memory.trails));
+            [Classes::NONE; 2]
+        }
+        Test::Subset => {
+            proofs[1] = memory.all_among(&subject, &against, args.span);
             [Classes::NONE; 2]
         }
         _ if !subject.is_tainted() => return result,
@@ -52,6 +58,12 @@ pub(super) fn apply<'p>(
             [Classes::STRUCTURAL, Classes::NONE]
         }
         _ if against.is_untrusted() => return result,
+        Test::Letters => {
+            let letters = memory.constants(&against);
+            let letters = letters.only().and_then(Atom::text);
+            proofs[0] = lacking(Removed::of(Ascii::of(letters.map_or("", |it| it))));
+            [Classes::NONE; 2]
+        }
         Test::Search | Test::Match | Test::Fullmatch => {
             let (pattern, traits) = (run.memory.constants(&against), run.memory.file.traits());
             let verdicts = pattern::verdicts(&pattern, guard.test, traits);
@@ -177,6 +189,12 @@ pub(super) fn contains(run: &mut Transfer<'_>, whole: &Value, part: &Value, span
     let is_folders = |it: &Taint| is_folder(memory.trails.last_derivation(it));
     match part.only() {
         Some(Atom::Str(text)) if whole.taints().iter().all(|taint| !taint.has(Flags::WHOLE)) => {
+            // Resolving a path below a folder has used its `..` up.
+            let is_resolved = |it: &Taint| it.flags.contains(Flags::NORMALIZED | Flags::PREFIXED);
+            if text.contains("..") && whole.taints().iter().any(is_resolved) {
+                run.ledger.note_weakness(&run.memory, Weakness::Resolved, span);
+                return result;
+            }
             let mut absent = Cleared::of(whole, context::harmless_without(text), &memory.trails);
             if text.len() == 1 {
                 absent.extend(&Cleared::lacking(whole, Removed::of(Ascii::of(text))));
@@ -192,7 +210,17 @@ pub(super) fn contains(run: &mut Transfer<'_>, whole: &Value, part: &Value, span
         {
             result.proving(true, &Cleared::confining(whole, &memory.trails))
         }
-        _ if part.is_tainted() && !memory.data_within(whole).is_untrusted() => {
+        _ if part.is_tainted() => {
+            let allowed = memory.data_within(whole);
+            if allowed.is_untrusted() || !memory.inputs.rely_on(&allowed) {
+                let present = Cleared::of(part, beyond(&allowed), &memory.trails);
+                return result.proving(true, &present);
+            }
+            let is_letter = part.taints().iter().all(|it| memory.trails.is_element(it));
+            let present = match whole.only() {
+                Some(Atom::Str(letters)) if is_letter => context::harmless_among(letters),
+                _ => Classes::ALL,
+            };
             let is_listed = whole.objects().next().is_some();
             let listed = if is_listed {
                 memory.any_value(&whole.untainted(), Span::default())
@@ -202,7 +230,7 @@ pub(super) fn contains(run: &mut Transfer<'_>, whole: &Value, part: &Value, span
             let mut absent = Cleared::of(part, context::denied_by(&listed), &memory.trails);
             absent.extend(&other_than(memory, part, &listed, !is_listed));
             result
-                .proving(true, &Cleared::of(part, Classes::ALL, &memory.trails))
+                .proving(true, &Cleared::of(part, present, &memory.trails))
                 .proving(false, &absent)
         }
         _ => result,

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::domain::{Atom, Need, PathId, Paths, Taint, Value};
+use crate::domain::{Atom, Need, PathId, Paths, Root, Taint, Value};
 
 #[derive(Default)]
 pub(crate) struct Inputs {
@@ -62,6 +62,26 @@ impl Inputs {
             let parts = parts.map(|it| Atom::Input(it, false)).collect();
             self.decide(&parts, Need::Constant);
         }
+    }
+
+    /// Takes the parameters in `allowed` for the program's own values. Says whether that holds, as it
+    /// does unless this is the variant for a call that gives untrusted data there.
+    pub(crate) fn rely_on(&mut self, allowed: &Value) -> bool {
+        let mut holds = true;
+        for path in allowed.taints().iter().filter_map(Taint::path) {
+            let need = (self.paths.start_of(path), Need::Trust);
+            if matches!(self.paths.root_of(path), Root::Param(_)) {
+                holds &= self.given(need.0) != Some(&Self::distrusted());
+                self.deciding
+                    .extend((!self.deciding.contains(&need)).then_some(need));
+            }
+        }
+        holds
+    }
+
+    /// What such a variant is given.
+    pub(crate) fn distrusted() -> Value {
+        Value::unknown()
     }
 
     pub(crate) fn decide(&mut self, value: &Value, need: Need) {

@@ -40,6 +40,7 @@ mod outside;
 mod pattern;
 mod publish;
 mod schema;
+mod sets;
 mod share;
 mod sink;
 mod slots;

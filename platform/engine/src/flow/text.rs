@@ -15,7 +15,8 @@ use crate::domain::{Atom, Flags, HOLE, Limits, Move, Need, Obj, TEXT_IN_PROGRESS
 use crate::ir::{Expr, Span, Sym};
 use crate::syntax::compiled;
 
-const CONCAT: u64 = Sym::of("<concat>").0;
+/// The separators that matter in a path, and how the parts between them are derived.
+pub(super) const SEPARATORS: [(&str, Sym); 2] = [("/", Sym::SLASHED), (".", Sym::DOTTED)];
 
 /// The ways in which a string may read so far.
 struct Spellings<'l> {
@@ -179,6 +180,9 @@ fn build(run: &mut Transfer<'_>, parts: &[Value], is_rooted: bool, span: Span) -
             }
             let is_in_tag = spellings.all(context::is_in_attribute);
             let is_quoted = spellings.all(|it| it.ends_with('\''));
+            let name_quote = ["\"", "`"]
+                .into_iter()
+                .find(|quote| spellings.all(|it| it.ends_with(quote)));
             let is_folder = is_untrusted_folder(&parts[position + 1..]);
             for &taint in data.taints() {
                 let mut taint = built(run, taint, parts.len(), span);
@@ -187,6 +191,9 @@ fn build(run: &mut Transfer<'_>, parts: &[Value], is_rooted: bool, span: Span) -
                 }
                 if is_quoted && taint.removed.has(Removed::of(Ascii::of("'"))) {
                     taint = taint.escaping(Classes::COMMAND);
+                }
+                if name_quote.is_some_and(|it| taint.removed.has(Removed::of(Ascii::of(it)))) {
+                    taint = taint.escaping(Classes::SQL);
                 }
                 if is_folder && taint.path().is_none() && taint.classes.meets(Classes::PARENT) {
                     taint.classes = taint.classes | Classes::TRAVERSAL;
@@ -257,7 +264,7 @@ fn built(run: &mut Transfer<'_>, taint: Taint, parts: usize, span: Span) -> Tain
     let taint = run
         .memory
         .trails
-        .derived(taint, Move::Build, span, CONCAT)
+        .derived(taint, Move::Build, span, Sym::CONCAT.0)
         .as_text();
     if parts > 1 {
         taint.with(Flags::BUILT)
@@ -277,7 +284,7 @@ pub(super) fn rendered(run: &mut Transfer<'_>, value: &Value, span: Span) -> Val
         _ => false,
     };
     if !value.may(is_builder) {
-        return value.clone();
+        return memory.state.cleared.apply_as_text(value.clone());
     }
     let builders = value.those(is_builder);
     let mut result = value
@@ -398,6 +405,25 @@ fn separated(parts: &[Value], separator: &Value) -> Vec<Value> {
         .iter()
         .flat_map(|part| [separator.clone(), part.clone()]);
     all.skip(1).collect()
+}
+
+/// The parts of a string. `separator` is known only if all of its places divide them.
+pub(super) fn split<'p>(
+    run: &mut Transfer<'p>,
+    text: &Value,
+    separator: Option<&Atom>,
+    args: &Args<'p>,
+) -> Value {
+    let memory = &mut run.memory;
+    let parts = args.derive(memory, text, Move::Through);
+    let separator = separator.and_then(Atom::text);
+    let known = SEPARATORS.iter().find(|it| separator.is_some_and(|text| **text == *it.0));
+    parts.map_taints(|it| match known {
+        Some((_, how)) => (memory.trails)
+            .renamed(it, Move::Through, Span::default(), how.0)
+            .as_text(),
+        None => it.as_text(),
+    })
 }
 
 /// `separator.join(list)` or `list.join(separator)`.
@@ -526,7 +552,16 @@ pub(super) fn replace<'p>(
     args: &Args<'p>,
 ) -> Value {
     let (text, span) = (rendered(run, text, args.span), args.span);
+    let is = |value: &Value, texts: &[&str]| {
+        matches!(value.only(), Some(Atom::Str(text)) if texts.contains(&&**text))
+    };
     let mut data = args.derive(&mut run.memory, &text, Move::Through);
+    if is(pattern, &["_", "-"]) && is(replacement, &[""]) {
+        // What is left is checked in place of the whole.
+        let memory = &mut run.memory;
+        data = (memory.data_within(&text))
+            .map_taints(|it| (memory.trails).derived(it, Move::Through, span, Sym::UNSPACED.0));
+    }
     if data.is_tainted() {
         let patterns = run
             .memory

@@ -60,13 +60,7 @@ pub(crate) fn resolve(
     clients: Clients,
     id: FuncId,
 ) -> (Vec<Write>, Vec<(FuncId, Edge)>) {
-    let mut run = Transfer::new(
-        view,
-        clients,
-        id,
-        Inputs::of_call(Vec::new()),
-        Variants::default(),
-    );
+    let mut run = Transfer::for_any_caller(view, clients, id);
     let ending = run.body();
     run.announce_keeping();
     let Ledger {
@@ -92,13 +86,7 @@ pub(crate) fn summarize(
 ) -> Summarized {
     let standing = view.standing(id);
     let attempt = |is_strained| {
-        let mut run = Transfer::new(
-            view,
-            clients,
-            id,
-            Inputs::of_call(Vec::new()),
-            Variants::default(),
-        );
+        let mut run = Transfer::for_any_caller(view, clients, id);
         run.effort = if is_strained {
             Effort::Strained
         } else {
@@ -169,13 +157,14 @@ pub(super) fn summarize_variant(
     if outer.is_strained() {
         run.effort = Effort::Strained;
     }
-    let ending = run.body(); // The general summary has found the flows that need no caller.
+    let ending = run.body();
+    // The general summary has found the flows that need no caller.
     let needs_caller = run
         .memory
         .inputs
         .given
         .iter()
-        .any(|(_, value)| value.may(|it| it.text().is_some()));
+        .any(|(_, value)| value.may(|it| it.text().is_some()) || *value == Inputs::distrusted());
     run.ledger
         .reaches
         .retain(|reach| needs_caller || reach.taint.path().is_some());
@@ -216,6 +205,11 @@ impl<'p> Transfer<'p> {
             effort: Effort::Unbounded,
             is_tangled: false,
         }
+    }
+
+    fn for_any_caller(view: &'p View<'p>, clients: Clients, id: FuncId) -> Self {
+        let inputs = Inputs::of_call(Vec::new());
+        Self::new(view, clients, id, inputs, Variants::default())
     }
 
     /// Runs the function, and leaves the state in which it returns.

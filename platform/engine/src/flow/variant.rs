@@ -1,14 +1,16 @@
 //! Variants of a summary, for calls whose constant arguments choose the callee's course.
 //!
 //! The general summary covers every course, so a variant only adds precision. The exception is an
-//! input that is [`Need::Required`], for which one is always made.
+//! input that is [`Need::Required`], or that fails a [`Need::Trust`], for which one is always made.
 
 use std::rc::Rc;
 
 use super::apply::{Application, Binding};
 use super::transfer::{Transfer, summarize_variant};
+use super::inputs::Inputs;
+use crate::class::Classes;
 use crate::digest::digest;
-use crate::domain::{Atom, Kind, Link, Need, PathId, Root, Size, Summary, Value};
+use crate::domain::{Atom, Flags, Kind, Link, Need, PathId, Root, Size, Summary, Taint, Value};
 use crate::ir::Sym;
 
 /// The variant of a callee's summary for this call, if one is worth making.
@@ -47,7 +49,7 @@ pub(super) fn choose<'p>(
     for &(path, need) in general
         .deciding
         .iter()
-        .filter(|it| is_wanted || it.1 == Need::Required)
+        .filter(|it| is_wanted || it.1 >= Need::Trust)
     {
         let known = known_value(&mut application, general, path, need);
         given.extend(
@@ -76,6 +78,18 @@ fn known_value(
     need: Need,
 ) -> Option<Value> {
     let mut value = call.actual(path);
+    if need == Need::Trust {
+        let memory = &mut call.run.memory;
+        let data = memory.data_within(&value);
+        let is_sent = |it: &Taint| {
+            let source = it.origin.source(memory.view.models);
+            source.is_some_and(|it| !it.local)
+                && it.classes.meets(Classes::SQL)
+                && !it.has(Flags::DOUBTS)
+        };
+        let is_sent = data.taints().iter().any(is_sent);
+        return (!memory.inputs.rely_on(&data) || is_sent).then(Inputs::distrusted);
+    }
     if let Link::Field(parent, name) = general.paths.link(path)
         && value.only() == Some(&Atom::Unknown)
         && call

@@ -269,6 +269,8 @@ pub(crate) enum Op {
     Mod,
     /// Bitwise or, or the union of collections or types.
     Union,
+    /// `&` that may be of sets, and otherwise gives any of its operands.
+    Common,
     /// Bitwise and, which is true only if all its operands are.
     Both,
     /// Any other operator that gives a number.

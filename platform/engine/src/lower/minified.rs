@@ -1,9 +1,12 @@
 //! Tells a bundler's output from JavaScript that someone wrote.
 
+/// A script of no more bytes than this costs little, and is analysed however it is written.
+const SMALL: usize = 32 << 10;
+
 /// Whether most of the code is in dense lines.
 pub(super) fn is_minified(source: &str) -> bool {
     let dense = source.lines().filter(|line| is_dense(line));
-    dense.map(str::len).sum::<usize>() * 2 > source.len()
+    source.len() > SMALL && dense.map(str::len).sum::<usize>() * 2 > source.len()
 }
 
 /// Whether a line is very long and full of statements. A long string or table of data has few

@@ -380,6 +380,16 @@ pub(crate) struct Flow {
     /// The classes whose escaping it undoes.
     #[serde(default)]
     pub(crate) restores: Classes,
+    /// What the result is harmless for with certain arguments.
+    #[serde(default)]
+    pub(crate) clears: Vec<Clearing>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Clearing {
+    pub(crate) classes: Classes,
+    pub(crate) when: Vec<Condition>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -402,8 +412,12 @@ pub(crate) enum How {
     Parse,
     /// Gives it as a path with `..` resolved.
     Normalize,
-    /// Gives it as a list of parts.
+    /// The same, as the way to it from another folder.
+    Relative,
+    /// Gives it as a list of the parts between each `with`.
     Split,
+    /// The same, from its end: with a limit of 1, the last part and all before that.
+    SplitEnd,
     /// Gives it unchanged.
     Same,
     /// Gives a string made of all of them, in order.
@@ -437,6 +451,17 @@ pub(crate) enum How {
     /// Copies the arguments' entries into it.
     Merge,
     Element,
+    Last,
+    /// Gives how many elements it has.
+    Size,
+    /// Gives the elements that all of them have.
+    Intersection,
+    /// Gives its elements that the next argument lacks.
+    Difference,
+    /// Gives its entries whose keys the next argument has too.
+    Pick,
+    /// Gives a list of pairs of a position and an element.
+    Numbered,
     /// Gives a list of its elements.
     Values,
     Keys,
@@ -458,6 +483,8 @@ pub(crate) enum How {
     Find,
     /// Gives whether a function, or else the element itself, is true of some element.
     Any,
+    /// The same, of every element.
+    All,
     /// Calls a function with a running value and each element.
     Reduce,
     /// Calls a function with it, and gives the result.
@@ -508,7 +535,8 @@ pub(crate) enum How {
     Row,
 }
 
-/// The result is made from an argument, and is harmless for these classes.
+/// The result is made from an argument, and is harmless for these classes. With `=` for the
+/// argument, so is what is assigned to this field of a library's value.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Sanitizer {
@@ -581,6 +609,10 @@ pub(crate) enum Test {
     Truth,
     /// It is an element or substring of the other, or the other of it.
     Contains,
+    /// All its elements are the other's.
+    Subset,
+    /// It has one of the other's characters.
+    Letters,
     /// Its type is the other.
     Type,
     /// No argument is tested: from here on, the response is harmless for these classes.
@@ -643,6 +675,8 @@ pub(crate) struct Condition {
     pub(crate) matches: Option<Pattern>,
     /// Of the name of a variable, field or key that the argument shows.
     pub(crate) mentions: Option<Pattern>,
+    /// Of the argument's code.
+    pub(crate) written: Option<Pattern>,
     pub(crate) below: Option<i64>,
     #[serde(default, rename = "type")]
     pub(crate) types: Names,

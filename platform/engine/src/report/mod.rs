@@ -111,7 +111,9 @@ pub(crate) fn report(
             continue;
         }
         let mut pages = BTreeMap::<_, Vec<_>>::new();
-        for hit in hits {
+        // Another builder's flaw at this sink does not make that one two.
+        let is_own = |hit: &&Hit| hit.builder.is_none() || !follows_another(hit);
+        for hit in hits.iter().filter(is_own) {
             pages.entry(page_of(program, hit)).or_default().push(hit);
         }
         for (page, hits) in pages {
@@ -149,8 +151,9 @@ fn by_builder<'h>(
     let (mut flaws, mut built) = (Vec::new(), BTreeMap::<_, (Vec<&Hit>, Sink, bool)>::new());
     for (whole, hits) in at_sinks {
         let builder = |hit: &Hit| hit.builder.filter(|_| page_of(program, hit).is_none());
-        let (handed, direct): (Vec<_>, Vec<_>) =
+        let (mut handed, direct): (Vec<_>, Vec<_>) =
             hits.into_iter().partition(|hit| builder(hit).is_some());
+        handed.retain(|hit| !direct.iter().any(|it| is_same_call(hit, it)));
         let is_wanted = |place: &Place| {
             options.mode == goosy_protocol::Mode::Deep || !program.file_of(place.function).is_test
         };
@@ -203,6 +206,17 @@ fn by_builder<'h>(
     flaws.sort_by(|a, b| (&a.path, a.line, a.column).cmp(&(&b.path, b.line, b.column)));
     number(flaws.iter_mut().filter(|flaw| flaw.sink.is_some()));
     flaws
+}
+
+/// Whether the call that hands on a built text may also hand on the same data as it is.
+fn is_same_call(handed: &Hit, direct: &Hit) -> bool {
+    let (Some(built), Some(plain), Some(place)) = (&handed.trail, &direct.trail, handed.builder)
+    else {
+        return false;
+    };
+    built.origin() == plain.origin()
+        && (direct.confidence, direct.severity) >= (handed.confidence, handed.severity)
+        && (plain.steps()).any(|it| it.kind == Move::Call && it.site == place.call)
 }
 
 fn report_syntax_errors(program: &Program<'_>, positions: &Positions<'_>, analysis: &mut Analysis) {

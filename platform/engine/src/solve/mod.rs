@@ -16,6 +16,7 @@ mod trace;
 
 use goosy_protocol::Mode;
 
+use crate::class::Classes;
 use crate::domain::Limits;
 use crate::flow::Facts;
 use crate::link::{FuncId, Program};
@@ -59,6 +60,12 @@ impl Solved<'_> {
     /// The functions that one calls, makes or hands on.
     pub(crate) fn callees(&self, id: FuncId) -> impl Iterator<Item = FuncId> {
         self.runs.callees(id).iter().map(|it| it.0)
+    }
+
+    /// Whether a function always leaves the response with a type that no browser runs.
+    pub(crate) fn ends_pages(&self, id: FuncId) -> bool {
+        let summary = self.runs.summary(id);
+        summary.is_some_and(|it| it.cleared.for_response().meets(Classes::XSS))
     }
 
     /// Whether untrusted data was left in this part of shared state.

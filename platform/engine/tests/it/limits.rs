@@ -23,7 +23,7 @@ fn deep_nesting_is_a_gap() {
 #[test]
 fn minified_and_unparsable_files_are_gaps() {
     assert!(gap("app.js", &"var a=f(b);".repeat(500)).contains("minified"));
-    assert!(gap("app.js", &"f(function(){g(a)}),".repeat(500)).contains("minified"));
+    assert!(gap("app.js", &"f(function(){g(a)}),".repeat(5000)).contains("minified"));
     assert!(gap("a.py", &"?? $ ) ]\n".repeat(50)).contains("does not parse"));
 }
 

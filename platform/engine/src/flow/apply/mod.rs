@@ -42,6 +42,8 @@ pub(super) struct Application<'a, 'p> {
     derivation: Option<u64>,
     /// Whether the inputs also have the data that other calls have left for the callee.
     is_from_outside: bool,
+    /// The first step that data takes in this call.
+    first_step: u32,
 }
 
 impl<'a, 'p> Application<'a, 'p> {
@@ -51,6 +53,7 @@ impl<'a, 'p> Application<'a, 'p> {
         call: &'a Binding<'a, 'p>,
     ) -> Self {
         Self {
+            first_step: run.memory.trails.next(),
             run,
             summary,
             call,
@@ -383,8 +386,14 @@ impl<'a, 'p> Application<'a, 'p> {
                 own.add(id, classes);
                 continue;
             }
-            let given = self.actual(PathId::of_identity(id));
-            own.extend(&Cleared::of(&given, classes, &self.run.memory.trails));
+            let path = PathId::of_identity(id);
+            let given = self.actual(path);
+            let trails = &self.run.memory.trails;
+            let cleared = Cleared::of(&given, classes, trails);
+            if let Some((_, Sym::ANY | Sym::ELEMENT | Sym::KEYS)) = self.summary.paths.split(path) {
+                own.extend(&cleared.for_every(trails, self.first_step));
+            }
+            own.extend(&cleared);
             self.run.excuse_early(&given, classes);
         }
         own

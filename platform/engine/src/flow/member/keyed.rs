@@ -25,6 +25,9 @@ impl Memory<'_> {
                 .map(|name| self.entry(base, name, span))
                 .collect();
         }
+        if key.only() == Some(&Atom::Int(-1)) {
+            return self.last(base, span);
+        }
         self.inputs.decide_key(key);
         let value = self.any_value(base, span);
         let mut value = match key.is_senders_choice() {

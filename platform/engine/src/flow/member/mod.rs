@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::memory::Memory;
 use super::schema::Constraint;
+use super::sets;
 use crate::class::Classes;
 use crate::digest::digest;
 use crate::domain::{Atom, Ctx, Flags, Kind, Move, Obj, Origin, PathId, Taint, Value, mark_of};
@@ -51,6 +52,9 @@ impl Memory<'_> {
             Constraint::default()
         };
         let is_number = declared.is_number;
+        if self.is_size(name) && base.surely(|it| it.object().is_some_and(Obj::is_list)) {
+            return sets::size(base);
+        }
         let harmless = self.sanitized_by_field(base, name);
         let mut is_counted = false;
         for &taint in base.taints().iter().filter(|_| !is_replaced && !is_number) {
@@ -70,6 +74,11 @@ impl Memory<'_> {
             self.checked(value)
         };
         self.nearly_bounded(value)
+    }
+
+    /// Whether this field of a list is its size, and none of its elements.
+    fn is_size(&self, name: Sym) -> bool {
+        [Sym::of("length"), Sym::of("size")].contains(&name) && !self.file.traits().copies_arrays
     }
 
     /// What the models say that a field of a library's value is harmless for, as a path's `name` is.
@@ -247,6 +256,9 @@ impl Memory<'_> {
         }
         if own.is_some() && name == Sym::index(0) && self.slots.headed.contains(&object) {
             return own;
+        }
+        if own.is_none() && object.is_list() && self.is_size(name) {
+            return Some(Value::scalar());
         }
         let any = self.under_any_key(object);
         // The table does not know which came first, a field or a spread.

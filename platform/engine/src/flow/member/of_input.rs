@@ -18,7 +18,7 @@ impl Memory<'_> {
         let is_apart = self.file.traits().keeps_methods_apart;
         let is_written = self.slots.inputs.contains(&path);
         let stored = self.stored(object, name).filter(|_| is_written);
-        if access == Access::Read || !self.is_builtin_method(name) {
+        if (access == Access::Read || !self.is_builtin_method(name)) && !self.is_size(name) {
             let others = self.stored_elsewhere(path, name, span);
             member.value.join(&others);
         }

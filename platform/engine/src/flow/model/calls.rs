@@ -1,7 +1,7 @@
 //! The flows of library functions that run the project's code, or leave data for it.
 
 use super::Modelled;
-use crate::domain::{Atom, Kind, Obj, Value};
+use crate::domain::{Atom, Cleared, Kind, Obj, Value};
 use crate::flow::args::Args;
 use crate::flow::member::{Access, constant_keys};
 use crate::flow::{assign, template};
@@ -66,10 +66,19 @@ impl Modelled<'_, '_> {
                 template::extract(&mut run.memory, subject, false, span);
                 Value::scalar()
             }
-            How::Any if self.rest.is_empty() => {
-                Value::scalar().proving(true, &run.memory.any_value(subject, span).proves(true))
+            how @ (How::Any | How::All) => {
+                let first_step = args.first_step.min(run.memory.trails.next());
+                let verdict = match args.all().any(|it| it != subject) {
+                    true => self.by_callback(),
+                    false => run.memory.any_value(subject, span),
+                };
+                // One outcome is that of every element.
+                let truth = how == How::All;
+                let every = (verdict.proves(truth)).for_every(&self.run.memory.trails, first_step);
+                Value::scalar()
+                    .proving(true, &verdict.proves(true))
+                    .proving(truth, &every)
             }
-            How::Any => Value::scalar().proving(true, &self.by_callback().proves(true)),
             How::Each
             | How::Indexed
             | How::Filter
@@ -183,6 +192,7 @@ impl Modelled<'_, '_> {
             // The same names serve as queries: `users.find({ name })`, `rows.filter(id=1)`.
             return subject.keeping(|_| how != How::Find).or(&Value::unknown());
         };
+        let first_step = self.run.memory.trails.next();
         let element = match how {
             How::Then => return self.invoke(&callback, [subject]),
             How::Promise => {
@@ -229,14 +239,23 @@ impl Modelled<'_, '_> {
             ],
             _ => vec![element.clone()],
         };
-        let result = self.invoke(&callback, given);
+        let (args, known) = (Args::new(span, given), self.run.memory.state.cleared.clone());
+        let (result, passed) = self.run.maybe(|run| {
+            let result = run.call_value(&callback, &args);
+            (result, run.memory.state.cleared.since(&known))
+        });
+        let every = |cleared: Cleared| cleared.for_every(&self.run.memory.trails, first_step);
+        let (passed, all_refused) = (every(passed), every(result.proves(false)));
+        if matches!(how, How::Each | How::Indexed) {
+            self.run.assume(&passed);
+        }
         let memory = &mut self.run.memory;
         let accepted = result.proves(true).apply(element, &memory.trails);
         match how {
-            How::Any => result,
+            How::Any | How::All => result,
             How::Each | How::Indexed => memory.list_of(span, result),
-            How::Filter => memory.list_of(span, accepted),
-            _ => accepted.or(&Value::unknown()),
+            How::Filter => memory.list_of(span, accepted).proving(false, &all_refused),
+            _ => accepted.or(&Value::unknown()).proving(false, &all_refused),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::Modelled;
 use crate::class::Classes;
 use crate::domain::{Atom, Flags, Move, Obj, Taint, Value};
-use crate::flow::assign;
+use crate::flow::{assign, sets};
 use crate::flow::member::constant_keys;
 use crate::ir::{Shape, Sym};
 use crate::models::How;
@@ -64,6 +64,23 @@ impl Modelled<'_, '_> {
                     .fold(found, Value::or);
             }
             (How::Get | How::Element, _) => return memory.any_value(&subject, span),
+            (How::Last, []) => return memory.last(&subject, span),
+            (How::Last, _) => return memory.any_value(&subject, span),
+            (How::Size, _) => return sets::size(&subject),
+            (How::Intersection, _) => return memory.intersection(&self.inputs),
+            (How::Difference, [allowed]) => return memory.difference(&subject, allowed, span),
+            (How::Pick, [allowed]) => {
+                let (keys, values) = (memory.any_key(allowed, span), memory.any_value(&subject, span));
+                let map = memory.literal(span, Shape::Map);
+                memory.store(map, Sym::KEYS, keys, true);
+                memory.store(map, Sym::ANY, values, true);
+                return map.into();
+            }
+            (How::Numbered, _) => {
+                let pair = [Value::scalar(), memory.element(&subject, span)];
+                let pair = memory.tuple_of(span, pair);
+                return memory.list_of(span, pair);
+            }
             (How::Pop, []) => return memory.remove_at(&subject, -1, span),
             (How::Set, [key, value, ..]) => {
                 let (value, place) = (

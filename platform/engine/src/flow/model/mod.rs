@@ -55,10 +55,16 @@ impl<'a, 'p> Modelled<'a, 'p> {
             } else {
                 Classes::STRUCTURAL
             };
-        if restores.is_empty() {
+        let mut clears = Classes::NONE;
+        for it in self.flow.clears.iter().filter(|_| result.is_tainted()) {
+            if all_hold(&mut self.run.memory, &it.when, self.args, Certainty::Surely) {
+                clears = clears | it.classes;
+            }
+        }
+        if (restores | clears).is_empty() {
             result
         } else {
-            result.map_taints(|taint| taint.restoring(restores))
+            result.map_taints(|taint| taint.restoring(restores).escaping(clears))
         }
     }
 
@@ -79,6 +85,7 @@ impl<'a, 'p> Modelled<'a, 'p> {
             [0, 1].map(|at| self.next(at)),
             (self.flow.how == How::Append).then(|| self.place()),
         );
+        let is_of_receiver = self.flow.from.0.iter().all(|it| it.argument == Argument::Receiver);
         let (run, args, subject, span) = (&mut *self.run, self.args, &self.subject, self.args.span);
         let traits = run.memory.file.traits();
         Some(match self.flow.how {
@@ -102,7 +109,20 @@ impl<'a, 'p> Modelled<'a, 'p> {
             How::Pattern | How::Schema | How::Validate => {
                 schema::apply(run, self.flow, subject, args)
             }
-            How::Text | How::Split => args
+            how @ (How::Split | How::SplitEnd) => {
+                let separator = args.joined(&mut run.memory, &self.flow.with);
+                let has_limit = args.all().count() + usize::from(is_of_receiver) > 2;
+                let is_halved = how == How::SplitEnd && second.only() == Some(&Atom::Int(1));
+                let separator = separator.only().filter(|_| !has_limit || is_halved);
+                let parts = text::split(run, subject, separator, args);
+                if is_halved {
+                    let before = args.derive(&mut run.memory, subject, Move::Through);
+                    let halves = [before.map_taints(|it| it.as_text()), run.memory.last(&parts, span)];
+                    return Some(run.memory.tuple_of(span, halves));
+                }
+                parts
+            }
+            How::Text => args
                 .derive(&mut run.memory, subject, Move::Through)
                 .map_taints(|it| it.as_text()),
             How::Tidy => text::tidy(run, subject, span),
@@ -117,12 +137,18 @@ impl<'a, 'p> Modelled<'a, 'p> {
                 };
                 text::normalize(run, &path, span)
             }
+            How::Relative => {
+                text::normalize(run, subject, span).map_taints(|it| it.lacking(Flags::PREFIXED))
+            }
             How::Same => subject.clone(),
             How::Capture => {
                 let pattern = args.joined(&mut run.memory, &self.flow.with);
                 let pattern = run.memory.constants(&pattern);
                 // Other things have a method of the same name.
-                if !pattern.may(|it| matches!(it, Atom::Regex(..)) || it.text().is_some()) {
+                if !pattern.may(|it| matches!(it, Atom::Regex(..)) || it.text().is_some())
+                    && !is_of_receiver
+                    && !traits.enforces_types
+                {
                     return Some(Value::unknown());
                 }
                 let harmless = harmless_matches(&pattern, traits) - Classes::STRUCTURAL;

@@ -322,27 +322,29 @@ impl Java<'_> {
     fn reference(&mut self, node: Node<'_>) -> Expr {
         let span = node.span();
         let name = node.text().rsplit(':').next().unwrap_or_default().trim();
-        let owner = self.inner(node);
         if name == "new" {
-            return owner;
+            return self.inner(node);
         }
         let is_type = node.text().starts_with(char::is_uppercase);
         let is_instance_method = is_type
             && ["get", "to", "trim", "strip"]
                 .iter()
                 .any(|start| name.starts_with(start));
-        if !is_instance_method {
-            return owner.field(span, Sym::of(name));
+        // `ALLOWED::contains` is a test of its argument.
+        let is_test = name.starts_with("contains");
+        if !is_instance_method && !is_test {
+            return self.inner(node).field(span, Sym::of(name));
         }
         let function = self.b.add_function("", span, FunctionKind::Plain, None);
         self.b.open_function(function);
         self.b.function().params =
             vec![self.declare_param("<receiver>", Span::default(), ParamKind::Plain)];
-        let call = self
-            .b
-            .read(span, "<receiver>")
-            .field(span, Sym::of(name))
-            .call(span, Vec::new());
+        let given = self.b.read(span, "<receiver>");
+        let (receiver, args) = match is_test {
+            true => (self.inner(node), vec![Item::Positional(given)]),
+            false => (given, Vec::new()),
+        };
+        let call = receiver.field(span, Sym::of(name)).call(span, args);
         self.b.close_function(vec![Stmt::Return(call)]);
         Expr::new(span, ExprKind::Closure(function))
     }

@@ -84,6 +84,9 @@ impl Java<'_> {
             "integral_type" | "floating_point_type" | "boolean_type" => {
                 Expr::constant(span, Const::Number)
             }
+            "generic_type" | "array_type" if holds_numbers(node.text()) => {
+                Expr::constant(span, Const::Number)
+            }
             "type_identifier" | "scoped_type_identifier" | "generic_type"
                 if !matches!(name, "var" | "val") =>
             {
@@ -103,6 +106,15 @@ impl Java<'_> {
 
 fn modifiers(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     node.find("modifiers").into_iter().flat_map(Node::children)
+}
+
+/// Whether a type is that of a list of numbers or the like, which can carry no more than one can.
+fn holds_numbers(written: &str) -> bool {
+    let element = match written.trim_end_matches('>').split_once('<') {
+        Some(("List" | "Set" | "Collection" | "Iterable" | "Optional", element)) => element,
+        _ => written.trim_end_matches("[]"),
+    };
+    matches!(element, "Long" | "Integer" | "UUID" | "long" | "int")
 }
 
 /// The annotations on a declaration.

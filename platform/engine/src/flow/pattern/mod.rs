@@ -1,5 +1,7 @@
 //! What the project's own regular expressions let through.
 
+mod address;
+
 use regex::Captures;
 use std::sync::LazyLock;
 
@@ -43,6 +45,9 @@ pub(super) fn verdicts(pattern: &Value, test: Test, traits: &Traits) -> [Classes
     } else {
         Classes::NONE
     };
+    if starts && address::fixes_host(&hir, ends) {
+        matched = matched | Classes::HOST;
+    }
     let mut failed = Classes::NONE;
     match (starts, first(&hir).map(|it| alphabet(it).0)) {
         (true, Some(first)) if first & Ascii::of("-").0 == 0 => matched = matched | Classes::OPTION,
@@ -58,11 +63,16 @@ pub(super) fn verdicts(pattern: &Value, test: Test, traits: &Traits) -> [Classes
     [failed, matched]
 }
 
-/// The classes that no match of `pattern` can trigger.
+/// The classes that no match of `pattern` can trigger with what its sender chooses.
 pub(super) fn harmless_matches(pattern: &Value, traits: &Traits) -> Classes {
     let hir = as_regex(pattern, traits).only().and_then(parse);
     hir.map_or(Classes::NONE, |hir| {
-        Classes::harmless_within(alphabet(&hir))
+        let parts = match hir.kind() {
+            HirKind::Concat(parts) => parts,
+            _ => std::slice::from_ref(&hir),
+        };
+        let chosen = parts.iter().filter(|it| !matches!(it.kind(), HirKind::Literal(_)));
+        Classes::harmless_within(Ascii(chosen.fold(0, |all, it| all | alphabet(it).0)))
     })
 }
 
