@@ -50,7 +50,7 @@ impl<'p> Origins<'p> {
             indices: program.files.iter().map(|_| OnceCell::new()).collect(),
             named: OnceCell::new(),
             callers: OnceCell::new(),
-            pub(super) ancestors: RefCell::default(),
+            ancestors: RefCell::default(),
         }
     }
 

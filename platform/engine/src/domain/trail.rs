@@ -138,6 +138,18 @@ impl Trails {
         }
     }
 
+    /// The same data, with a step that only says that it has been come to again.
+    pub(crate) fn revisit(&mut self, value: Value) -> Value {
+        value.touch_taints(|taint| {
+            taint.trail = self.push(Step {
+                kind: Move::Store,
+                span: Span::default(),
+                parent: taint.trail,
+                ..*self.get(taint.trail)
+            })
+        })
+    }
+
     /// Gives data a new identity. Making it the same way twice gives the same one.
     pub(crate) fn renamed(&mut self, taint: Taint, kind: Move, span: Span, how: u64) -> Taint {
         let before = *self.get(taint.trail);

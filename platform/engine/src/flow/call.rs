@@ -108,6 +108,7 @@ impl<'p> Transfer<'p> {
     /// Reads a field, and runs the methods that reading it runs.
     pub(super) fn read_field(&mut self, base: &Value, name: Sym, span: Span) -> Value {
         let value = self.memory.field(base, name, span);
+        let value = library::read_untyped(&mut self.memory, name, span).or(&value);
         let value = self.run_getters(value, base, span);
         match Callee::of_missing_field(&mut self.memory, base, name, span) {
             Some(fallback) => {
@@ -196,7 +197,10 @@ impl<'p> Transfer<'p> {
         let all = |run: &mut Self| {
             run.each(&options, |run, option| match *option {
                 Ok(target) => run.call_target(target, args, false),
-                Err(Atom::Library(name, route)) => library::call(run, *name, route.as_ref(), args),
+                Err(Atom::Library(name, route)) => {
+                    library::check_as_untyped(run, *name, &callee, args);
+                    library::call(run, *name, route.as_ref(), args)
+                }
                 Err(Atom::Collector(object)) => {
                     run.memory.store(
                         *object,

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::args::Args;
 use super::member::constant_keys;
 use super::pattern::harmless_matches;
-use super::sink::check_intrinsic;
+use super::sink::{check_index, check_intrinsic};
 use super::state::State;
 use super::targets::Callee;
 use super::transfer::Transfer;
@@ -37,6 +37,7 @@ impl<'p> Transfer<'p> {
                 let is_one = |it: &Expr| matches!(it.kind, ExprKind::Const(Const::Int(1)));
                 let is_from_end = matches!(&key.kind, ExprKind::Op(Op::Sub, all) if all.last().is_some_and(is_one));
                 let (base, key) = (self.eval(base), self.eval(key));
+                check_index(self, &base, &key, span);
                 let value = match key.only() {
                     // `parts[len(parts) - 1]`
                     Some(Atom::Scalar) if is_from_end && base.is_tainted() => {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::args::Args;
 use super::condition::{Certainty, all_hold, any_holds};
+use super::memory::Memory;
 use super::model::Modelled;
 use super::sink::check_sinks;
 use super::state::State;
@@ -15,6 +16,7 @@ use crate::context::{is_reassuring, looks_up};
 use crate::domain::{Atom, Flags, Kind, Move, Obj, Root, Taint, Value, mark_of};
 use crate::ir::{Span, Sym};
 use crate::models::{Effect, Gives, How, Name, Sanitizer};
+use crate::resolve::Cell;
 
 /// Calls what the models know by this name. `route` is what it was made for.
 pub(super) fn call<'p>(
@@ -107,9 +109,15 @@ pub(super) fn call<'p>(
             0
         };
         let marks = first.map_or(Classes::NONE, |key| mark_of(Sym::of(key)));
+        let is_validated = models.rows(made).source.as_ref().is_some_and(|it| it.validated);
+        let schemas = is_validated.then(|| memory.view.read(Cell::Schema(memory.id)));
         let made = memory
             .source_value(made, route, args.span, which)
             .touch_taints(|it| *it = it.restoring(marks));
+        let made = match schemas.flatten() {
+            Some(schemas) => memory.with_schema(made, schemas),
+            None => made,
+        };
         result = result.keeping(|atom| *atom != Atom::Unknown).or(&made);
     }
     if let Some(fill) = &rows.fill {
@@ -138,6 +146,32 @@ fn sanitize<'p>(run: &mut Transfer<'p>, sanitizer: &Sanitizer, args: &Args<'p>) 
             }
             taint.escaping(sanitizer.clears).as_text()
         })
+}
+
+/// A library's object that any value may have in a field of this name, as a component has `$route`.
+pub(super) fn read_untyped(memory: &mut Memory<'_>, name: Sym, span: Span) -> Value {
+    let models = memory.view.models;
+    let field = memory.file.untyped.and_then(|any| models.member(any, name));
+    match field.filter(|&it| !models.describes_call(it) && !models.is_leaf(it)) {
+        Some(field) => memory.library_value(field, None, span),
+        None => Value::default(),
+    }
+}
+
+/// A method that the models know only as "any member" may be a sink of any type's.
+pub(super) fn check_as_untyped<'p>(
+    run: &mut Transfer<'p>,
+    name: Name,
+    callee: &Callee,
+    args: &Args<'p>,
+) {
+    let models = run.memory.view.models;
+    let method = callee.method.filter(|_| !models.describes_call(name));
+    if let Some((method, any)) = method.zip(run.memory.file.untyped)
+        && let Some(untyped) = models.member(any, method)
+    {
+        check_sinks(run, untyped, args);
+    }
 }
 
 /// Calls a method of a value whose type is not known, or a function that nothing describes.

@@ -116,11 +116,34 @@ impl Memory<'_> {
     }
 
     /// What is ruled out for the data in a field of `base`, which has `declared` there.
-    pub(super) fn constraint(&mut self, base: &Value, declared: &Value) -> Constraint {
-        match base.may(is_schema) || base.objects().any(|it| it.kind.class().is_some()) {
-            true => self.of_type(declared),
-            false => Constraint::default(),
+    pub(super) fn constraint(&mut self, base: &Value, name: Sym, declared: &Value) -> Constraint {
+        if base.may(is_schema) || base.objects().any(|it| it.kind.class().is_some()) {
+            return self.of_type(declared);
         }
+        let mut written = base.objects().filter(|it| it.is_type() && it.has_shape(Shape::Map));
+        match (written.next(), written.next()) {
+            (Some(schema), None) if base.may(Atom::is_library) => self.of_property(schema, name),
+            _ => Constraint::default(),
+        }
+    }
+
+    /// What a JSON Schema rules out for one of its properties.
+    fn of_property(&mut self, schema: Obj, name: Sym) -> Constraint {
+        let mut read = |maps: &Value, key| -> Value {
+            maps.objects().filter_map(|it| self.load(it, key)).collect()
+        };
+        let properties = read(&schema.into(), Sym::of("properties"));
+        let property = read(&properties, name);
+        let [kind, format, pattern, listed] =
+            ["type", "format", "pattern", "enum"].map(|key| read(&property, Sym::of(key)));
+        let is = |value: &Value, words: &[&str]| {
+            value.may(|it| it.text().is_some_and(|text| words.contains(&&**text)))
+        };
+        let is_closed = is(&kind, &["integer", "number", "boolean"])
+            || is(&format, &["uuid", "date", "date-time"])
+            || !listed.is_empty();
+        let pattern = as_regex(&pattern.those(Atom::is_constant), self.file.traits());
+        self.of_type(&if is_closed { Value::scalar() } else { pattern })
     }
 
     pub(crate) fn of_type(&mut self, declared: &Value) -> Constraint {

@@ -2,7 +2,7 @@
 
 use super::memory::Memory;
 use crate::class::Classes;
-use crate::domain::{Atom, Cleared, Move, Value};
+use crate::domain::{Atom, Cleared, Value};
 use crate::ir::Span;
 
 impl Memory<'_> {
@@ -13,7 +13,7 @@ impl Memory<'_> {
             return Cleared::default();
         }
         let (first, element) = (self.trails.next(), self.element(given, span));
-        let element = self.trails.move_all(element, Move::Store, span);
+        let element = self.trails.revisit(element);
         let mut cleared = Cleared::of(&element, Classes::ALL, &self.trails);
         cleared.extend(&cleared.for_every(&self.trails, first));
         cleared

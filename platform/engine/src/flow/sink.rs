@@ -49,6 +49,16 @@ pub(crate) fn check_intrinsic<'p>(run: &mut Transfer<'p>, name: &str, args: &Arg
     }
 }
 
+/// Treats `base[key]` as a call of the member `<index>`.
+pub(super) fn check_index(run: &mut Transfer<'_>, base: &Value, key: &Value, span: Span) {
+    const INDEX: Sym = Sym::of("<index>");
+    let models = run.memory.view.models;
+    let indexed = (base.libraries()).filter(|&it| key.is_tainted() && models.has_member(it, INDEX));
+    for member in indexed.filter_map(|it| models.member(it, INDEX)) {
+        check_sinks(run, member, &Args::new(span, [key.clone()]));
+    }
+}
+
 /// Treats `base.name = value` as a call of that member.
 pub(super) fn check_store(
     run: &mut Transfer<'_>,
@@ -117,10 +127,15 @@ fn check_sink<'p>(run: &mut Transfer<'p>, sink: &Sink, call: SinkCall, args: &Ar
     };
     let value = text::rendered(run, &value, args.span);
     let memory = &mut run.memory;
-    let data = if sink.deep {
-        memory.data_within(&value)
-    } else {
-        value
+    let data = match (sink.deep, sink.whole) {
+        (true, _) => memory.data_within(&value),
+        // `{ ...body, active: true }` has all the keys of `body`.
+        (_, true) => {
+            let maps = value.objects().filter(|it| it.is_fresh());
+            let spread: Value = maps.filter_map(|it| memory.stored(it, Sym::ENTRIES)).collect();
+            value.or(&spread.data())
+        }
+        _ => value,
     };
     let mut data = memory.checked(data);
     let before = memory

@@ -151,6 +151,9 @@ pub(crate) struct Source {
     pub(crate) tables: bool,
     /// The release from which the row holds.
     pub(super) since: Option<Release>,
+    /// Whether it has passed the schemas with which the function that asks for it was registered.
+    #[serde(default)]
+    pub(crate) validated: bool,
     /// Whether code may mistake it for something that the server wrote: a cookie or a header.
     #[serde(default)]
     pub(crate) claimed: bool,
@@ -266,6 +269,9 @@ pub(crate) struct Entry {
     pub(crate) schema: Option<Selector>,
     /// The field of that parameter which has what was checked.
     pub(crate) into: Option<String>,
+    /// Whether the function instead asks for what was checked, from a `validated` source.
+    #[serde(default)]
+    pub(crate) asks: bool,
     /// Whether the function instead checks the field of its class that the call names.
     #[serde(default)]
     pub(crate) validator: bool,

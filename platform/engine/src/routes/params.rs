@@ -177,7 +177,7 @@ fn given<'p>(
     }
     if let Some(schemas) = view
         .read(Cell::Schema(run.memory.id))
-        .filter(|_| position == 0)
+        .filter(|_| position == 0 && !handler.row.asks)
     {
         value = run.memory.with_schema(value, schemas);
     }

@@ -45,14 +45,16 @@ pub(super) fn register(
     };
     for id in functions.closures().map(|it| it.id).filter(|&id| fits(id)) {
         if let Some(selector) = handler.row.schema.as_ref().filter(|_| view.is_resolving()) {
-            let maps = args.joined(memory, selector).those(Atom::is_object);
+            let types = args.joined(memory, selector);
             let schema = match &handler.row.into {
                 Some(field) => {
+                    let is_type =
+                        |it: &Atom| it.is_object() || matches!(it, Atom::Scalar | Atom::Regex(..));
                     let outer = memory.literal(args.span, Shape::Schema);
-                    memory.store(outer, Sym::of(field), maps, true);
+                    memory.store(outer, Sym::of(field), types.those(is_type), true);
                     outer
                 }
-                None => memory.schema_of(&maps, args.span),
+                None => memory.schema_of(&types.those(Atom::is_object), args.span),
             };
             run.ledger.announced.push((Cell::Schema(id), schema.into()));
         }

@@ -85,8 +85,12 @@ pub(super) fn converted<'p>(
     }
     let instances =
         memory.own_instances(&instances.those(|it| !matches!(it, Atom::Regex(..))), span);
-    if entry.injects && instances.may(Atom::is_object) && !has_attribute(text, span) {
-        return instances;
+    let is_class = |it: &Expr| {
+        let name = it.span.text(text).trim_start_matches(['?', '\\']);
+        name.starts_with(char::is_uppercase)
+    };
+    if entry.injects && param.annotations.iter().any(is_class) && !is_mapped(text, span) {
+        return instances.or_unknown();
     }
     // Where types are the compiler's, their constraints are checked only on request.
     let asks = param
@@ -102,12 +106,13 @@ pub(super) fn converted<'p>(
     value
 }
 
-/// Whether a `#[…]` stands before the parameter at `span`, as one that maps the request to it does.
-fn has_attribute(text: &str, span: Span) -> bool {
+/// Whether a `#[…]` that maps the request to it stands before the parameter at `span`.
+fn is_mapped(text: &str, span: Span) -> bool {
     let before = text.get(..span.start as usize).unwrap_or_default();
-    before
-        .trim_end_matches(|c: char| c.is_alphanumeric() || c.is_whitespace() || "_\\?".contains(c))
-        .ends_with(']')
+    let before =
+        before.trim_end_matches(|c: char| c.is_alphanumeric() || c.is_whitespace() || "_\\?".contains(c));
+    let attribute = before.strip_suffix(']').and_then(|it| it.rsplit("#[").next());
+    attribute.is_some_and(|it| ["MapQuery", "MapRequest", "MapUpload"].iter().any(|name| it.contains(name)))
 }
 
 /// Goes on as if the methods that check the fields of an instance's class had passed them.

@@ -22,7 +22,7 @@ fn deep_nesting_is_a_gap() {
 
 #[test]
 fn minified_and_unparsable_files_are_gaps() {
-    assert!(gap("app.js", &"var a=f(b);".repeat(500)).contains("minified"));
+    assert!(gap("app.js", &"var a=f(b);".repeat(5000)).contains("minified"));
     assert!(gap("app.js", &"f(function(){g(a)}),".repeat(5000)).contains("minified"));
     assert!(gap("a.py", &"?? $ ) ]\n".repeat(50)).contains("does not parse"));
 }
@@ -149,7 +149,7 @@ fn functions_that_all_call_each_other_settle() {
 
 #[test]
 fn a_minified_test_is_only_a_warning() {
-    let analysis = analyze(&[file("test/shim.js", &"var a=f(b);".repeat(500))]);
+    let analysis = analyze(&[file("test/shim.js", &"var a=f(b);".repeat(5000))]);
     assert_eq!((analysis.gaps.len(), analysis.warnings.len()), (0, 1));
 }
 

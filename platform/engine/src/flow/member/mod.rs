@@ -47,7 +47,7 @@ impl Memory<'_> {
         let is_size = Some(name) == self.file.traits().size_field;
         // Data that was converted to a class, or checked by a schema, has the types of its fields.
         let declared = if base.is_tainted() {
-            self.constraint(base, &value)
+            self.constraint(base, name, &value)
         } else {
             Constraint::default()
         };

@@ -210,6 +210,7 @@ impl Modelled<'_, '_> {
             }
             _ => self.run.memory.any_value(&subject, span),
         };
+        let element = self.run.memory.trails.revisit(element);
         if how == How::Reduce {
             let start = self
                 .args

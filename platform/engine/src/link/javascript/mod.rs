@@ -7,6 +7,10 @@ mod package;
 mod path;
 mod tsconfig;
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
 use jsonc_parser::ast::{Object, Value};
 use rustc_hash::FxHashMap;
 
@@ -14,6 +18,7 @@ use super::Target;
 use crate::SourceFile;
 use crate::files::Language;
 use crate::models::Models;
+use crate::syntax::compiled;
 use package::{Package, Packages};
 use path::{folder_of, join, within};
 use tsconfig::Configs;
@@ -53,9 +58,16 @@ impl<'a> Resolver<'a> {
     }
 
     pub(super) fn resolve(&self, importer: &str, specifier: &str, models: &Models) -> Target {
+        // Prisma writes its client into a folder of the project's, which is seldom committed.
+        let generated = || {
+            let has = |name| specifier.split('/').any(|it| it == name);
+            let client = models.find(Language::JavaScript, "@prisma/client");
+            client.filter(|_| has("generated") && has("prisma")).map(Target::Library)
+        };
         if specifier.starts_with('.') {
             let file = self.module(&join(folder_of(importer), specifier));
-            return file.map_or(Target::Unknown, Target::Exports);
+            let target = file.map(Target::Exports).or_else(generated);
+            return target.unwrap_or(Target::Unknown);
         }
         // `#name` may stand for a package as well as for a file.
         let own = self.packages.around(importer);
@@ -69,6 +81,7 @@ impl<'a> Resolver<'a> {
         });
         mapped
             .or_else(|| self.bare(importer, specifier, models))
+            .or_else(generated)
             .unwrap_or(Target::Unknown)
     }
 
@@ -106,7 +119,7 @@ impl<'a> Resolver<'a> {
         let configs = || self.configs.around(importer);
         let aliased = configs().flat_map(|config| config.aliases(specifier));
         let linked = || self.exported(self.packages.linked(importer, name)?, subpath);
-        let library = || models.find(Language::JavaScript, specifier.trim_start_matches("node:"));
+        let library = || models.find(Language::JavaScript, &plain(specifier));
         let likely = || {
             self.first(configs().flat_map(|config| config.lookups(specifier)))
                 .or_else(|| self.exported(self.packages.named(importer, name)?, subpath))
@@ -224,4 +237,12 @@ fn strings<'v>(value: &'v Value<'_>) -> impl Iterator<Item = &'v str> {
         .map_or(std::slice::from_ref(value), |it| &it.elements);
     all.iter()
         .filter_map(|it| Some(&*it.as_string_lit()?.value))
+}
+
+/// A package's name without the registry and version that Deno writes into an import.
+fn plain(specifier: &str) -> Cow<'_, str> {
+    static PINNED: LazyLock<Regex> = LazyLock::new(|| {
+        compiled(r"^(?:node:|npm:|jsr:|https://esm\.sh/)(@?[^@]+)(?:@[^/]*)?")
+    });
+    PINNED.replace(specifier, "$1")
 }

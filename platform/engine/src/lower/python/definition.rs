@@ -177,7 +177,7 @@ impl Python<'_> {
             ("type", Some(inner)) => self.annotation(inner),
             ("union_type" | "binary_operator", _) => union(&mut node.children()),
             ("generic_type" | "subscript", Some(head)) => match head.text().rsplit('.').next() {
-                Some("Optional" | "Union" | "Annotated" | "Final" | "ClassVar" | "Mapped") => {
+                Some(name) if is_seen_through(name, node.text()) => {
                     match node.find("type_parameter") {
                         Some(arguments) => union(&mut arguments.children()),
                         None => union(&mut node.fields("subscript")),
@@ -196,5 +196,19 @@ impl Python<'_> {
         };
         self.b.ascend();
         declared
+    }
+}
+
+/// Whether a generic type allows what its arguments do. `written` is all of it.
+fn is_seen_through(name: &str, written: &str) -> bool {
+    match name {
+        "Optional" | "Union" | "Annotated" | "Final" | "ClassVar" | "Mapped" => true,
+        // Aliases of `Annotated` that say which part of a request a parameter is.
+        "Query" | "Path" | "Form" | "Body" | "Header" | "FromQuery" | "FromPath" => true,
+        // A list of numbers carries no more than one does.
+        "list" | "List" | "set" | "Set" | "Sequence" => {
+            (["[int]", "[float]", "UUID]"].iter()).any(|it| written.ends_with(it))
+        }
+        _ => false,
     }
 }

@@ -13,6 +13,9 @@ impl Ruby<'_> {
         let span = node.span();
         let kind = match node.kind() {
             "identifier" if !self.b.is_declared(node.text()) => {
+                if matches!(node.text(), "raise" | "fail") {
+                    return effect(span, [Stmt::Throw(Expr::opaque(span))]);
+                }
                 return (self.implicit_param(node))
                     .unwrap_or_else(|| self.own_call(span, node, Vec::new()));
             }
