@@ -13,7 +13,7 @@ static OPENING: Pattern = Pattern::new(
 static KEY: Pattern = Pattern::new(r#"^(?:"[^"\n]*"|'[^'\n]*'|:?\w+) *(?:=>|:)\s*"#);
 
 pub(crate) fn find(text: &str, file: Traits, hits: &mut Vec<Hit>) {
-    if file.translation || file.syntax == Syntax::Prose {
+    if file.syntax == Syntax::Prose {
         return;
     }
     for groups in OPENING.captures_iter(text.as_bytes()) {

@@ -1,6 +1,8 @@
 //! Credentials as they are sent: in a URL's user part, a DSN, a command line and an `Authorization` header.
 
-use crate::files::Traits;
+use std::ops::Range;
+
+use crate::files::{Syntax, Traits};
 use crate::name::Role;
 use crate::pair::judge::judge;
 use crate::pattern::Pattern;
@@ -24,7 +26,7 @@ static PROGRAM: Pattern = Pattern::new(
 /// Each form has one group, which is the password.
 static COMMAND: Pattern = Pattern::new(concat!(
     r#"curl (?:[^\n|;]|\\\r?\n){0,200}?(?:-u ?|--user[ =])(?:\\?["'])?[\w.@$\{\}-]*:([^\s"'`\\]{1,256})"#,
-    r#"|mysql\w* [^\n|;]{0,200}?\B-p'?([^\s"'`\\]{1,256})"#,
+    r#"|mysql\w* (?:[^\n|;]{0,200}?[\s"'])?(?:-p|--password=)(?:\\?["'])?([^\s"'`\\]{1,256})"#,
     r#"|(?:sshpass -p ?'?|IDENTIFIED (?:WITH \w+ )?BY '|redis-cli (?:[^\n|;]{0,80}? )?-a ["']?"#,
     r#"|-pass(?:in|out|word)? pass:|ConvertTo-SecureString (?:-String )?["'])([^\s"'`\\]{1,256})"#,
     r#"|(?:echo(?: -n)?|printf(?: ["']?%s["']?)?) ["']?([^\s"'`\\|]{1,256})["']? ?\| ?(?:sudo -S|[^\n|;]{0,200}?--password-stdin)"#,
@@ -87,8 +89,7 @@ pub(crate) fn find(text: &str, file: Traits, hits: &mut Vec<Hit>) {
     for groups in commands.into_iter().flatten() {
         let range = groups.iter().skip(1).flatten().next();
         let range = range.map_or(0..0, |password| password.range());
-        let rule = judge("password", Role::Password, &text[range.clone()], true, file);
-        hits.extend(rule.map(|rule| Hit::new(rule, range)));
+        hits.extend(in_command(text, range, file));
     }
     for groups in HEADER.captures_iter(text.as_bytes()) {
         let range = groups.get(1).map_or(0..0, |token| token.range());
@@ -103,11 +104,39 @@ pub(crate) fn find(text: &str, file: Traits, hits: &mut Vec<Hit>) {
     }
 }
 
+fn in_command(text: &str, range: Range<usize>, file: Traits) -> Option<Hit> {
+    let (before, written) = (&text[..range.start], &text[range.clone()]);
+    // The quote closes the string that holds the command, and code follows.
+    let is_glue = file.syntax == Syntax::Code
+        && before.ends_with(['"', '\''])
+        && written.starts_with(['+', '.', ',', ')', ']', ';'])
+        && !value::is_scrambled(written);
+    if is_glue {
+        return None;
+    }
+    // A page that shows the command closes its element.
+    let written = written.split_once("</").map_or(written, |it| it.0);
+    let is_named = before
+        .trim_end_matches(['"', '\'', '\\'])
+        .ends_with("--password=")
+        && value::shape_as_password(written) != Shape::Reference;
+    let rule = judge("password", Role::Password, written, true, file)
+        .or((is_named && !written.is_empty()).then_some(rule_ids::UNREPORTED))?;
+    Some(Hit::new(rule, range.start..range.start + written.len()))
+}
+
+/// A name without a dot is this machine or a container beside it.
+pub(crate) fn is_local(host: &str) -> bool {
+    !host.contains('.') || host.starts_with("127.") || host == "0.0.0.0"
+}
+
+pub(crate) fn is_reserved(host: &str) -> bool {
+    host.split('.').any(|label| label == "example")
+        || [".test", ".invalid"].iter().any(|end| host.ends_with(end))
+}
+
 fn judge_url(user: &str, password: &str, host: &str, file: Traits) -> Option<&'static str> {
-    let reserved = host.split('.').any(|label| label == "example")
-        || [".test", ".invalid"].iter().any(|end| host.ends_with(end));
-    // A name without a dot is this machine or a container beside it.
-    let local = !host.contains('.') || host.starts_with("127.") || host == "0.0.0.0";
+    let (reserved, local) = (is_reserved(host), is_local(host));
     match value::shape_as_password(password) {
         Shape::Reference | Shape::Placeholder => None,
         Shape::Words | Shape::Prose

@@ -3,6 +3,8 @@
 use goosy_protocol::RelPath;
 use goosy_protocol::reading::{Language, Script};
 
+use crate::pattern::Pattern;
+
 const CREDENTIAL_NAMES: &[&str] = &[
     ".boto",
     ".dev.vars",
@@ -100,6 +102,14 @@ const PIPELINES: &[&str] = &[
 /// As a part of a file's name, these say which environment its settings are for.
 const THROWAWAY_PARTS: &[&str] = &["ci", "dev", "development", "test", "testing"];
 const TRANSLATION_FOLDERS: &[&str] = &["i18n", "l10n", "lang", "locale", "locales", "translations"];
+/// A catalogue in a folder or file whose name says less, and so must be followed by a locale.
+static CATALOGUE: Pattern = Pattern::new(
+    r"(?x)
+      (?:^|/)(?:langs|languages?|locali[sz]ations?|messages|strings|translation)
+      [/._-][a-z]{2}(?:[_-][a-z\d]{2,4})?[/.]
+    | \.(?:arb|pot?|xlf|xliff)$
+    ",
+);
 
 /// Whether a file exists to hold credentials, and so is never uploaded.
 pub fn is_credential_file(path: &RelPath) -> bool {
@@ -252,7 +262,7 @@ impl Traits {
             syntax,
             format,
             sample: is_in(SAMPLE_FOLDERS) || is_test || is_document || is_template(name),
-            translation: is_in(TRANSLATION_FOLDERS) || matches!(extension, "po" | "pot" | "arb"),
+            translation: is_in(TRANSLATION_FOLDERS) || CATALOGUE.is_match(lower.as_bytes()),
             throwaway: !name.contains("deploy")
                 && (PIPELINES.iter().any(|start| lower.starts_with(start))
                     || name

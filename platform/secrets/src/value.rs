@@ -28,7 +28,7 @@ static REFERENCE: Pattern = Pattern::new(
     r#"(?x)
     # The names of variables and options.
       ^\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+|\d+|env:\w+)$ | ^:[a-z_]+$
-    | ^__\w+__$ | ^@[\w.]+@$ | ^@[a-z]+/ | ^%env\( | ^%[sdvrq]$ | ^%\w+%$
+    | ^__\w+__$ | ^@[\w.]+@$ | ^@[a-z]+/ | ^%env\( | ^%[sdvrq]$ | ^%\w+%$ | ^%[a-z_]+(?:\.[a-z_]+\d?)+%$
     | ^(?:process\.env|os\.environ|env|var|local|data|module|secrets|self|this|config|settings)\.
     | ^[A-Z]+[0-9]?(?:_[A-Z]+[0-9]{0,3})+$ | ^--?[a-z-]+$ | ^[a-z_-]+/[A-Z_]+$
     # The versions of packages, and the rules of validators.
@@ -37,7 +37,7 @@ static REFERENCE: Pattern = Pattern::new(
     # Paths, addresses and selectors.
     | ^(?:~|\.\.?)/ | ^/[a-z_.-]{3,}(?:/|$) | ^[A-Za-z]:\\ | ^[a-z][a-z0-9+]*://
     | \.(?:pem|key|crt|json|txt|ya?ml|p12|pfx|jks|html?|[jt]sx?|py|png|svg)$ | ^[\#.][a-zA-Z_-]+$ | ^[a-z_/]+\#[a-z_]+$ | ^input\[
-    | ^(?:arn|vault|ssm|env|file|secret):
+    | ^(?:arn|vault|ssm|env|file|secret): | ^unix:/ | ^urn:[\w-]+:
     # Password hashes and encrypted values.
     | ^\$(?:2[abxy]?|[156y]|argon2\w*|scrypt|pbkdf2[\w-]*|apr1|P|ANSIBLE_VAULT)[$;]
     | ^(?:pbkdf2|scrypt|argon2|bcrypt|sha\d+|md5)\w*[:$-] | ^\{(?:[a-z]{4,}\d*|[A-Z]{3,}\d*|MD5)\} | ^ENC[\[(] | ^encrypted:
@@ -58,6 +58,15 @@ static LIKELY_REFERENCE: Pattern = Pattern::new(
 
 /// The same, where a person may as well have put the brace or slash into a password.
 static FIELD_OR_PATH: Pattern = Pattern::new(r#"\{[\w.\[\]'":!-]*\}|^[a-z_-]+(?:/[a-z0-9_.-]+)+$"#);
+
+/// A system package's version, a resource's path, and an account with its password's hash.
+static NOTATION: Pattern = Pattern::new(
+    r"(?x)
+      ^(?:\d:)?\d+\.\d+\.\d+[a-z~+-][a-z\d.~+-]*$
+    | ^[A-Za-z_-]+(?:/[A-Za-z_.-]+)*/[a-z_.-]*(?:password|secret)[a-z_.-]*$
+    | ^[\w.@-]+:\$(?:2[abxy]?|[156y]|apr1|argon2\w*)\$
+    ",
+);
 
 const PLACEHOLDER_WORDS: &[&str] = &[
     "bar",
@@ -128,6 +137,11 @@ pub(crate) fn shape_as_password(value: &str) -> Shape {
         true => shape_of_text(value),
         false => shape(value),
     }
+}
+
+/// Whether it is written as something else is, though a person could choose it for a password.
+pub(crate) fn is_notation(value: &str) -> bool {
+    NOTATION.is_match(value.as_bytes())
 }
 
 pub(crate) fn is_interpolated(value: &str) -> bool {

@@ -72,7 +72,12 @@ pub(super) fn value(site: &Site<'_>, quotes: &mut Quotes) -> Option<Value> {
     let mut at = site.name.end + operator.get_match().end();
     // Spring's `${name:default}`.
     if site.before().ends_with("${") && &text[site.name.end..at] == ":" {
-        return Some(Value::new(literal::bare(text, at, b"}")?, true));
+        let range = literal::bare(text, at, b"}")?;
+        // A shell's `${name:+word}` and `${name:?message}` give no default.
+        let written = &text[range.clone()];
+        let is_test =
+            written.starts_with(['+', '?']) && value::shape(&written[1..]) == Shape::Words;
+        return (!is_test).then_some(Value::new(range, true));
     }
     if file.format == Format::Yaml {
         at += YAML_PROPERTY.find(site.window(at)).map_or(0, |it| it.end());

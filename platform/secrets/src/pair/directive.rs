@@ -16,6 +16,16 @@ const SETTERS: [&str; 6] = [
     "uwsgi_param",
 ];
 
+/// Directives of nginx that pass a request on to an address.
+const UPSTREAMS: [&str; 6] = [
+    "fastcgi_pass",
+    "grpc_pass",
+    "memcached_pass",
+    "proxy_pass",
+    "scgi_pass",
+    "uwsgi_pass",
+];
+
 pub(super) fn may_follow(site: &Site<'_>) -> bool {
     matches!(site.after(), [b' ' | b'\t', ..])
         && (site.name().starts_with("--")
@@ -28,7 +38,8 @@ pub(super) fn may_follow(site: &Site<'_>) -> bool {
                 Format::Netrc => site.name() == "password",
                 Format::Dockerfile => site.lead().trim_end().eq_ignore_ascii_case("ENV"),
                 Format::Directives => {
-                    site.lead().is_empty() || SETTERS.contains(&site.lead().trim_end())
+                    (site.lead().is_empty() && !UPSTREAMS.contains(&site.name()))
+                        || SETTERS.contains(&site.lead().trim_end())
                 }
                 _ => false,
             })

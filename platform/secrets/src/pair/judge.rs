@@ -108,32 +108,58 @@ pub(crate) fn judge(
         || flat.ends_with(&flat_value) && name::role(value).is_some()
         || flat_value == flat
         || (file.syntax != Syntax::Code && matches!(name, "secret" | "secretKey"));
-    if shape == Shape::Reference || is_plain && (is_label || file.translation) {
+    if shape == Shape::Reference || is_plain && is_label {
         return None;
     }
-    match rule(&flat, role, shape, value, file).filter(|_| !is_plain || !(loose || file.sample)) {
+    match rule(&flat, role, shape, value).filter(|_| !is_plain || !(loose || file.sample)) {
+        Some(_) if file.translation && shape != Shape::Random => Some(rule_ids::UNREPORTED),
+        Some(_) if is_stand_in(name, role, value) => Some(rule_ids::UNREPORTED),
         Some(_) if file.sample => Some(rule_ids::SAMPLE),
         None => may_be_one(role, shape, value, loose).then_some(rule_ids::UNREPORTED),
         rule => rule,
     }
 }
 
-fn rule(name: &str, role: Role, shape: Shape, value: &str, file: Traits) -> Option<&'static str> {
+fn rule(name: &str, role: Role, shape: Shape, value: &str) -> Option<&'static str> {
     Some(match (role, shape) {
         (Role::SigningKey, Shape::Placeholder) => rules::PLACEHOLDER_KEY,
         (Role::SigningKey, Shape::Prose) if is_sentence(value) => return None,
         (Role::SigningKey, Shape::Words) if is_capitalised(value) => return None,
         (Role::SigningKey, _) => rules::SIGNING_KEY,
         (Role::Password, Shape::Random) => rules::PASSWORD,
-        (Role::Password, Shape::Mixed) if value.len() >= 6 && !file.translation => rules::PASSWORD,
+        (Role::Password, Shape::Mixed) if value.len() >= 6 => rules::PASSWORD,
         (Role::Password, Shape::Words) if is_one_word(value) => rules::WEAK_PASSWORD,
         (Role::Password, Shape::Prose) if name.ends_with("passphrase") && !is_sentence(value) => {
             rules::PASSWORD
         }
         (Role::Password, Shape::Prose) if is_passphrase(value) => rules::PASSWORD,
+        // Laravel's, which signs and encrypts cookies.
+        (Role::Token, Shape::Random)
+            if name.ends_with("appkey") && value.starts_with("base64:") =>
+        {
+            rules::SIGNING_KEY
+        }
         (Role::Token, Shape::Random) => rules::TOKEN,
         _ => return None,
     })
+}
+
+/// Whether it only stands where a secret would: the mark of a hidden one, a list of made-up names,
+/// or another notation.
+fn is_stand_in(name: &str, role: Role, value: &str) -> bool {
+    let is_mark = |word: &str| matches!(word, "hidden" | "masked" | "redacted");
+    let is_numbered = |part: &str| {
+        let stem = part.trim_end_matches(|c: char| c.is_ascii_digit());
+        stem.ends_with("key") || stem.ends_with("token")
+    };
+    name::words(name).next().is_some_and(|it| it == "redacted")
+        || is_mark(
+            &value
+                .trim_matches(['*', '-', '_', '#'])
+                .to_ascii_lowercase(),
+        )
+        || (role == Role::Token && value.contains(',') && value.split(',').all(is_numbered))
+        || value::is_notation(value)
 }
 
 /// Masking what is no secret costs little, and sending one that is cannot be undone.

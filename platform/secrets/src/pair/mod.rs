@@ -17,7 +17,7 @@ use crate::files::{Format, Syntax, Traits};
 use crate::literal::Quotes;
 use crate::name::{self, Role};
 use crate::pattern::Pattern;
-use crate::{Hit, rule_ids, rules, yaml};
+use crate::{Hit, rule_ids, rules, value, yaml};
 
 /// Spelled out, since folding case would make too many literals for a vectorised search.
 static KEYWORD: Pattern = Pattern::new(
@@ -98,7 +98,7 @@ impl<'a> Site<'a> {
             _ if UUID.is_match(written.as_bytes()) && self.is_in_enumeration() => {
                 rule_ids::UNREPORTED
             }
-            _ if self.is_label(&written) => rule_ids::UNREPORTED,
+            _ if self.is_label(&written) || self.is_prefix(&value.range) => rule_ids::UNREPORTED,
             rules::SIGNING_KEY | rules::WEAK_PASSWORD if self.is_for_development() => {
                 rule_ids::SAMPLE
             }
@@ -118,6 +118,17 @@ impl<'a> Site<'a> {
             && self.after().starts_with(b"]:")
             && word.starts_with(char::is_uppercase)
             && self.name().contains(word)
+    }
+
+    /// Whether PHP joins the real value to this word or piece of syntax: `'v1:' . $key`.
+    fn is_prefix(&self, value: &Range<usize>) -> bool {
+        static JOINED: Pattern = Pattern::new(r#"^["'] ?\. ?[$\w]"#);
+        let written = &self.text[value.clone()];
+        let is_word = written.len() < 8 && written.bytes().all(|it| it.is_ascii_alphabetic());
+        self.file.format == Format::Php
+            && JOINED.is_match(self.window(value.end))
+            && (is_word || written.ends_with(['=', ':', '[', '"']))
+            && !value::is_scrambled(written)
     }
 
     /// Whether it holds only in a mode for development: it is set in such a branch, or replaced at

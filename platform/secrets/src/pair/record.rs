@@ -13,7 +13,7 @@ static VALUE_FIELD: Pattern = Pattern::new(
 );
 /// From the end of the name to the text of its element, or of the one that holds its value.
 static ELEMENT: Pattern =
-    Pattern::new(r#"^(?:["'][^<>/]*>(?:\s*<value>)?|</\w+>\s*<(?:value|string)>)"#);
+    Pattern::new(r#"^(?:["'](?:[^<>/]*[^<>/=-])?>(?:\s*<value>)?|</\w+>\s*<(?:value|string)>)"#);
 
 pub(super) fn may_follow(site: &Site<'_>) -> bool {
     let before = site.before().trim_end_matches([' ', '"', '\'', '\\']);

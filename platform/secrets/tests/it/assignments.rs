@@ -1,6 +1,6 @@
 //! Secrets that only their place marks, and the many things that resemble them.
 
-use crate::{fill, rules_in};
+use crate::{fill, redact, rules_in};
 
 /// Each line of `table` is `path | text`, with `⏎` for a line break.
 #[track_caller]
@@ -284,6 +284,106 @@ fn code_between_two_strings_is_no_value() {
         a.js | run(`SELECT 1 WHERE password='${req.body.p1}'`)
         a.js | run("a=1&\⏎secret="+eval(p1)+"&b")
         a.js | flags = a&password==p1x2y3z
+    "#,
+    );
+}
+
+#[test]
+fn a_translation_is_no_secret_unless_it_is_generated() {
+    check(
+        &[],
+        r#"
+        src/Languages/pt-BR/forms.php | <?php return ['map_secret_key' => 'chave do mapa'];
+        res/messages_de.properties | login.password=kennwort
+        ui/strings.fr.yml | signing_key: clé de signature
+    "#,
+    );
+    check(
+        &["hardcoded-signing-key"],
+        r#"
+        src/Languages/pt-BR/forms.php | <?php return ['map_secret_key' => '«h40»'];
+        src/Languages/Client.php | <?php return ['map_secret_key' => 'purple monkey'];
+        src/messages.py | SECRET_KEY = 'purple monkey'
+    "#,
+    );
+}
+
+#[test]
+fn a_commands_password_is_the_value_of_its_option() {
+    check(
+        &[],
+        r#"
+        a.rb | run "mysqldump -u #{user} --password='#{word}' shop"
+        a.sh | mysqladmin --password="${WORD}" ping
+        a.sh | mysqladmin -p"$WORD" ping
+        a.sh | mysql --port=3306 --protocol=tcp shop
+        a.php | <?php exec("mysql --password=$db_word shop");
+        a.js | exec("mysql -p"+word1+" shop")
+        a.xml | <kbd>openssl rsa -passin pass:PASSWORD</kbd>
+    "#,
+    );
+    check(
+        &["hardcoded-password"],
+        r#"
+        a.rb | run "mysqldump -u #{user} --password='Tr«a6»9' shop"
+        a.sh | mysqladmin -p"Tr«a6»9" ping
+        a.sh | mysql -pTr«a6»9
+        a.sh | mysql --port=3306 -pTr«a6»9 shop
+        a.xml | <exec>openssl rsa -passin pass:Tr«a6»9</exec>
+    "#,
+    );
+    let masked = redact("a.sh", "mysql --password=otter shop").text;
+    assert_eq!(masked, "mysql --password=XXXXX shop");
+}
+
+#[test]
+fn other_notations_are_quiet_and_their_twins_are_not() {
+    check(
+        &[],
+        r#"
+        a.yml | secret: '%app.signing_secret%'
+        a.conf | uwsgi_pass backend1:9000;
+        a.ini | db_pass = unix:/run/agent1.sock
+        a.php | <?php const BY_PASSWORD = 'urn:acme:login:2.0:Password';
+        a.yml | passwd: 1:4.13.0-1deb12
+        A.java | String KEY_PASSWORD = "WEB-INF/store-password";
+        a.json | "auth": "ops:$2y$10$«a53»"
+        a.php | <p>@field(['name' => 'password', 'hint' => 'min-8'])</p>
+        a.php | <?php $secret_key = 'mail' . setting('salt');
+        a.php | <?php $db_pass = 'PGPASSWORD=' . quote($word);
+        a.sh | echo ${DB_PASSWORD:+is-given}
+        a.py | row["password"] = "**hidden**"
+        a.js | const REDACTED_TOKEN = "«h32»"
+        a.py | API_KEY = "a1-key1,b2-key2,c3d-key3"
+    "#,
+    );
+    check(
+        &["hardcoded-password"],
+        r#"
+        a.conf | db_pass Tr«a6»9;
+        .env | PROXY_PASS=Tr«a6»9
+        a.yml | password: '%Tr«a6».9%'
+        a.yml | passwd: 1.4.Tr«a6»9
+        A.java | String KEY_PASSWORD = "Tr«a6»9/store-password";
+        a.xml | <field name="password" hint="min-8">Tr«a6»9</field>
+        a.php | <?php $db_pass = 'Tr«a6»9' . $year;
+        A.java | @Value("${db.password:+Tr«a6»9}")
+        a.py | row["password"] = "**hidden42**"
+    "#,
+    );
+    check(
+        &["hardcoded-token"],
+        r#"
+        a.json | "auth": "ops:«a40»"
+        a.js | const UNREDACTED_TOKEN = "«h32»"
+        a.py | API_KEY = "«h32»,b2-key2"
+    "#,
+    );
+    check(
+        &["hardcoded-signing-key"],
+        r#"
+        a.php | <?php $secret_key = 'mail' . 'room';
+        .env | APP_KEY=base64:«b43»=
     "#,
     );
 }
