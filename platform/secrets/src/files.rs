@@ -89,18 +89,6 @@ const SAMPLE_FOLDERS: &[&str] = &[
     "tutorial",
     "tutorials",
 ];
-const PIPELINES: &[&str] = &[
-    ".circleci/",
-    ".devcontainer/",
-    ".github/actions/",
-    ".github/workflows/",
-    ".gitlab-ci.yml",
-    ".travis.yml",
-    "azure-pipelines.yml",
-    "bitbucket-pipelines.yml",
-];
-/// As a part of a file's name, these say which environment its settings are for.
-const THROWAWAY_PARTS: &[&str] = &["ci", "dev", "development", "test", "testing"];
 const TRANSLATION_FOLDERS: &[&str] = &["i18n", "l10n", "lang", "locale", "locales", "translations"];
 /// A catalogue in a folder or file whose name says less, and so must be followed by a locale.
 static CATALOGUE: Pattern = Pattern::new(
@@ -144,8 +132,6 @@ pub(crate) struct Traits {
     pub(crate) sample: bool,
     /// Holds the text of a user interface.
     pub(crate) translation: bool,
-    /// Sets up CI jobs, tests or local development, whose services guard nothing.
-    pub(crate) throwaway: bool,
     /// Whether `a, b = c, d` gives `b` the value `d`. In JavaScript it gives it `c`.
     pub(crate) unpacks: bool,
 }
@@ -221,7 +207,6 @@ impl Traits {
         format: Format::Other,
         sample: false,
         translation: false,
-        throwaway: false,
         unpacks: false,
     };
 
@@ -263,11 +248,6 @@ impl Traits {
             format,
             sample: is_in(SAMPLE_FOLDERS) || is_test || is_document || is_template(name),
             translation: is_in(TRANSLATION_FOLDERS) || CATALOGUE.is_match(lower.as_bytes()),
-            throwaway: !name.contains("deploy")
-                && (PIPELINES.iter().any(|start| lower.starts_with(start))
-                    || name
-                        .split(['.', '-', '_'])
-                        .any(|part| THROWAWAY_PARTS.contains(&part))),
             unpacks: matches!(
                 Language::of(path),
                 Some(Language::Python | Language::Ruby | Language::Go)

@@ -23,6 +23,7 @@ mod pair;
 mod pattern;
 mod position;
 mod private_key;
+mod purpose;
 mod quote;
 mod regions;
 mod reported;
@@ -96,24 +97,15 @@ pub fn redact<'a>(path: &RelPath, text: &'a str) -> Redacted<'a> {
     let values = real.flat_map(|hit| hit.values(text)).collect();
     hits.retain(|hit| hit.rule != rule_ids::UNREPORTED);
     let mut lines = position::Lines::new(text);
+    let rule_of = purpose::judge(path, text, &regions);
     let secrets = first_claims(hits)
         .map(|hit| {
             let (line, column) = lines.advance(hit.range.start);
             let (end_line, end_column) = lines.advance(hit.range.end);
+            let rule = rule_of(&hit);
             let name = hit.name.or_else(|| name::bound_at(text, hit.range.start));
             let record = SecretRecord {
-                rule_id: match hit.rule {
-                    rules::WEAK_PASSWORD | rules::SIGNING_KEY if file.throwaway => {
-                        rule_ids::SAMPLE.to_owned()
-                    }
-                    // A generated password is more likely that of a shared service.
-                    rules::PASSWORD
-                        if file.throwaway && !value::is_random(&text[hit.range.clone()]) =>
-                    {
-                        rule_ids::SAMPLE.to_owned()
-                    }
-                    rule => rule.to_owned(),
-                },
+                rule_id: rule.to_owned(),
                 path: path.clone(),
                 line,
                 end_line,
@@ -200,10 +192,6 @@ impl Hit {
         if is_yaml && self.name.is_some() && store::is_sealed(text, self.range.start) {
             return false;
         }
-        let is_chosen = self.is_chosen() && !value::is_random(&text[self.range.clone()]);
-        if is_chosen && regions.is_document(&self.range) {
-            self.rule = rule_ids::SAMPLE;
-        }
         let mut whole = std::mem::take(&mut self.pieces);
         whole.extend(whole.is_empty().then(|| self.range.clone()));
         let parts = whole
@@ -214,12 +202,6 @@ impl Hit {
         self.pieces == whole
             || rest().matches(char::is_alphanumeric).count() >= SHORTEST_AROUND_CODE
                 && !mask::is_masked(&rest())
-    }
-
-    /// Whether a person may have made it up, as for an example.
-    fn is_chosen(&self) -> bool {
-        use rules::{PASSWORD, SIGNING_KEY, URL, WEAK_PASSWORD};
-        [PASSWORD, SIGNING_KEY, URL, WEAK_PASSWORD].contains(&self.rule)
     }
 
     /// The texts that are this secret wherever else they stand.

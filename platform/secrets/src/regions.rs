@@ -39,7 +39,12 @@ impl Regions {
     }
 
     pub(crate) fn is_text(&self, range: &Range<usize>) -> bool {
-        around(&self.texts, range).is_some()
+        self.text_around(range).is_some()
+    }
+
+    /// The string or comment that holds `range`.
+    pub(crate) fn text_around(&self, range: &Range<usize>) -> Option<&Range<usize>> {
+        around(&self.texts, range)
     }
 
     pub(crate) fn is_document(&self, range: &Range<usize>) -> bool {

@@ -115,6 +115,7 @@ pub(crate) fn judge(
         Some(_) if file.translation && shape != Shape::Random => Some(rule_ids::UNREPORTED),
         Some(_) if is_stand_in(name, role, value) => Some(rule_ids::UNREPORTED),
         Some(_) if file.sample => Some(rule_ids::SAMPLE),
+        None if file.translation && shape == Shape::Prose => None,
         None => may_be_one(role, shape, value, loose).then_some(rule_ids::UNREPORTED),
         rule => rule,
     }

@@ -17,7 +17,7 @@ use crate::files::{Format, Syntax, Traits};
 use crate::literal::Quotes;
 use crate::name::{self, Role};
 use crate::pattern::Pattern;
-use crate::{Hit, rule_ids, rules, value, yaml};
+use crate::{Hit, rule_ids, value, yaml};
 
 /// Spelled out, since folding case would make too many literals for a vectorised search.
 static KEYWORD: Pattern = Pattern::new(
@@ -99,9 +99,6 @@ impl<'a> Site<'a> {
                 rule_ids::UNREPORTED
             }
             _ if self.is_label(&written) || self.is_prefix(&value.range) => rule_ids::UNREPORTED,
-            rules::SIGNING_KEY | rules::WEAK_PASSWORD if self.is_for_development() => {
-                rule_ids::SAMPLE
-            }
             rule => rule,
         };
         Some(Hit {
@@ -129,26 +126,6 @@ impl<'a> Site<'a> {
             && JOINED.is_match(self.window(value.end))
             && (is_word || written.ends_with(['=', ':', '[', '"']))
             && !value::is_scrambled(written)
-    }
-
-    /// Whether it holds only in a mode for development: it is set in such a branch, or replaced at
-    /// once outside one.
-    fn is_for_development(&self) -> bool {
-        static WITHIN: Pattern = Pattern::new(
-            r"(?i)^\s*if[ (]+[\w.]*\b(is_?)?(demo|dev|debug|testing)(_?mode)?\b[ ):{]*$",
-        );
-        static OUTSIDE: Pattern = Pattern::new(
-            r"(?i)^\s*if[ (]+(!|not )[\w.]*\b(is_?)?(demo|dev|debug|testing)(_?mode)?\b[ ):{]*$",
-        );
-        let before = self.text[..self.name.start].rsplit('\n').nth(1);
-        let mut after = self.text[self.name.end..].lines().skip(1);
-        before.is_some_and(|it| WITHIN.is_match(it.trim_end().as_bytes()))
-            || (after
-                .next()
-                .is_some_and(|it| OUTSIDE.is_match(it.as_bytes()))
-                && after
-                    .next()
-                    .is_some_and(|it| it.trim_start().starts_with(self.name())))
     }
 
     /// The telling name, its role, and whether that is only inferred from what stands around it.

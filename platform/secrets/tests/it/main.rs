@@ -6,6 +6,7 @@ mod edits;
 mod files;
 mod masking;
 mod providers;
+mod purposes;
 mod structures;
 
 use goosy_protocol::RelPath;
