@@ -26,7 +26,7 @@ static PROGRAM: Pattern = Pattern::new(
 /// Each form has one group, which is the password.
 static COMMAND: Pattern = Pattern::new(concat!(
     r#"curl (?:[^\n|;]|\\\r?\n){0,200}?(?:-u ?|--user[ =])(?:\\?["'])?[\w.@$\{\}-]*:([^\s"'`\\]{1,256})"#,
-    r#"|mysql\w* (?:[^\n|;]{0,200}?[\s"'])?(?:-p|--password=)(?:\\?["'])?([^\s"'`\\]{1,256})"#,
+    r#"|mysql\w* (?:[^\n|;]{0,200}?[^\w\n|;-])?(?:-p|--password=)(?:\\?["'])?([^\s"'`\\]{1,256})"#,
     r#"|(?:sshpass -p ?'?|IDENTIFIED (?:WITH \w+ )?BY '|redis-cli (?:[^\n|;]{0,80}? )?-a ["']?"#,
     r#"|-pass(?:in|out|word)? pass:|ConvertTo-SecureString (?:-String )?["'])([^\s"'`\\]{1,256})"#,
     r#"|(?:echo(?: -n)?|printf(?: ["']?%s["']?)?) ["']?([^\s"'`\\|]{1,256})["']? ?\| ?(?:sudo -S|[^\n|;]{0,200}?--password-stdin)"#,
@@ -139,6 +139,8 @@ fn judge_url(user: &str, password: &str, host: &str, file: Traits) -> Option<&'s
     let (reserved, local) = (is_reserved(host), is_local(host));
     match value::shape_as_password(password) {
         Shape::Reference | Shape::Placeholder => None,
+        // A synopsis: `user[:password]@host`.
+        _ if user.ends_with('[') && password.ends_with(']') => None,
         Shape::Words | Shape::Prose
             if file.sample
                 || reserved

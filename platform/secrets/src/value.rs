@@ -40,7 +40,7 @@ static REFERENCE: Pattern = Pattern::new(
     | ^(?:arn|vault|ssm|env|file|secret): | ^unix:/ | ^urn:[\w-]+:
     # Password hashes and encrypted values.
     | ^\$(?:2[abxy]?|[156y]|argon2\w*|scrypt|pbkdf2[\w-]*|apr1|P|ANSIBLE_VAULT)[$;]
-    | ^(?:pbkdf2|scrypt|argon2|bcrypt|sha\d+|md5)\w*[:$-] | ^\{(?:[a-z]{4,}\d*|[A-Z]{3,}\d*|MD5)\} | ^ENC[\[(] | ^encrypted:
+    | ^(?:pbkdf2|scrypt|argon2|bcrypt|sha\d+|md5)\w*[:$-] | ^\{(?:[a-z]{4,}\d*|[A-Z]{3,}\d*|MD5)\} | ^ENC[\[(] | ^EJ\[1: | ^encrypted:
     # Public by design: publishable keys and wallet addresses.
     | ^(?:pk_live_|pk_test_|pk\.eyJ|phc_|sb_publishable_|ssh-(?:rsa|ed25519)) | ^0x[0-9a-fA-F]{40}$
     # Regular expressions, and the first line of a key.

@@ -148,7 +148,7 @@ fn rule(name: &str, role: Role, shape: Shape, value: &str) -> Option<&'static st
 /// Whether it only stands where a secret would: the mark of a hidden one, a list of made-up names,
 /// or another notation.
 fn is_stand_in(name: &str, role: Role, value: &str) -> bool {
-    let is_mark = |word: &str| matches!(word, "hidden" | "masked" | "redacted");
+    let is_mark = |word: &str| matches!(word, "filtered" | "hidden" | "masked" | "redacted");
     let is_numbered = |part: &str| {
         let stem = part.trim_end_matches(|c: char| c.is_ascii_digit());
         stem.ends_with("key") || stem.ends_with("token")
@@ -156,7 +156,7 @@ fn is_stand_in(name: &str, role: Role, value: &str) -> bool {
     name::words(name).next().is_some_and(|it| it == "redacted")
         || is_mark(
             &value
-                .trim_matches(['*', '-', '_', '#'])
+                .trim_matches(|c| "*-_#[]<>".contains(c))
                 .to_ascii_lowercase(),
         )
         || (role == Role::Token && value.contains(',') && value.split(',').all(is_numbered))

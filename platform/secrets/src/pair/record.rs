@@ -1,6 +1,8 @@
 //! A record with one field for the name and another for the value, in either order: a YAML or
 //! JSON map, or an XML element.
 
+use regex::bytes::Match;
+
 use super::{Site, Value};
 use crate::files::{Format, Syntax};
 use crate::pattern::Pattern;
@@ -14,6 +16,9 @@ static VALUE_FIELD: Pattern = Pattern::new(
 /// From the end of the name to the text of its element, or of the one that holds its value.
 static ELEMENT: Pattern =
     Pattern::new(r#"^(?:["'](?:[^<>/]*[^<>/=-])?>(?:\s*<value>)?|</\w+>\s*<(?:value|string)>)"#);
+
+/// The start of a list's item, in YAML that is within a template or a string.
+static ITEM: Pattern = Pattern::new(r"\n *- ");
 
 pub(super) fn may_follow(site: &Site<'_>) -> bool {
     let before = site.before().trim_end_matches([' ', '"', '\'', '\\']);
@@ -37,8 +42,18 @@ pub(super) fn value(site: &Site<'_>) -> Option<Value> {
         (item.start..site.qualified, site.name.end..item.end)
     } else {
         let start = before.rfind(['{', '}', '<', '[', '(']).unwrap_or(0);
+        // The items of a list within the record are a part of it.
+        let depth = yaml::indent(before.rsplit('\n').next().unwrap_or(before));
+        let is_outer = |item: &Match<'_>| item.len() - "\n- ".len() < depth;
+        let own = ITEM.find_iter(before.as_bytes()).filter(is_outer).last();
+        let start = own.map_or(start, |it| start.max(it.start()));
         let mut after = site.after().iter();
         let end = after.position(|byte| b"{}<])".contains(byte));
+        let next = ITEM
+            .find_iter(site.after())
+            .find(is_outer)
+            .map(|it| it.start());
+        let end = end.into_iter().chain(next).min();
         let end = site.name.end + end.unwrap_or(site.after().len());
         (
             site.qualified - before.len() + start..site.qualified,

@@ -22,7 +22,11 @@ const HELP: &[&str] = &[
 /// Manuals and examples that the conventions of [`crate::files`] do not cover.
 pub(super) fn is_manual(path: &str) -> bool {
     static MANUAL: Pattern = Pattern::new(
-        r"(?:^|/)(?:docbkx|docbook|documentation|xdocs?)/.*\.(?:html?|xml)$|[_-]example\.\w+$",
+        r"(?x)
+          (?:^|/)(?:docbkx|docbook|documentation|xdocs?)/.*\.(?:html?|xml)$
+        | (?:^|/)(?:changelog|readme)(?:\.txt)?$
+        | [_-]example\.\w+$
+        ",
     );
     MANUAL.is_match(path.as_bytes())
 }

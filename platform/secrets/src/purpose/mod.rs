@@ -29,6 +29,7 @@ pub(crate) fn judge<'a>(
     let (is_manual, is_throwaway) = (example::is_manual(&path), throwaway::is_file(&path));
     let is_package = path.rsplit('/').next() == Some("package.json");
     let describes_api = LazyCell::new(|| example::describes_api(text));
+    let is_test_code = LazyCell::new(|| throwaway::is_test_code(text));
     move |hit| {
         if ![BEARER, PASSWORD, SIGNING_KEY, TOKEN, URL, WEAK_PASSWORD].contains(&hit.rule) {
             return hit.rule;
@@ -47,6 +48,7 @@ pub(crate) fn judge<'a>(
             return SAMPLE;
         }
         let is_throwaway = is_throwaway
+            || *is_test_code
             || throwaway::is_in_mode(&place)
             || (is_package && throwaway::is_in_script(&place));
         match hit.rule {

@@ -30,6 +30,7 @@ pub(super) fn is_file(path: &str) -> bool {
         | ^(?:\.drone|\.gitlab-ci|\.travis|\.?appveyor|azure-pipelines|bitbucket-pipelines)\.yml
         | (?:^|/)(?:noxfile\.py|phpunit\.xml|pytest\.ini|tox\.ini|vagrantfile)$
         | (?:^|/)(?:(?:e2e|functional|integration|unit)[_-]tests?|test[_-]?(?:helper|util)s?)/
+        | (?:^|/)(?:local[_-]?(?:dev|development|env|environment)|dev[_-]?env(?:ironment)?)/
         # Local profiles. A `.env.local` is as often a deployment's.
         | (?:application|compose)[.-]local\.
         # Requests that are saved to try an API.
@@ -38,6 +39,14 @@ pub(super) fn is_file(path: &str) -> bool {
     );
     let name = path.rsplit('/').next().unwrap_or(path);
     !is_for_deployment(name) && (CONVENTION.is_match(path.as_bytes()) || names_environment(name))
+}
+
+/// Whether a program is written for a test framework, whatever it is called.
+pub(super) fn is_test_code(text: &str) -> bool {
+    static FRAMEWORK: Pattern = Pattern::new(
+        r"(?m)^(?:import (?:pytest\b|(?:static )?org\.(?:junit|testng)\.)|use PHPUnit\\|func \w+\(\w+ \*testing\.T\b)",
+    );
+    FRAMEWORK.is_match(text.as_bytes())
 }
 
 /// Whether it is in a script of `package.json` that is named for tests or development.

@@ -353,6 +353,10 @@ fn other_notations_are_quiet_and_their_twins_are_not() {
         a.php | <?php $db_pass = 'PGPASSWORD=' . quote($word);
         a.sh | echo ${DB_PASSWORD:+is-given}
         a.py | row["password"] = "**hidden**"
+        a.rb | '<Account password=[FILTERED]>'
+        a.ejson | "db_password": "EJ[1:«b43»=:«b32»:«b40»]"
+        a.go | help := "as in amqp://[USER[:WORD]@]HOST"
+        a.yml.erb | - valueFrom:⏎    key: db_password⏎- name: ZONE⏎  value: "north-12"
         a.js | const REDACTED_TOKEN = "«h32»"
         a.py | API_KEY = "a1-key1,b2-key2,c3d-key3"
     "#,
@@ -369,6 +373,9 @@ fn other_notations_are_quiet_and_their_twins_are_not() {
         a.php | <?php $db_pass = 'Tr«a6»9' . $year;
         A.java | @Value("${db.password:+Tr«a6»9}")
         a.py | row["password"] = "**hidden42**"
+        a.ejson | "db_password": "EJ«a12»9"
+        a.yml.erb | - name: db_password⏎  value: "Tr«a6»9"⏎- name: ZONE
+        a.yml.erb | - name: db_password⏎  values:⏎  - value: "Tr«a6»9"
     "#,
     );
     check(

@@ -36,6 +36,7 @@ fn manuals_and_api_descriptions() {
         false,
         r#"
         src/docbook/setup.xml | <para>password="§"</para>
+        plugin/README | DB_PASSWORD=§
         bin/client-example.sh | API_TOKEN=¤
         api.yml | openapi: 3.1.0⏎x:⏎  example:⏎    user:⏎      password: §
         a.js | /* #swagger.body = {⏎  example: {⏎    apiKey: '¤'⏎  }⏎} */
@@ -100,6 +101,8 @@ fn files_for_tests_and_development() {
         run_tests.sh | PROXY_PASSWORD=§
         dev/seed.json | "password": "§"
         integration-tests/app.ini | cipherKey = ¤
+        tools/local-dev/proxy.cfg | cookie_secret = ¤
+        suite.go | func Run(t *testing.T) {⏎password := "§"
         application-local.yml | password: §
         .env.tests | APP_KEY=base64:«b43»=
         .ci/compose.yml | services:⏎  db:⏎    environment:⏎      POSTGRES_PASSWORD: ¤
@@ -115,6 +118,7 @@ fn files_for_tests_and_development() {
         ci/deploy.sh | DB_PASSWORD=§
         ci/production.yml | SECRET_KEY: ¤
         src/dev/acme/Db.java | String password = "§";
+        main.go | import "testing"⏎var password = "§"
         .env.local | SECRET_KEY=¤
         .ci/job.yml | env:⏎  POSTGRES_PASSWORD: ¤
         .ci/compose.yml | URL: postgres://app:§@db.corp.net/app
