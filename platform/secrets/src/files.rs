@@ -3,6 +3,8 @@
 use goosy_protocol::RelPath;
 use goosy_protocol::reading::{Language, Script};
 
+use crate::pattern::Pattern;
+
 const CREDENTIAL_NAMES: &[&str] = &[
     ".boto",
     ".dev.vars",
@@ -87,19 +89,15 @@ const SAMPLE_FOLDERS: &[&str] = &[
     "tutorial",
     "tutorials",
 ];
-const PIPELINES: &[&str] = &[
-    ".circleci/",
-    ".devcontainer/",
-    ".github/actions/",
-    ".github/workflows/",
-    ".gitlab-ci.yml",
-    ".travis.yml",
-    "azure-pipelines.yml",
-    "bitbucket-pipelines.yml",
-];
-/// As a part of a file's name, these say which environment its settings are for.
-const THROWAWAY_PARTS: &[&str] = &["ci", "dev", "development", "test", "testing"];
 const TRANSLATION_FOLDERS: &[&str] = &["i18n", "l10n", "lang", "locale", "locales", "translations"];
+/// A catalogue in a folder or file whose name says less, and so must be followed by a locale.
+static CATALOGUE: Pattern = Pattern::new(
+    r"(?x)
+      (?:^|/)(?:langs|languages?|locali[sz]ations?|messages|strings|translation)
+      [/._-][a-z]{2}(?:[_-][a-z\d]{2,4})?[/.]
+    | \.(?:arb|pot?|xlf|xliff)$
+    ",
+);
 
 /// Whether a file exists to hold credentials, and so is never uploaded.
 pub fn is_credential_file(path: &RelPath) -> bool {
@@ -134,8 +132,6 @@ pub(crate) struct Traits {
     pub(crate) sample: bool,
     /// Holds the text of a user interface.
     pub(crate) translation: bool,
-    /// Sets up CI jobs, tests or local development, whose services guard nothing.
-    pub(crate) throwaway: bool,
     /// Whether `a, b = c, d` gives `b` the value `d`. In JavaScript it gives it `c`.
     pub(crate) unpacks: bool,
 }
@@ -211,7 +207,6 @@ impl Traits {
         format: Format::Other,
         sample: false,
         translation: false,
-        throwaway: false,
         unpacks: false,
     };
 
@@ -252,12 +247,7 @@ impl Traits {
             syntax,
             format,
             sample: is_in(SAMPLE_FOLDERS) || is_test || is_document || is_template(name),
-            translation: is_in(TRANSLATION_FOLDERS) || matches!(extension, "po" | "pot" | "arb"),
-            throwaway: !name.contains("deploy")
-                && (PIPELINES.iter().any(|start| lower.starts_with(start))
-                    || name
-                        .split(['.', '-', '_'])
-                        .any(|part| THROWAWAY_PARTS.contains(&part))),
+            translation: is_in(TRANSLATION_FOLDERS) || CATALOGUE.is_match(lower.as_bytes()),
             unpacks: matches!(
                 Language::of(path),
                 Some(Language::Python | Language::Ruby | Language::Go)
