@@ -26,7 +26,7 @@ const CLASSES: &[Class] = &[
     class("sql", "'\"\\;()=", "'"),
     // Operator injection needs an object, so any string is free of it.
     class("nosql", "", ""),
-    class("command", ";|&$`<>()\n'\"", ";|&$`"),
+    class("command", ";|&$`<>()\n'\"", ";|&$`\n"),
     class("code", "()[]`'\";=", "(`="),
     class("xss", "<>\"'", "<"),
     class("ssrf", "/:@.", "/:@."),

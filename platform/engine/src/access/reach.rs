@@ -15,7 +15,12 @@ use crate::link::{FuncId, Program};
 const ADMINISTRATORS_OWN: [&str; 2] = ["ssrf", "mass-assignment"];
 
 /// Tells each route what it reaches, and each flaw how it is reached.
-pub(super) fn relate(origins: &Origins<'_>, all: &mut [Entry<'_>], mode: Mode, hits: &mut Vec<Hit>) {
+pub(super) fn relate(
+    origins: &Origins<'_>,
+    all: &mut [Entry<'_>],
+    mode: Mode,
+    hits: &mut Vec<Hit>,
+) {
     let program = origins.program;
     let mut handlers = BTreeMap::<_, Vec<_>>::new();
     for (index, entry) in all.iter().enumerate() {
@@ -23,14 +28,17 @@ pub(super) fn relate(origins: &Origins<'_>, all: &mut [Entry<'_>], mode: Mode, h
     }
     let routes = |functions: Vec<FuncId>| {
         let is_nested = |it: &FuncId| program.parent(*it).is_some();
-        let around = |id| std::iter::successors(Some(id), |&it| program.parent(it).filter(is_nested));
+        let around =
+            |id| std::iter::successors(Some(id), |&it| program.parent(it).filter(is_nested));
         let known = (functions.into_iter().flat_map(around)).filter_map(|it| handlers.get(&it));
         Vec::from_iter(known.flatten().copied())
     };
     let has_sign_in = (all.iter()).any(|it| it.route.authentication == Authentication::Required);
     hits.retain_mut(|hit| {
         let rule = hit.rule.definition().id.as_str();
-        let leading = routes(Vec::from_iter(hit.trail.iter().flat_map(|it| it.functions())));
+        let leading = routes(Vec::from_iter(
+            hit.trail.iter().flat_map(|it| it.functions()),
+        ));
         let are_all = |leading: &[usize], test: &dyn Fn(&Entry<'_>) -> bool| {
             !leading.is_empty() && leading.iter().all(|&it| test(&all[it]))
         };
@@ -68,8 +76,6 @@ fn sets_a_type(program: &Program<'_>, hit: &Hit) -> bool {
 fn is_for_administrators(program: &Program<'_>, entry: &Entry<'_>) -> bool {
     let mut checks = entry.all.checks.iter();
     checks.any(|it| {
-        it.kind == CheckKind::Role
-            && !it.when.is_unsure
-            && words::ADMINISTRATOR.is_match(start_of(program.text(it.site)))
+        it.kind == CheckKind::Role && words::ADMINISTRATOR.is_match(start_of(program.text(it.site)))
     })
 }

@@ -49,7 +49,7 @@ const PATTERNS: [&str; 13] = [
     r"^(authorize|authenticate)$|^(require|ensure|assert|check|verify|enforce|must)_.*(auth|login|admin|role|perm|access|owner|session|user)|^deny_(access_)?unless|^can$",
     r"^(can|is|has|may|check|verify|validate)_|^can$",
     r"auth(?:$|_|en|or[iz])|login|perm|role|admin|guard|protect|secur|token|jwt|owner|polic|acl|require_(user|session)",
-    r"cors|json|pars|urlencoded|^(raw|text|static|serve)|static|log(?:$|_|g)|morgan|pino|helmet|compress|gzip|cookie|session|limit|throttle|cache|csrf|csurf|recover|request_id|real_ip|timeout|upload|multer|^(single|array|fields|none)$|valid|trac|metric|error|flash|initialize|favicon|override|head|body|hpp|sanitiz|swagger|etag|slash|host|proxy|locale|i18n|sentry|https|ssl|agent|prefetch|referrer|csp|web$|^api$|guest|binding|^new$",
+    r"cors|json|pars|urlencoded|^(raw|text|static|serve)|static|log(?:$|_|g)|morgan|pino|helmet|compress|gzip|cookie|session|limit|throttle|cache|csrf|csurf|recover|request_id|real_ip|timeout|upload|multer|^(single|array|fields|none)$|valid|trac|metric|error|flash|initialize|favicon|override|head|body|hpp|sanitiz|swagger|etag|slash|host|proxy|locale|i18n|sentry|https|ssl|agent|prefetch|referrer|csp|web$|^api$|guest|binding|^new$|^handler_func$",
 ];
 
 #[derive(Default)]

@@ -13,7 +13,10 @@ const SINKS: usize = 16;
 pub(super) fn gather(hits: &mut [Hit]) {
     let key = |hit: &Hit| {
         let way = way_to_builder(hit)?;
-        Some((hit.rule, Vec::<Site>::from_iter(way.iter().map(|it| it.site))))
+        Some((
+            hit.rule,
+            Vec::<Site>::from_iter(way.iter().map(|it| it.site)),
+        ))
     };
     let keys = Vec::from_iter(hits.iter().map(key));
     let mut sinks = FxHashMap::<_, FxHashSet<_>>::default();

@@ -37,7 +37,8 @@ pub(super) fn doubt_scattered(hits: &mut [Hit]) {
     let store = |hit: &Hit| Some((hit.rule, hit.trail.as_ref()?.stored_at()?));
     let mut sinks = FxHashMap::<_, FxHashSet<_>>::default();
     for (store, hit) in hits.iter().filter_map(|it| Some((store(it)?, it))) {
-        sinks.entry(store).or_default().insert(hit.site);
+        let place = hit.builder.map_or(hit.site, |it| it.site);
+        sinks.entry(store).or_default().insert(place);
     }
     for hit in hits
         .iter_mut()
@@ -114,7 +115,8 @@ pub(super) fn of_guesses(flow: &Flow<'_>, guesses: u8) -> Option<Confidence> {
         1 if class == Classes::XSS && is_read_back(flow) => Confidence::Medium,
         // What an unknown function returns is often a record, which these sinks take safely.
         _ if (sink.text || class.meets(Classes::XSS | Classes::NOSQL | Classes::FIELDS))
-            && !is_shaped => {
+            && !is_shaped =>
+        {
             Confidence::Low
         }
         1 => Confidence::Medium,

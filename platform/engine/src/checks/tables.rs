@@ -54,7 +54,10 @@ pub(super) fn is_computed(program: &Program<'_>, trail: &Trail) -> bool {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let words = |site| program.text(site).split(move |c| !is_word(c));
     let columns = trail.steps().filter(|it| it.kind == Move::Part);
-    let Some(column) = columns.filter_map(|it| words(it.site).next_back()).next_back() else {
+    let Some(column) = columns
+        .filter_map(|it| words(it.site).next_back())
+        .next_back()
+    else {
         return false;
     };
     let is_named = |id: &FuncId| {
@@ -63,9 +66,16 @@ pub(super) fn is_computed(program: &Program<'_>, trail: &Trail) -> bool {
     };
     program.functions().filter(is_named).any(|class| {
         let code = program.text(program.site_of(class));
-        let mut fillings = FILLED.captures_iter(code).filter(|it| it[1] == *column).peekable();
+        let mut fillings = FILLED
+            .captures_iter(code)
+            .filter(|it| it[1] == *column)
+            .peekable();
         let is_call = |it: regex::Captures<'_>| {
-            let reads_itself = it[0].split(|c| !is_word(c)).filter(|it| *it == column).count() > 1;
+            let reads_itself = it[0]
+                .split(|c| !is_word(c))
+                .filter(|it| *it == column)
+                .count()
+                > 1;
             !reads_itself && (it.get(3).is_some() || code.contains(&format!("def {}", &it[2])))
         };
         fillings.peek().is_some() && fillings.all(is_call)

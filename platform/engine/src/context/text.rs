@@ -111,10 +111,10 @@ pub(crate) fn fixes_host(start: &str) -> bool {
 /// Whether SQL that starts so goes on with a value outside quotes.
 pub(crate) fn expects_value(start: &str) -> bool {
     static ENDING: LazyLock<Regex> =
-        LazyLock::new(|| compiled(r"(?i-u)([=<>(,]|\b(by|limit|offset))\s*$"));
+        LazyLock::new(|| compiled(r"(?i-u)([=<>(,`]|\b(by|limit|offset))\s*$"));
     start
         .trim_end()
-        .ends_with(['=', '<', '>', '(', ',', 'y', 'Y', 't', 'T'])
+        .ends_with(['=', '<', '>', '(', ',', '`', 'y', 'Y', 't', 'T'])
         && start.matches(['\'', '"']).count().is_multiple_of(2)
         && ENDING.is_match(start)
         && shape(start).meets(Classes::SQL)

@@ -38,9 +38,11 @@ impl Weakness {
             Self::Unanchored => Classes::ALL,
             Self::HostPrefix | Self::HostSuffix | Self::HostWithin => Classes::HOST,
             Self::NoHost | Self::Slash => Classes::REDIRECT,
-            Self::FolderPrefix | Self::Unresolved | Self::Resolved | Self::DotsOnly | Self::StrippedOnce => {
-                Classes::PATH
-            }
+            Self::FolderPrefix
+            | Self::Unresolved
+            | Self::Resolved
+            | Self::DotsOnly
+            | Self::StrippedOnce => Classes::PATH,
         }
     }
 

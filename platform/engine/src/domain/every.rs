@@ -54,7 +54,12 @@ impl Cleared {
             let [any, element] = [Sym::ANY, Sym::ELEMENT].map(|it| derived_identity(id, it.0));
             (self.get(any).1 | self.get(element).1) - Classes::STRUCTURAL
         };
-        if self.is_empty() || value.taints().iter().all(|it| of_elements(it.id).is_empty()) {
+        if self.is_empty()
+            || value
+                .taints()
+                .iter()
+                .all(|it| of_elements(it.id).is_empty())
+        {
             return value;
         }
         value.map_taints(|it| match it.has(Flags::WHOLE) {

@@ -122,9 +122,17 @@ impl Cleared {
         if self.is_empty() || !value.is_tainted() {
             return value;
         }
-        let is_changed = |taint: &Taint| self.ruled_out(taint, trails).meets(taint.harms());
-        match value.taints().iter().any(is_changed) {
-            true => value.map_taints(|taint| taint.without(self.ruled_out(&taint, trails))),
+        // A decoder brings back the dots and slashes that a check has not found.
+        let cleared = |taint: &Taint| match self.ruled_out(taint, trails) {
+            classes if (Classes::PATH | classes) == Classes::PATH => taint.escaping(classes),
+            classes => taint.without(classes),
+        };
+        match value
+            .taints()
+            .iter()
+            .any(|it| cleared(it).harms() != it.harms())
+        {
+            true => value.map_taints(|taint| cleared(&taint)),
             false => value,
         }
     }
@@ -137,7 +145,7 @@ impl Cleared {
 }
 
 impl Taint {
-    fn harms(&self) -> Classes {
-        self.classes | (self.escaped - Classes::LATENT)
+    fn harms(&self) -> [Classes; 2] {
+        [self.classes, self.escaped - Classes::LATENT]
     }
 }

@@ -4,7 +4,7 @@
 //! caller has there, and records what has been done to it since; [`Taint::then`] applies that record
 //! to the caller's data.
 
-use crate::ir::Sym;
+use std::cmp::Reverse;
 use std::hash::{Hash, Hasher};
 
 use goosy_protocol::{Confidence, Mode};
@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::input::PathId;
 use crate::class::{Ascii, Classes, Removed};
+use crate::ir::Sym;
 use crate::models::{Holds, Models, Name, Source};
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -142,6 +143,8 @@ impl Flags {
         .union(Self::UNSURE)
         .union(Self::BY_NAME)
         .union(Self::BLURRED);
+    /// Those of them that say what a flow rests on.
+    const GUESSES: Self = Self::DOUBTS.difference(Self::WIDENED);
     /// Data with one of these can do more. With any other it can do less, or other things.
     const HARMS: Self = Self::BUILT
         .union(Self::NEEDS_QUOTES)
@@ -232,6 +235,16 @@ impl Taint {
         kinds.bits().count_ones() as u8 + u8::from(self.has(Flags::GUESSED | Flags::UNSURE))
     }
 
+    /// Orders taints from the surest on.
+    fn doubt(&self) -> (u8, bool, u32) {
+        let guesses = self.flags & Flags::GUESSES;
+        if guesses.is_empty() {
+            return (0, false, 0);
+        }
+        let is_weak = self.has(Flags::BLURRED | Flags::REASSURED);
+        (self.guesses(), is_weak, guesses.bits())
+    }
+
     pub(crate) fn is_followed(&self) -> bool {
         // Which of many targets is called is a guess too, though alone it costs only as a limit does.
         let is_scattered =
@@ -294,9 +307,10 @@ impl Taint {
             && (other.flags & Flags::HARMS)
                 .difference(self.flags)
                 .is_empty()
-            && (self.flags - Flags::HARMS)
+            && (self.flags - Flags::HARMS - Flags::GUESSES)
                 .difference(other.flags)
                 .is_empty()
+            && self.doubt() <= other.doubt()
             && !(self.flags ^ other.flags).intersects(Flags::FORM)
     }
 
@@ -311,11 +325,14 @@ impl Taint {
     /// A taint at least as dangerous as either, with the origin and steps of the worse.
     pub(crate) fn joined(&self, other: &Self) -> Self {
         let harm = |taint: &Self| {
-            let doubts = (taint.flags & Flags::DOUBTS).bits().count_ones();
-            (
-                (taint.classes & Classes::ALL).count(),
-                std::cmp::Reverse(doubts),
-            )
+            let doubts = (taint.doubt(), taint.has(Flags::WIDENED));
+            ((taint.classes & Classes::ALL).count(), Reverse(doubts))
+        };
+        // Two different guesses do not make a sure flow.
+        let surer = if other.doubt() < self.doubt() {
+            other
+        } else {
+            self
         };
         let classes = self.classes | other.classes;
         Self {
@@ -324,7 +341,9 @@ impl Taint {
             restored: self.restored | other.restored,
             shaped: self.shaped | other.shaped,
             removed: self.removed.common(other.removed),
-            flags: (self.flags & other.flags) | ((self.flags | other.flags) & Flags::HARMS),
+            flags: (self.flags & other.flags)
+                | ((self.flags | other.flags) & Flags::HARMS)
+                | (surer.flags & Flags::GUESSES),
             ..*if harm(other) > harm(self) {
                 other
             } else {
@@ -341,7 +360,7 @@ impl Taint {
             kept = kept - Classes::PATH;
         }
         let mut restored = done.restored;
-        if self.has(Flags::NEEDS_QUOTES) && done.has(Flags::UNQUOTED) {
+        if self.needs_quotes() && done.has(Flags::UNQUOTED) {
             restored = restored | (Classes::SQL & kept);
         }
         if self.has(Flags::TAGLESS) && done.has(Flags::IN_TAG) {
@@ -355,6 +374,9 @@ impl Taint {
         }
         if !kept.meets(Classes::XSS) && !done.has(Flags::TAGLESS) {
             flags -= Flags::TAGLESS;
+        }
+        if !kept.meets(Classes::SQL) && !done.has(Flags::NEEDS_QUOTES) {
+            flags -= Flags::NEEDS_QUOTES;
         }
         if !done.has(Flags::SAME) {
             flags -= Flags::SAME | (Flags::NORMALIZED - done.flags);
@@ -374,6 +396,11 @@ impl Taint {
             true => result.without(Classes::EVERY),
             false => result.removing(done.removed),
         }
+    }
+
+    /// Whether it is harmless in SQL only if it is put between quotes. Text before it may open them.
+    pub(crate) fn needs_quotes(&self) -> bool {
+        self.has(Flags::NEEDS_QUOTES) && !self.has(Flags::PREFIXED)
     }
 
     /// Rules these classes out for good.
@@ -475,6 +502,12 @@ impl Taint {
                 !self.removed.has(Removed::of(Ascii::of("\""))),
             );
         }
+        if harmless.meets(Classes::SQL)
+            && (self.classes.meets(Classes::SQL) || self.has(Flags::NEEDS_QUOTES))
+        {
+            let is_word = self.removed.has(Removed::of(Ascii::of("(=")));
+            self.flags.set(Flags::NEEDS_QUOTES, !is_word);
+        }
         self.escaping(harmless)
     }
 }
@@ -526,6 +559,17 @@ mod tests {
             assert_eq!(data.then(&second(first(input()))), direct);
             assert_eq!(data.then(&first(input()).then(&second(input()))), direct);
         }
+    }
+
+    #[test]
+    fn a_join_is_no_surer_than_the_surer() {
+        let [shared, blurred] = [Flags::SHARED, Flags::BLURRED].map(|it| untrusted().with(it));
+        assert_eq!(
+            [shared.joined(&blurred), blurred.joined(&shared)],
+            [shared; 2]
+        );
+        assert!(shared.covers(&blurred) && !blurred.covers(&shared));
+        assert_eq!(shared.joined(&untrusted()), untrusted());
     }
 
     #[test]

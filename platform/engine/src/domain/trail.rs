@@ -199,6 +199,18 @@ impl Trails {
         Taint { id, trail, ..taint }.lacking(Flags::SAME)
     }
 
+    /// Data that a decoder has just made, for which no check of what it was made from holds.
+    pub(crate) fn decoded(&mut self, taint: Taint) -> Taint {
+        let trail = self.push(Step {
+            kind: Move::Store,
+            span: Span::default(),
+            parent: taint.trail,
+            made_from: NO_STEP,
+            ..*self.get(taint.trail)
+        });
+        Taint { trail, ..taint }
+    }
+
     /// The identity of some data, and those of what it was made from.
     pub(crate) fn identities(&self, taint: &Taint) -> impl Iterator<Item = u64> {
         let made_from = |step: &&Step| self.0.get(step.made_from as usize);

@@ -177,7 +177,10 @@ impl Memory<'_> {
         }
         let last = self.any_value(list, span);
         let is_split = |how| {
-            let mut ways = list.taints().iter().map(|it| self.trails.last_derivation(it));
+            let mut ways = list
+                .taints()
+                .iter()
+                .map(|it| self.trails.last_derivation(it));
             list.is_tainted() && list.objects().next().is_none() && ways.all(|it| it == how)
         };
         match SEPARATORS.iter().find(|it| is_split(it.1)) {
@@ -249,7 +252,9 @@ impl Memory<'_> {
             self.place(place).into(),
         );
         for &taint in rest.taints() {
-            let every = self.trails.renamed(taint, Move::Part, Span::default(), field.0);
+            let every = self
+                .trails
+                .renamed(taint, Move::Part, Span::default(), field.0);
             value.add_taint(self.part(every, field, how, span));
         }
         if collection.is_script_variables() {

@@ -202,6 +202,7 @@ pub(super) fn beyond(value: &Value) -> Classes {
 pub(super) fn note_test_for_host(run: &mut Transfer<'_>, tested: &Value, span: Span) {
     let trails = &run.memory.trails;
     if (tested.taints().iter()).any(|it| is_host(trails.last_derivation(it))) {
-        run.ledger.note_weakness(&run.memory, Weakness::NoHost, span);
+        run.ledger
+            .note_weakness(&run.memory, Weakness::NoHost, span);
     }
 }

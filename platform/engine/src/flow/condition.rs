@@ -6,7 +6,7 @@ use super::pattern::is_catastrophic;
 use crate::class::Classes;
 use crate::context::{is_lax, names_in};
 use crate::domain::{Atom, Need, Value};
-use crate::ir::Sym;
+use crate::ir::{Span, Sym};
 use crate::models::Argument;
 use crate::models::{Condition, Holds, Is, Path, Pattern, Selector, Source, Step};
 
@@ -48,6 +48,9 @@ fn holds(
     args: &Args<'_>,
     certainty: Certainty,
 ) -> bool {
+    if let Some(pattern) = &condition.around {
+        return pattern.is_match(&code_around(memory.file.text, args.span));
+    }
     let (values, surely) = (
         args.select(memory, &condition.arg),
         certainty == Certainty::Surely,
@@ -128,6 +131,18 @@ fn holds(
             atoms => atoms.iter().any(|it| fits(memory, condition, it, false)),
         }
     })
+}
+
+fn code_around(text: &str, call: Span) -> String {
+    const REACH: usize = 120;
+    let before = text.get(..call.start as usize).unwrap_or_default();
+    let after = text.get(call.end as usize..).unwrap_or_default();
+    let start = before.ceil_char_boundary(before.len().saturating_sub(REACH));
+    format!(
+        "{}@@{}",
+        &before[start..],
+        &after[..after.floor_char_boundary(REACH)]
+    )
 }
 
 fn fits(memory: &Memory<'_>, condition: &Condition, atom: &Atom, surely: bool) -> bool {

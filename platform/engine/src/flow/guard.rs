@@ -2,7 +2,7 @@
 
 use super::args::Args;
 use super::compare::beyond;
-use super::condition::{Certainty, all_hold};
+use super::condition::{Certainty, all_hold, any_holds};
 use super::memory::Memory;
 use super::pattern;
 use super::transfer::Transfer;
@@ -20,7 +20,10 @@ pub(super) fn apply<'p>(
     result: Value,
 ) -> Value {
     let memory = &mut run.memory;
-    if memory.view.is_resolving() || !all_hold(memory, &guard.when, args, Certainty::Surely) {
+    if memory.view.is_resolving()
+        || !all_hold(memory, &guard.when, args, Certainty::Surely)
+        || any_holds(memory, &guard.unless, args, Certainty::Possibly)
+    {
         return result;
     }
     let (subject, against) = (
@@ -192,7 +195,8 @@ pub(super) fn contains(run: &mut Transfer<'_>, whole: &Value, part: &Value, span
             // Resolving a path below a folder has used its `..` up.
             let is_resolved = |it: &Taint| it.flags.contains(Flags::NORMALIZED | Flags::PREFIXED);
             if text.contains("..") && whole.taints().iter().any(is_resolved) {
-                run.ledger.note_weakness(&run.memory, Weakness::Resolved, span);
+                run.ledger
+                    .note_weakness(&run.memory, Weakness::Resolved, span);
                 return result;
             }
             let mut absent = Cleared::of(whole, context::harmless_without(text), &memory.trails);

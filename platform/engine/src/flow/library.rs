@@ -109,7 +109,11 @@ pub(super) fn call<'p>(
             0
         };
         let marks = first.map_or(Classes::NONE, |key| mark_of(Sym::of(key)));
-        let is_validated = models.rows(made).source.as_ref().is_some_and(|it| it.validated);
+        let is_validated = models
+            .rows(made)
+            .source
+            .as_ref()
+            .is_some_and(|it| it.validated);
         let schemas = is_validated.then(|| memory.view.read(Cell::Schema(memory.id)));
         let made = memory
             .source_value(made, route, args.span, which)

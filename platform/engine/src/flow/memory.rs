@@ -11,7 +11,7 @@ use super::state::State;
 use crate::context::arguments::Arguments;
 use crate::digest::digest;
 use crate::domain::{
-    Atom, Ctx, Key, Kind, Limits, Move, Node, Obj, Root, Taint, Trails, Value, local_field,
+    Atom, Ctx, Flags, Key, Kind, Limits, Move, Node, Obj, Root, Taint, Trails, Value, local_field,
 };
 use crate::ir::{Function, Shape, Span, Sym};
 use crate::link::{File, FuncId};
@@ -289,7 +289,13 @@ impl<'p> Memory<'p> {
             path
         };
         self.slots.has_wide_store |= self.inputs.paths.is_within(wide);
+        let paths = &self.inputs.paths;
         match wide == path {
+            // Which variable it goes to is not known.
+            true if paths.is_within(path) && paths.is_frame(paths.start_of(path)) => {
+                let doubts = Flags::WIDENED | Flags::BLURRED;
+                (object, name, value.touch_taints(|it| it.flags |= doubts))
+            }
             true => (object, name, value),
             false if name == Sym::LEN => (Obj::input(wide), name, value),
             false => (

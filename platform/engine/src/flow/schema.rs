@@ -92,7 +92,7 @@ fn validate<'p>(run: &mut Transfer<'p>, flow: &Flow, schema: &Value, args: &Args
     result.into()
 }
 
-fn is_schema(atom: &Atom) -> bool {
+pub(super) fn is_schema(atom: &Atom) -> bool {
     atom.object().is_some_and(|it| it.has_shape(Shape::Schema))
 }
 
@@ -120,7 +120,9 @@ impl Memory<'_> {
         if base.may(is_schema) || base.objects().any(|it| it.kind.class().is_some()) {
             return self.of_type(declared);
         }
-        let mut written = base.objects().filter(|it| it.is_type() && it.has_shape(Shape::Map));
+        let mut written = base
+            .objects()
+            .filter(|it| it.is_type() && it.has_shape(Shape::Map));
         match (written.next(), written.next()) {
             (Some(schema), None) if base.may(Atom::is_library) => self.of_property(schema, name),
             _ => Constraint::default(),

@@ -132,7 +132,9 @@ fn check_sink<'p>(run: &mut Transfer<'p>, sink: &Sink, call: SinkCall, args: &Ar
         // `{ ...body, active: true }` has all the keys of `body`.
         (_, true) => {
             let maps = value.objects().filter(|it| it.is_fresh());
-            let spread: Value = maps.filter_map(|it| memory.stored(it, Sym::ENTRIES)).collect();
+            let spread: Value = maps
+                .filter_map(|it| memory.stored(it, Sym::ENTRIES))
+                .collect();
             value.or(&spread.data())
         }
         _ => value,

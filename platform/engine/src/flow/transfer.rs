@@ -159,12 +159,10 @@ pub(super) fn summarize_variant(
     }
     let ending = run.body();
     // The general summary has found the flows that need no caller.
-    let needs_caller = run
-        .memory
-        .inputs
-        .given
-        .iter()
-        .any(|(_, value)| value.may(|it| it.text().is_some()) || *value == Inputs::distrusted());
+    let needs_caller =
+        run.memory.inputs.given.iter().any(|(_, value)| {
+            value.may(|it| it.text().is_some()) || *value == Inputs::distrusted()
+        });
     run.ledger
         .reaches
         .retain(|reach| needs_caller || reach.taint.path().is_some());

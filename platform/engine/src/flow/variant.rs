@@ -6,8 +6,8 @@
 use std::rc::Rc;
 
 use super::apply::{Application, Binding};
-use super::transfer::{Transfer, summarize_variant};
 use super::inputs::Inputs;
+use super::transfer::{Transfer, summarize_variant};
 use crate::class::Classes;
 use crate::digest::digest;
 use crate::domain::{Atom, Flags, Kind, Link, Need, PathId, Root, Size, Summary, Taint, Value};

@@ -143,6 +143,9 @@ pub(crate) struct Source {
     /// Whether a parameter that a route names is one segment of the path, and so has no slash.
     #[serde(default)]
     pub(crate) segments: bool,
+    /// Whether it is the request's path, which may start with two slashes where no route is matched.
+    #[serde(default)]
+    pub(crate) rooted: bool,
     /// Whether a browser sends it percent-encoded, so that it seldom holds markup.
     #[serde(default)]
     pub(crate) encoded: bool,
@@ -395,7 +398,10 @@ pub(crate) struct Flow {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Clearing {
     pub(crate) classes: Classes,
+    #[serde(default)]
     pub(crate) when: Vec<Condition>,
+    #[serde(default)]
+    pub(crate) unless: Vec<Condition>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -578,6 +584,8 @@ pub(crate) struct Guard {
     pub(crate) clears: Classes,
     #[serde(default)]
     pub(crate) when: Vec<Condition>,
+    #[serde(default)]
+    pub(crate) unless: Vec<Condition>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -676,6 +684,9 @@ pub(crate) struct Check {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Condition {
+    /// Instead of `arg`: of the code around the call, in which `@@` stands for the call.
+    pub(crate) around: Option<Pattern>,
+    #[serde(default)]
     pub(crate) arg: Selector,
     pub(crate) is: Option<Is>,
     pub(crate) matches: Option<Pattern>,

@@ -89,6 +89,7 @@ impl TryFrom<String> for Pattern {
             "#login" => r"(?i)\b(log(ged)?[ -]?in|sign[ -]?in|authenticat)",
             "#session" => r"(?i)sess|token|auth|jwt",
             "#shell" => r"(^|/)((ba|z|da|k)?sh|cmd(\.exe)?|powershell(\.exe)?|pwsh)$",
+            "#interpreter" => r"(^|/)(python[0-9.]*|node|ruby|perl|php|osascript)(\.exe)?$",
             "#inert" => r"(?i)^(application/(json|octet|pdf|zip)|text/(plain|csv|event)|image/(png|jpeg|gif))",
             written => written,
         }

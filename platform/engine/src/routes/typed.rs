@@ -7,6 +7,9 @@ use crate::ir::{Expr, Param, Span, Sym};
 use crate::models::{Effect, Entry, How};
 use crate::resolve::{Cell, Edge};
 
+/// How the attributes start that map a part of the request to a parameter.
+const MAPPING: [&str; 3] = ["MapQuery", "MapRequest", "MapUpload"];
+
 /// What a route lets through for one of its parameters.
 #[derive(PartialEq, Eq)]
 pub(super) enum Part {
@@ -89,7 +92,11 @@ pub(super) fn converted<'p>(
         let name = it.span.text(text).trim_start_matches(['?', '\\']);
         name.starts_with(char::is_uppercase)
     };
-    if entry.injects && param.annotations.iter().any(is_class) && !is_mapped(text, span) {
+    let is_injected = match attribute(text, span) {
+        Some(written) => !MAPPING.iter().any(|it| written.contains(it)),
+        None => param.annotations.iter().any(is_class),
+    };
+    if entry.injects && is_injected {
         return instances.or_unknown();
     }
     // Where types are the compiler's, their constraints are checked only on request.
@@ -106,13 +113,13 @@ pub(super) fn converted<'p>(
     value
 }
 
-/// Whether a `#[…]` that maps the request to it stands before the parameter at `span`.
-fn is_mapped(text: &str, span: Span) -> bool {
-    let before = text.get(..span.start as usize).unwrap_or_default();
-    let before =
-        before.trim_end_matches(|c: char| c.is_alphanumeric() || c.is_whitespace() || "_\\?".contains(c));
-    let attribute = before.strip_suffix(']').and_then(|it| it.rsplit("#[").next());
-    attribute.is_some_and(|it| ["MapQuery", "MapRequest", "MapUpload"].iter().any(|name| it.contains(name)))
+/// The `#[…]` that stands before the parameter at `span`.
+fn attribute(text: &str, span: Span) -> Option<&str> {
+    let is_of_type = |c: char| c.is_alphanumeric() || c.is_whitespace() || "_\\?".contains(c);
+    let before = text
+        .get(..span.start as usize)?
+        .trim_end_matches(is_of_type);
+    before.strip_suffix(']')?.rsplit("#[").next()
 }
 
 /// Goes on as if the methods that check the fields of an instance's class had passed them.

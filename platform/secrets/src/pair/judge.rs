@@ -134,12 +134,6 @@ fn rule(name: &str, role: Role, shape: Shape, value: &str) -> Option<&'static st
             rules::PASSWORD
         }
         (Role::Password, Shape::Prose) if is_passphrase(value) => rules::PASSWORD,
-        // Laravel's, which signs and encrypts cookies.
-        (Role::Token, Shape::Random)
-            if name.ends_with("appkey") && value.starts_with("base64:") =>
-        {
-            rules::SIGNING_KEY
-        }
         (Role::Token, Shape::Random) => rules::TOKEN,
         _ => return None,
     })

@@ -53,6 +53,8 @@ pub(crate) fn judge<'a>(
             || (is_package && throwaway::is_in_script(&place));
         match hit.rule {
             SIGNING_KEY | WEAK_PASSWORD if is_throwaway => SAMPLE,
+            // Laravel's key, which signs and encrypts cookies.
+            TOKEN if is_throwaway && text[hit.range.clone()].starts_with("base64:") => SAMPLE,
             URL if is_throwaway && !is_remote_url => SAMPLE,
             // Such a password opens a shared service.
             PASSWORD if throwaway::is_beside_remote_host(&place) => PASSWORD,

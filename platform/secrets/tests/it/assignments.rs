@@ -384,13 +384,13 @@ fn other_notations_are_quiet_and_their_twins_are_not() {
         a.json | "auth": "ops:«a40»"
         a.js | const UNREDACTED_TOKEN = "«h32»"
         a.py | API_KEY = "«h32»,b2-key2"
+        .env | APP_KEY=base64:«b43»=
     "#,
     );
     check(
         &["hardcoded-signing-key"],
         r#"
         a.php | <?php $secret_key = 'mail' . 'room';
-        .env | APP_KEY=base64:«b43»=
     "#,
     );
 }

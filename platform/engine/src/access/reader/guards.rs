@@ -138,7 +138,9 @@ impl<'p> Conducts<'p> {
             conduct.after(&own.as_guard(written), &When::default());
             conduct.gives_caller |= own.gives_caller;
             let made = origins.solved.callees(id);
-            let mut made = made.filter(|&it| origins.program.parent(it) == Some(id)).chain([id]);
+            let mut made = made
+                .filter(|&it| origins.program.parent(it) == Some(id))
+                .chain([id]);
             conduct.ends_pages |= made.any(|it| origins.solved.ends_pages(it));
         }
         let (name, words) = (

@@ -10,6 +10,7 @@ use super::args::Args;
 use super::state::State;
 use super::text;
 use super::transfer::Transfer;
+use crate::class::Classes;
 use crate::digest::digest;
 use crate::domain::{
     Atom, Cleared, Closure, Ctx, Flags, Kind, Link, Move, Next, Node, Obj, PathId, Root, Summary,
@@ -262,7 +263,13 @@ impl<'a, 'p> Application<'a, 'p> {
                     .lacking(Flags::SAME)
             }
         };
-        self.among_many(taint)
+        match done.restored.meets(Classes::PATH) && !done.has(Flags::SAME) {
+            true => {
+                let decoded = self.run.memory.trails.decoded(taint);
+                self.among_many(decoded)
+            }
+            false => self.among_many(taint),
+        }
     }
 
     fn among_many(&self, taint: Taint) -> Taint {

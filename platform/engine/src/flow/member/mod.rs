@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::memory::Memory;
-use super::schema::Constraint;
+use super::schema::{Constraint, is_schema};
 use super::sets;
 use crate::class::Classes;
 use crate::digest::digest;
@@ -39,6 +39,9 @@ pub(crate) struct Member {
 impl Memory<'_> {
     /// Reads `base.name`. Without a span it reads no source: a callee's own read has done that.
     pub(crate) fn field(&mut self, base: &Value, name: Sym, span: Span) -> Value {
+        if self.is_size(name) && base.surely(|it| it.object().is_some_and(Obj::is_list)) {
+            return sets::size(base);
+        }
         let Member {
             mut value,
             is_replaced,
@@ -52,8 +55,13 @@ impl Memory<'_> {
             Constraint::default()
         };
         let is_number = declared.is_number;
-        if self.is_size(name) && base.surely(|it| it.object().is_some_and(Obj::is_list)) {
-            return sets::size(base);
+        // So has a source that is itself such a field.
+        if !base.is_untrusted() && value.is_untrusted() && base.may(is_schema) {
+            let own = self.of_type(&value);
+            value = match own.is_number {
+                true => Value::scalar(),
+                false => value.map_taints(|it| own.applied(it)),
+            };
         }
         let harmless = self.sanitized_by_field(base, name);
         let mut is_counted = false;

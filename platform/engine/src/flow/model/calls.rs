@@ -240,7 +240,10 @@ impl Modelled<'_, '_> {
             ],
             _ => vec![element.clone()],
         };
-        let (args, known) = (Args::new(span, given), self.run.memory.state.cleared.clone());
+        let (args, known) = (
+            Args::new(span, given),
+            self.run.memory.state.cleared.clone(),
+        );
         let (result, passed) = self.run.maybe(|run| {
             let result = run.call_value(&callback, &args);
             (result, run.memory.state.cleared.since(&known))

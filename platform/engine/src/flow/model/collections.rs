@@ -3,8 +3,8 @@
 use super::Modelled;
 use crate::class::Classes;
 use crate::domain::{Atom, Flags, Move, Obj, Taint, Value};
-use crate::flow::{assign, sets};
 use crate::flow::member::constant_keys;
+use crate::flow::{assign, sets};
 use crate::ir::{Shape, Sym};
 use crate::models::How;
 
@@ -70,7 +70,10 @@ impl Modelled<'_, '_> {
             (How::Intersection, _) => return memory.intersection(&self.inputs),
             (How::Difference, [allowed]) => return memory.difference(&subject, allowed, span),
             (How::Pick, [allowed]) => {
-                let (keys, values) = (memory.any_key(allowed, span), memory.any_value(&subject, span));
+                let (keys, values) = (
+                    memory.any_key(allowed, span),
+                    memory.any_value(&subject, span),
+                );
                 let map = memory.literal(span, Shape::Map);
                 memory.store(map, Sym::KEYS, keys, true);
                 memory.store(map, Sym::ANY, values, true);
@@ -122,7 +125,11 @@ impl Modelled<'_, '_> {
                 let whole = given.filter(|it| it.has(Flags::WHOLE) && it.path().is_none());
                 return Value::from(map).or(&Value::carrying(whole.copied()));
             }
-            (How::Values, _) if subject.objects().next().is_none() => {}
+            // Where iterating over a map gives its keys, only a method gives its values.
+            (How::Values, _)
+                if subject.objects().next().is_none()
+                    && !(memory.file.traits().iterates_keys
+                        && self.args.all().next().is_none()) => {}
             (How::Values | How::Keys | How::Items | How::Zip, _) => {
                 let element = match how {
                     How::Values => memory.any_value(&subject, span),

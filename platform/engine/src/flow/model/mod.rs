@@ -4,7 +4,7 @@ mod calls;
 mod collections;
 
 use super::args::Args;
-use super::condition::{Certainty, all_hold};
+use super::condition::{Certainty, all_hold, any_holds};
 use super::pattern::{as_regex, harmless_matches};
 use super::transfer::Transfer;
 use super::{columns, compare, schema, text};
@@ -57,14 +57,21 @@ impl<'a, 'p> Modelled<'a, 'p> {
             };
         let mut clears = Classes::NONE;
         for it in self.flow.clears.iter().filter(|_| result.is_tainted()) {
-            if all_hold(&mut self.run.memory, &it.when, self.args, Certainty::Surely) {
+            let memory = &mut self.run.memory;
+            if all_hold(memory, &it.when, self.args, Certainty::Surely)
+                && !any_holds(memory, &it.unless, self.args, Certainty::Possibly)
+            {
                 clears = clears | it.classes;
             }
         }
         if (restores | clears).is_empty() {
             result
         } else {
-            result.map_taints(|taint| taint.restoring(restores).escaping(clears))
+            let trails = &mut self.run.memory.trails;
+            result.map_taints(|taint| match restores.meets(Classes::PATH) {
+                true => trails.decoded(taint).restoring(restores).escaping(clears),
+                false => taint.restoring(restores).escaping(clears),
+            })
         }
     }
 
@@ -85,7 +92,12 @@ impl<'a, 'p> Modelled<'a, 'p> {
             [0, 1].map(|at| self.next(at)),
             (self.flow.how == How::Append).then(|| self.place()),
         );
-        let is_of_receiver = self.flow.from.0.iter().all(|it| it.argument == Argument::Receiver);
+        let is_of_receiver = self
+            .flow
+            .from
+            .0
+            .iter()
+            .all(|it| it.argument == Argument::Receiver);
         let (run, args, subject, span) = (&mut *self.run, self.args, &self.subject, self.args.span);
         let traits = run.memory.file.traits();
         Some(match self.flow.how {
@@ -117,7 +129,10 @@ impl<'a, 'p> Modelled<'a, 'p> {
                 let parts = text::split(run, subject, separator, args);
                 if is_halved {
                     let before = args.derive(&mut run.memory, subject, Move::Through);
-                    let halves = [before.map_taints(|it| it.as_text()), run.memory.last(&parts, span)];
+                    let halves = [
+                        before.map_taints(|it| it.as_text()),
+                        run.memory.last(&parts, span),
+                    ];
                     return Some(run.memory.tuple_of(span, halves));
                 }
                 parts

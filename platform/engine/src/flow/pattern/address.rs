@@ -18,7 +18,10 @@ pub(super) fn fixes_host(pattern: &Hir, is_whole: bool) -> bool {
     }
     let address = start.split_once("//").map_or(&*start, |it| it.1);
     let host = address.split(['/', '?', '#']).next().unwrap_or_default();
-    let host = host.trim_end_matches(HOLE).strip_suffix(':').unwrap_or(host);
+    let host = host
+        .trim_end_matches(HOLE)
+        .strip_suffix(':')
+        .unwrap_or(host);
     // What is left open must be a name within a domain.
     let is_in_domain = |(_, domain): (&str, &str)| domain.matches('.').count() > 1;
     context::fixes_host(&start) && host.rsplit_once(HOLE).is_none_or(is_in_domain)

@@ -71,7 +71,9 @@ pub(super) fn harmless_matches(pattern: &Value, traits: &Traits) -> Classes {
             HirKind::Concat(parts) => parts,
             _ => std::slice::from_ref(&hir),
         };
-        let chosen = parts.iter().filter(|it| !matches!(it.kind(), HirKind::Literal(_)));
+        let chosen = parts
+            .iter()
+            .filter(|it| !matches!(it.kind(), HirKind::Literal(_)));
         Classes::harmless_within(Ascii(chosen.fold(0, |all, it| all | alphabet(it).0)))
     })
 }

@@ -10,8 +10,8 @@ mod tsconfig;
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::Regex;
 use jsonc_parser::ast::{Object, Value};
+use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use super::Target;
@@ -62,7 +62,9 @@ impl<'a> Resolver<'a> {
         let generated = || {
             let has = |name| specifier.split('/').any(|it| it == name);
             let client = models.find(Language::JavaScript, "@prisma/client");
-            client.filter(|_| has("generated") && has("prisma")).map(Target::Library)
+            client
+                .filter(|_| has("generated") && has("prisma"))
+                .map(Target::Library)
         };
         if specifier.starts_with('.') {
             let file = self.module(&join(folder_of(importer), specifier));
@@ -241,8 +243,7 @@ fn strings<'v>(value: &'v Value<'_>) -> impl Iterator<Item = &'v str> {
 
 /// A package's name without the registry and version that Deno writes into an import.
 fn plain(specifier: &str) -> Cow<'_, str> {
-    static PINNED: LazyLock<Regex> = LazyLock::new(|| {
-        compiled(r"^(?:node:|npm:|jsr:|https://esm\.sh/)(@?[^@]+)(?:@[^/]*)?")
-    });
+    static PINNED: LazyLock<Regex> =
+        LazyLock::new(|| compiled(r"^(?:node:|npm:|jsr:|https://esm\.sh/)(@?[^@]+)(?:@[^/]*)?"));
     PINNED.replace(specifier, "$1")
 }

@@ -1,122 +1,27 @@
 //! Building strings. The text around data decides what the data can do.
 
+mod spellings;
+mod surroundings;
+
 use std::sync::LazyLock;
 
 use regex::Regex;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::args::Args;
 use super::memory::Memory;
 use super::transfer::Transfer;
 use super::{assign, pattern};
 use crate::class::{Ascii, Classes, Removed};
-use crate::context::{self, Weakness};
-use crate::domain::{Atom, Flags, HOLE, Limits, Move, Need, Obj, TEXT_IN_PROGRESS, Taint, Value};
+use crate::context::Weakness;
+use crate::domain::{Atom, Flags, Move, Need, Obj, Taint, Value};
 use crate::ir::{Expr, Span, Sym};
 use crate::syntax::compiled;
+use spellings::Spellings;
+use surroundings::Surroundings;
 
 /// The separators that matter in a path, and how the parts between them are derived.
 pub(super) const SEPARATORS: [(&str, Sym); 2] = [("/", Sym::SLASHED), (".", Sym::DOTTED)];
-
-/// The ways in which a string may read so far.
-struct Spellings<'l> {
-    texts: SmallVec<[String; 1]>,
-    /// Whether those without a hole are all that it can be, letter for letter.
-    is_exact: bool,
-    /// Whether some were left out.
-    is_sample: bool,
-    /// Whether a part of one was.
-    is_cut: bool,
-    /// The classes in whose language a part reads that was left out.
-    shaped: Classes,
-    limits: &'l Limits,
-}
-
-impl<'l> Spellings<'l> {
-    fn new(limits: &'l Limits) -> Self {
-        Self {
-            texts: smallvec![String::new()],
-            is_exact: true,
-            is_sample: false,
-            is_cut: false,
-            shaped: Classes::NONE,
-            limits,
-        }
-    }
-
-    fn all(&self, test: impl Fn(&str) -> bool) -> bool {
-        self.texts.iter().all(|text| test(text))
-    }
-
-    fn add(&mut self, part: &Value) {
-        let mut endings = SmallVec::<[std::borrow::Cow<'_, str>; 2]>::new();
-        for atom in part.atoms() {
-            self.is_exact &= !matches!(atom, Atom::Text(_));
-            let ending = match atom {
-                Atom::Str(text) | Atom::Text(text) => (&**text).into(),
-                Atom::Int(number) => number.to_string().into(),
-                _ => "\u{1}".into(),
-            };
-            endings.extend((!endings.contains(&ending)).then_some(ending));
-        }
-        endings.extend(endings.is_empty().then(|| "\u{1}".into()));
-        endings.sort_by_key(|ending| std::cmp::Reverse(ending.len()));
-        if self.texts.len() * endings.len() > self.limits.spellings {
-            // An empty start must stay one: data after it leads the text.
-            let lacks_start =
-                self.texts.iter().any(String::is_empty) && endings.iter().any(|it| it.is_empty());
-            (self.is_exact, self.is_sample) = (
-                false,
-                self.is_sample | lacks_start | self.texts.iter().any(String::is_empty),
-            );
-            self.shaped = endings
-                .drain(1..)
-                .fold(self.shaped, |all, it| all | context::shape(&it));
-        }
-        let (last, others) = (endings.pop().unwrap_or_default(), endings);
-        let more = others
-            .iter()
-            .flat_map(|ending| self.texts.iter().map(move |text| format!("{text}{ending}")));
-        let mut texts: SmallVec<_> = more.collect();
-        texts.extend(
-            std::mem::take(&mut self.texts)
-                .into_iter()
-                .map(|text| text + &last),
-        );
-        self.texts = texts;
-        self.shorten(self.limits.text.max(TEXT_IN_PROGRESS));
-    }
-
-    /// Keeps the two ends of each text that is longer than this.
-    fn shorten(&mut self, most: usize) {
-        for text in self.texts.iter_mut().filter(|text| text.len() > most) {
-            (self.shaped, self.is_cut) = (self.shaped | context::shape(text), true);
-            let middle =
-                text.floor_char_boundary(most / 2)..text.ceil_char_boundary(text.len() - most / 4);
-            text.replace_range(middle, "\u{1}");
-        }
-    }
-
-    fn shape(&self) -> Classes {
-        self.texts
-            .iter()
-            .fold(self.shaped, |all, text| all | context::shape(text))
-    }
-
-    fn atoms(mut self) -> Value {
-        self.shorten(self.limits.text);
-        let atom = |text: String| match text.contains(HOLE) {
-            true if text.chars().all(|c| c == HOLE) => Atom::Unknown,
-            false if self.is_exact => Atom::Str(text.into()),
-            _ => Atom::Text(text.into()),
-        };
-        self.texts
-            .into_iter()
-            .map(atom)
-            .chain(self.is_cut.then_some(Atom::Several))
-            .collect()
-    }
-}
 
 pub(super) fn concat(run: &mut Transfer<'_>, parts: &[Value], span: Span) -> Value {
     build(run, parts, false, span)
@@ -165,55 +70,10 @@ fn build(run: &mut Transfer<'_>, parts: &[Value], is_rooted: bool, span: Span) -
             run.clients
                 .watcher
                 .placed(run, &spellings.texts[0], &data, &mut hosts, span);
-            let is_sure = !spellings.is_sample;
-            let (is_prefixed, is_unquoted) = (
-                is_sure && spellings.all(|it| !it.is_empty()),
-                spellings.all(context::expects_value),
-            );
-            let mut fixed = Classes::NONE;
-            if is_sure && spellings.all(context::fixes_host) {
-                fixed = Classes::HOST;
-            }
-            let is_at_root = is_sure && spellings.all(|it| it == "/");
-            if is_prefixed && !is_rooted && !is_at_root {
-                fixed = fixed | Classes::ABSOLUTE;
-            }
-            let is_in_tag = spellings.all(context::is_in_attribute);
-            let is_quoted = spellings.all(|it| it.ends_with('\''));
-            let name_quote = ["\"", "`"]
-                .into_iter()
-                .find(|quote| spellings.all(|it| it.ends_with(quote)));
-            let is_folder = is_untrusted_folder(&parts[position + 1..]);
+            let place = Surroundings::new(&spellings, &parts[position + 1..], is_rooted);
             for &taint in data.taints() {
-                let mut taint = built(run, taint, parts.len(), span);
-                if is_at_root && !taint.classes.meets(Classes::ABSOLUTE) {
-                    taint = taint.without(Classes::HOST);
-                }
-                if is_quoted && taint.removed.has(Removed::of(Ascii::of("'"))) {
-                    taint = taint.escaping(Classes::COMMAND);
-                }
-                if name_quote.is_some_and(|it| taint.removed.has(Removed::of(Ascii::of(it)))) {
-                    taint = taint.escaping(Classes::SQL);
-                }
-                if is_folder && taint.path().is_none() && taint.classes.meets(Classes::PARENT) {
-                    taint.classes = taint.classes | Classes::TRAVERSAL;
-                }
-                taint = taint.without(fixed);
-
-                taint
-                    .flags
-                    .set(Flags::PREFIXED, is_prefixed || taint.has(Flags::PREFIXED));
-                if is_unquoted && taint.has(Flags::NEEDS_QUOTES) {
-                    taint.classes = taint.classes | (taint.escaped & Classes::SQL);
-                }
-                taint.flags.set(
-                    Flags::UNQUOTED,
-                    taint.path().is_some() && (is_unquoted || taint.has(Flags::UNQUOTED)),
-                );
-                if is_in_tag {
-                    taint = taint.in_tag();
-                }
-                taints.push(taint);
+                let models = run.memory.view.models;
+                taints.push(place.apply(built(run, taint, parts.len(), span), models));
             }
         }
         spellings.add(&part);
@@ -235,14 +95,6 @@ fn build(run: &mut Transfer<'_>, parts: &[Value], is_rooted: bool, span: Span) -
             ..it
         }));
     run.memory.bounded(value)
-}
-
-/// Whether what comes before these parts of a path is a folder in which untrusted data picks a file.
-fn is_untrusted_folder(after: &[Value]) -> bool {
-    let starts_name = |it: &Atom| it.text().is_some_and(|text| text.starts_with('/'));
-    let picks = |it: &Taint| it.path().is_none() && it.classes.meets(Classes::PARENT);
-    after.first().is_some_and(|it| it.may(starts_name))
-        && after.iter().flat_map(Value::taints).any(picks)
 }
 
 /// The data that a value shows as text.
@@ -417,7 +269,9 @@ pub(super) fn split<'p>(
     let memory = &mut run.memory;
     let parts = args.derive(memory, text, Move::Through);
     let separator = separator.and_then(Atom::text);
-    let known = SEPARATORS.iter().find(|it| separator.is_some_and(|text| **text == *it.0));
+    let known = SEPARATORS
+        .iter()
+        .find(|it| separator.is_some_and(|text| **text == *it.0));
     parts.map_taints(|it| match known {
         Some((_, how)) => (memory.trails)
             .renamed(it, Move::Through, Span::default(), how.0)
@@ -459,7 +313,7 @@ pub(super) fn printf(
         return template.atoms().iter().map(each).collect();
     }
     static HOLES: LazyLock<Regex> = LazyLock::new(|| {
-        compiled(r"%(?:\(([^)]*)\))?(?:[0-9]+\$|\[[0-9]+\])?[-#0 +]*[0-9.]*([a-zA-Z%])")
+        compiled(r"%(?:[(<{]([^)>}]*)[)>]?)?(?:[0-9]+\$|\[[0-9]+\])?[-#0 +]*[0-9.]*([a-zA-Z%}])")
     });
     let mut positions = 0..;
     fill(run, template, &HOLES, arguments, span, |run, hole| {
@@ -552,9 +406,7 @@ pub(super) fn replace<'p>(
     args: &Args<'p>,
 ) -> Value {
     let (text, span) = (rendered(run, text, args.span), args.span);
-    let is = |value: &Value, texts: &[&str]| {
-        matches!(value.only(), Some(Atom::Str(text)) if texts.contains(&&**text))
-    };
+    let is = |value: &Value, texts: &[&str]| matches!(value.only(), Some(Atom::Str(text)) if texts.contains(&&**text));
     let mut data = args.derive(&mut run.memory, &text, Move::Through);
     if is(pattern, &["_", "-"]) && is(replacement, &[""]) {
         // What is left is checked in place of the whole.
