@@ -20,7 +20,7 @@ use crate::identity::Identity;
 use crate::metrics::Metrics;
 use crate::scans::engine::Engines;
 use crate::scans::uploads::Uploads;
-use crate::store::{self, Store, queue};
+use crate::store::{self, Store};
 use crate::triage::LanguageModels;
 use crate::verify::Verifier;
 use crate::{api, scans, workers};
@@ -129,7 +129,7 @@ impl Platform {
         let leaving = async {
             self.workers.wait().await;
             let closing = async {
-                if let Err(error) = queue::abandon(&app.store, &app.presence.name).await {
+                if let Err(error) = scans::recovery::abandon(&app.store, &app.presence.name).await {
                     tracing::warn!(%error, "could not release this process's scans");
                 }
                 self.tasks.wait().await;

@@ -12,6 +12,7 @@ use super::envelope::Failure;
 use crate::app::App;
 use crate::error::Result;
 use crate::request_id;
+use crate::scans::deletion;
 use crate::store::projects;
 
 /// Lists the team's projects.
@@ -46,7 +47,7 @@ pub(super) async fn delete(
     Query(Named { name }): Query<Named>,
 ) -> Result<Json<Project>> {
     let deleting = request_id::spawn(async move {
-        let deleted = projects::delete(&app.store, &caller, &name).await;
+        let deleted = deletion::delete_project(&app.store, &caller, &name).await;
         app.ended.send_replace(());
         deleted
     });

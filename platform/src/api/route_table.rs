@@ -11,7 +11,7 @@ use super::envelope::Failure;
 use super::findings::completed;
 use crate::app::App;
 use crate::error::Result;
-use crate::store::routes;
+use crate::scans::routes;
 
 /// Lists the ways into the scanned program, and what guards each.
 #[utoipa::path(

@@ -15,6 +15,7 @@ use crate::app::App;
 use crate::config::TICK;
 use crate::error::Result;
 use crate::scans::gate;
+use crate::scans::recovery;
 use crate::store::tables::scan;
 use crate::store::{queue, scans};
 
@@ -110,6 +111,6 @@ async fn settled(app: &App, scan: scan::Model) -> Result<scan::Model> {
     if !(scan.is_pending() && scan.runner.as_ref().is_some_and(is_gone)) {
         return Ok(scan);
     }
-    queue::reap(&app.store).await?;
+    recovery::reap(&app.store).await?;
     scans::get(&app.store, scan.team_id, &scan.public_id).await
 }

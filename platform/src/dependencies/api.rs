@@ -27,6 +27,8 @@ const BATCH: usize = 1000;
 const PARALLEL: usize = 16;
 /// Seconds for which an answer is used without asking again.
 const FRESH: i64 = 6 * 3600;
+/// Seconds for which an answer may stand in for one that cannot be had.
+const KEPT: i64 = 7 * 24 * 3600;
 /// OSV allows itself 35 s for a batch.
 pub(super) const REQUEST_TIME: Duration = Duration::from_secs(40);
 const PATIENCE: Duration = Duration::from_secs(80);
@@ -64,7 +66,7 @@ impl<'a> Api<'a> {
         Self {
             http,
             base,
-            cache: Cache::new(store, team_id, base),
+            cache: Cache::new(store, team_id, base, KEPT),
             failure: None,
             stale_since: None,
         }

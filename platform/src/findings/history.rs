@@ -12,13 +12,14 @@ use serde::de::DeserializeOwned;
 
 use super::decision::Seen;
 use super::seen;
+use super::tallies;
 use super::trace::{self, Digest};
 use super::unmasked::Unmasked;
 use crate::error::{Error, Result};
 use crate::store::decisions::{self, Scans, Shift};
 use crate::store::events::{self, VERDICT, VERIFICATION};
 use crate::store::tables::{decision, event, record, scan};
-use crate::store::{Lock, Store, audit, findings, now, scans, tallies, time, users};
+use crate::store::{Lock, Store, audit, findings, now, scans, time, users};
 
 /// The most events, and records of each kind, that are shown.
 const SHOWN: u64 = 100;

@@ -4,10 +4,13 @@ use goosy_protocol::{FindingsPage, FindingsQuery, Status};
 
 use crate::error::{Error, Result};
 use crate::store::catalog::Catalog;
-use crate::store::findings::{at, count, page_size};
+use crate::store::findings::{at, count};
 use crate::store::tables::finding::Model;
 use crate::store::tables::scan;
 use crate::store::{Store, fixed};
+
+const DEFAULT_PAGE: u32 = 100;
+const MAX_PAGE: u32 = 1000;
 
 /// The matching findings of a completed scan, in their stored order.
 pub(crate) async fn page(
@@ -56,6 +59,15 @@ pub(crate) async fn page(
         total,
         next_offset: offset.checked_add(limit).filter(|next| *next < total),
     })
+}
+
+pub(crate) fn page_size(asked: Option<u32>) -> Result<u32> {
+    let limit = asked.unwrap_or(DEFAULT_PAGE);
+    if !(1..=MAX_PAGE).contains(&limit) {
+        let message = format!("limit is {limit}, and must be from 1 to {MAX_PAGE}");
+        return Err(Error::invalid(message));
+    }
+    Ok(limit)
 }
 
 fn matching(catalog: &Catalog, query: &FindingsQuery) -> Vec<usize> {

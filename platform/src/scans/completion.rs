@@ -4,14 +4,13 @@
 use goosy_protocol::{Entry, Manifest, Target};
 
 use super::results::RawResults;
+use super::retention;
 use crate::config::Retention;
 use crate::error::Result;
 use crate::findings::statuses::Decisions;
-use crate::findings::{saved, verdicts};
+use crate::findings::{saved, tallies, verdicts};
 use crate::store::tables::scan;
-use crate::store::{
-    Lock, Store, baselines, catalog, findings, prune, queue, routes, tallies, usage,
-};
+use crate::store::{Lock, Store, baselines, catalog, findings, projects, queue, routes, usage};
 
 /// Compares what a scan saw with `earlier`, or else with its stream's baseline, and completes it.
 /// Does nothing, and says so, if it was cancelled or taken over.
@@ -71,10 +70,13 @@ pub(crate) async fn complete(
         bytes += routes::insert(&txn, scan.id, table).await?;
     }
     catalog::keep(&txn, scan.id, &conclusion.findings).await?;
+    if let Some(label) = &manifest.stream.label {
+        projects::set_label(&txn, scan.project_id, label).await?;
+    }
     let has_gaps = !conclusion.report.coverage.gaps.is_empty();
     tallies::record(&txn, scan, manifest, &conclusion.findings, has_gaps).await?;
     tallies::recount(&txn, scan.project_id, &changed_scans).await?;
-    prune::trim_stream(&txn, scan.into(), retention).await?;
+    retention::trim(&txn, scan.into(), retention).await?;
     usage::add(&txn, scan, bytes).await?;
     txn.commit().await?;
     Ok(true)

@@ -12,8 +12,6 @@ use super::tables::{team, user};
 use crate::error::Result;
 use crate::request_id;
 
-pub(super) const KEPT_SECONDS: i64 = 400 * 24 * 3600;
-
 /// Records `action`. In a request, `user_id` is who acts; in a command, whom it concerns.
 pub(crate) async fn record(
     db: &impl ConnectionTrait,

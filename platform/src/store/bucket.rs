@@ -95,7 +95,7 @@ pub(super) async fn disown(
 }
 
 /// Deletes the strays whose time has come.
-pub(super) async fn sweep(store: &Store) -> Result<()> {
+pub(crate) async fn sweep(store: &Store) -> Result<()> {
     let Some(bucket) = &store.bucket else {
         return Ok(());
     };

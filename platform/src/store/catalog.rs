@@ -44,7 +44,7 @@ pub(crate) struct Class {
     pub(crate) status: Status,
     pub(crate) verdict: Option<Verdict>,
     /// What a search finds it by: its title and CWEs, and a dependency's package and advisory.
-    pub(super) names: Vec<String>,
+    pub(crate) names: Vec<String>,
 }
 
 /// A value for each position. Those that repeat are held once.
@@ -63,7 +63,7 @@ impl Catalog {
     }
 
     /// With the names and spots, for which a scan without a stored catalog is read whole.
-    pub(super) async fn load_for_search(db: &impl ConnectionTrait, scan_id: i64) -> Result<Self> {
+    pub(crate) async fn load_for_search(db: &impl ConnectionTrait, scan_id: i64) -> Result<Self> {
         if let Some(catalog) = Self::stored(db, scan_id).await? {
             return Ok(catalog);
         }

@@ -16,9 +16,6 @@ use super::{Store, now};
 use crate::error::Result;
 use crate::identity::Identity;
 
-const DAY: i64 = 24 * 3600;
-const ANSWER_SECONDS: i64 = 90 * DAY;
-pub(super) const CHARGE_SECONDS: i64 = 400 * DAY;
 /// No charge counts for more than a million dollars, so that no sum of them overflows.
 const MAX_NANOS: u64 = 1_000_000_000_000_000;
 
@@ -72,9 +69,9 @@ pub(crate) async fn insert(db: &impl ConnectionTrait, claim: &Claim<'_>) -> Resu
     Ok(row.insert(db).await?.id)
 }
 
-/// What a team has been charged since 00:00 UTC.
-pub(crate) async fn today(db: &impl ConnectionTrait, team_id: i64) -> Result<Usd> {
-    sum(db, of_team(team_id, now() - now() % DAY)).await
+/// What a team has been charged from `time` on.
+pub(crate) async fn since(db: &impl ConnectionTrait, team_id: i64, time: i64) -> Result<Usd> {
+    sum(db, of_team(team_id, time)).await
 }
 
 /// What a caller's request has been charged, by any process.
@@ -123,18 +120,26 @@ pub(crate) async fn save(
     team_id: i64,
     question: &str,
     answer: &Answer,
+    expires_at: i64,
 ) -> Result<()> {
     use model_answer::Column::{ExpiresAt, Question, TeamId, Value};
     let row = model_answer::ActiveModel {
         team_id: Set(team_id),
         question: Set(question.to_owned()),
         value: Set(serde_json::to_string(answer)?),
-        expires_at: Set(now() + ANSWER_SECONDS),
+        expires_at: Set(expires_at),
     };
     let mut replace = OnConflict::columns([TeamId, Question]);
     replace.update_columns([Value, ExpiresAt]);
     let insert = model_answer::Entity::insert(row).on_conflict(replace);
     insert.exec_without_returning(&store.writer).await?;
+    Ok(())
+}
+
+pub(crate) async fn delete_answers(db: &impl ConnectionTrait, team_id: i64) -> Result<()> {
+    let of_team = model_answer::Column::TeamId.eq(team_id);
+    let answers = model_answer::Entity::delete_many().filter(of_team);
+    answers.exec(db).await?;
     Ok(())
 }
 

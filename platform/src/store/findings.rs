@@ -1,5 +1,7 @@
 //! The findings of each scan.
 
+use std::collections::HashMap;
+
 use goosy_protocol::{Finding, Kind, Severity, Status, Verdict};
 use sea_orm::ActiveValue::Set;
 use sea_orm::sea_query::{Expr, ExprTrait as _};
@@ -14,19 +16,8 @@ use super::{BATCH, Store, catalog, scans};
 use crate::error::{Error, Result};
 use crate::identity::Identity;
 
-const DEFAULT_PAGE: u32 = 100;
-const MAX_PAGE: u32 = 1000;
 /// In a finding's stored JSON. No text in it can read so, since its quotes are escaped.
 const LOW_CONFIDENCE: &str = r#""confidence":"low""#;
-
-pub(crate) fn page_size(asked: Option<u32>) -> Result<u32> {
-    let limit = asked.unwrap_or(DEFAULT_PAGE);
-    if !(1..=MAX_PAGE).contains(&limit) {
-        let message = format!("limit is {limit}, and must be from 1 to {MAX_PAGE}");
-        return Err(Error::invalid(message));
-    }
-    Ok(limit)
-}
 
 /// Gives the bytes that they take.
 pub(crate) async fn insert(
@@ -133,6 +124,28 @@ pub(crate) async fn at(
     let mut rows = query.all(&store.db).await?;
     rows.sort_by_cached_key(|row| positions.iter().position(|at| *at as i64 == row.position));
     Ok(rows)
+}
+
+/// The position of each of `words` that is a finding's id.
+pub(crate) async fn positions_of(
+    store: &Store,
+    scan: &scan::Model,
+    words: &str,
+) -> Result<HashMap<String, usize>> {
+    use Column::{FindingId, Position, ScanId};
+    let words = Vec::from_iter(words.split_whitespace());
+    if words.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let rows: Vec<(String, i64)> = Entity::find()
+        .select_only()
+        .columns([FindingId, Position])
+        .filter(ScanId.eq(scan.id))
+        .filter(FindingId.is_in(words.iter().copied()))
+        .into_tuple()
+        .all(&store.db)
+        .await?;
+    Ok(rows.into_iter().map(|(id, at)| (id, at as usize)).collect())
 }
 
 /// The newest scan that has a finding: one of `checkout` if there is any, else one of the

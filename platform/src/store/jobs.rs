@@ -110,7 +110,7 @@ fn own_pool(store: &Store) -> PgPool {
 }
 
 /// Removes finished jobs, and workers that are long gone. apalis has no call for either.
-pub(super) async fn sweep(store: &Store) -> Result<()> {
+pub(crate) async fn sweep(store: &Store) -> Result<()> {
     let statements = "DELETE FROM apalis.jobs WHERE status = 'Done';
         DELETE FROM apalis.workers w WHERE last_seen < now() - interval '1 day'
             AND NOT EXISTS (SELECT 1 FROM apalis.jobs WHERE lock_by = w.id)";

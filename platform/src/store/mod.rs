@@ -38,7 +38,6 @@ pub(crate) mod routes;
 mod s3;
 pub(crate) mod scans;
 mod schema;
-pub(crate) mod search;
 mod sqlite;
 pub(crate) mod tables;
 pub(crate) mod tallies;

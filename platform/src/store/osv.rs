@@ -13,23 +13,23 @@ use super::tables::osv_answer::{ActiveModel, Column, Entity};
 use super::{BATCH, Store, now};
 use crate::error::Result;
 
-/// Seconds for which an answer may stand in for one that cannot be had.
-const KEPT: i64 = 7 * 24 * 3600;
-
 pub(crate) struct Cache<'a> {
     store: &'a Store,
     team_id: i64,
     /// Tells one server's answers from another's.
     server: String,
+    /// For how many seconds a value is kept.
+    kept: i64,
 }
 
 impl<'a> Cache<'a> {
-    pub(crate) fn new(store: &'a Store, team_id: i64, address: &str) -> Self {
+    pub(crate) fn new(store: &'a Store, team_id: i64, address: &str, kept: i64) -> Self {
         let server = blake3::hash(address.as_bytes()).to_hex()[..16].to_owned();
         Self {
             store,
             team_id,
             server,
+            kept,
         }
     }
 
@@ -48,7 +48,10 @@ impl<'a> Cache<'a> {
             for row in query.all(&self.store.db).await? {
                 values.insert(
                     row.key,
-                    (row.expires_at - KEPT, serde_json::from_str(&row.value)?),
+                    (
+                        row.expires_at - self.kept,
+                        serde_json::from_str(&row.value)?,
+                    ),
                 );
             }
         }
@@ -66,7 +69,7 @@ impl<'a> Cache<'a> {
                 server: Set(self.server.clone()),
                 key: Set(key),
                 value: Set(serde_json::to_string(&value)?),
-                expires_at: Set(now() + KEPT),
+                expires_at: Set(now() + self.kept),
             });
         }
         for batch in rows.chunks(BATCH) {

@@ -15,7 +15,8 @@ pub(crate) struct Spending {
     /// Since 1970, in UTC.
     pub(crate) day: i64,
     pub(crate) model: String,
-    pub(crate) user: String,
+    /// None once the account is gone.
+    pub(crate) user: Option<String>,
     pub(crate) requests: u64,
     pub(crate) cost: Usd,
 }
@@ -130,7 +131,7 @@ pub(crate) async fn spending(store: &Store, team_id: i64, since: i64) -> Result<
         |(day, model, user_id, requests, nanos): (i64, String, i64, i64, i64)| Spending {
             day,
             model,
-            user: names.get(&user_id).map_or("(removed)", |it| it).to_owned(),
+            user: names.get(&user_id).cloned(),
             requests: requests.unsigned_abs(),
             cost: Usd::from_nanos(nanos.unsigned_abs()),
         };

@@ -1,15 +1,17 @@
-//! A team's projects, and deleting one with all that was kept of it.
+//! A team's projects.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use goosy_protocol::Project;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::sea_query::Expr;
+use sea_orm::{
+    ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder,
+    QuerySelect,
+};
 
-use super::tables::{model_answer, project, scan};
-use super::{Lock, Store, audit, bucket, prune, scans, time, usage};
-use crate::error::{Error, Result};
-use crate::identity::Identity;
+use super::tables::{project, scan};
+use super::{Lock, Store, scans, time, usage};
+use crate::error::Result;
 
 /// By name.
 pub(crate) async fn list(store: &Store, team_id: i64) -> Result<Vec<Project>> {
@@ -37,41 +39,27 @@ pub(crate) async fn list(store: &Store, team_id: i64) -> Result<Vec<Project>> {
     Ok(rows.into_iter().map(view).collect())
 }
 
-/// Deletes a project's scans, findings and decisions, and the files that no other project holds.
-pub(crate) async fn delete(store: &Store, caller: &Identity, name: &str) -> Result<Project> {
-    let team_id = caller.team_id;
-    let unknown = || {
-        Error::not_found(format!(
-            "the team has no project {name:?}; `goosy-mcp projects list` names them"
-        ))
-    };
-    let mut listed = list(store, team_id).await?.into_iter();
-    let deleted = listed.find(|it| it.name == name).ok_or_else(unknown)?;
+pub(crate) async fn set_label(db: &impl ConnectionTrait, id: i64, label: &str) -> Result<()> {
+    use sea_orm::sea_query::ExprTrait as _;
+    let is_other = project::Column::Label.ne(label);
+    project::Entity::update_many()
+        .col_expr(project::Column::Label, Expr::value(label))
+        .filter(project::Column::Id.eq(id))
+        .filter(is_other.or(project::Column::Label.is_null()))
+        .exec(db)
+        .await?;
+    Ok(())
+}
 
-    let txn = store.write_under(Lock::Uploads(team_id)).await?;
-    let row = scans::project_named(team_id, name).one(&txn).await?;
-    let id = row.ok_or_else(unknown)?.id;
-    Lock::Project(id).take(&txn).await?;
+/// Deletes a project with its rows, if there is one. `txn` holds the lock on the team's uploads.
+pub(crate) async fn delete(txn: &DatabaseTransaction, team_id: i64, name: &str) -> Result<bool> {
+    let Some(project::Model { id, .. }) = scans::project_named(team_id, name).one(txn).await?
+    else {
+        return Ok(false);
+    };
+    Lock::Project(id).take(txn).await?;
     let scans = scan::Entity::delete_many().filter(scan::Column::ProjectId.eq(id));
-    usage::delete(&txn, scans).await?;
-    project::Entity::delete_by_id(id).exec(&txn).await?;
-    // They may quote its code, and are kept by a hash that does not say whose.
-    let answers = model_answer::Column::TeamId.eq(team_id);
-    let answers = model_answer::Entity::delete_many().filter(answers);
-    answers.exec(&txn).await?;
-    audit::record(&txn, Some(caller.user_id), "project.delete", name).await?;
-    txn.commit().await?;
-
-    let files = async {
-        store.dir.forget_engine_caches(Duration::ZERO)?;
-        prune::sweep_team(store, team_id, i64::MAX).await?;
-        bucket::sweep(store).await?;
-        store.shrink().await
-    };
-    files.await.map_err(|error| {
-        Error::internal(format!(
-            "the project is deleted, but its files stay until retention removes them: {error}"
-        ))
-    })?;
-    Ok(deleted)
+    usage::delete(txn, scans).await?;
+    project::Entity::delete_by_id(id).exec(txn).await?;
+    Ok(true)
 }

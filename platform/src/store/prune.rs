@@ -1,33 +1,19 @@
-//! Removing what has had its time. Findings, manifests and baselines go with their owners.
+//! Deleting rows in bulk. Findings, manifests and baselines go with their owners.
 
-use std::collections::HashSet;
-use std::time::Duration;
-
-use sea_orm::sea_query::ExprTrait as _;
+use sea_orm::sea_query::{ExprTrait as _, SelectStatement};
 use sea_orm::{
     ColumnTrait, Condition, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
     QueryTrait, TransactionTrait,
 };
 
-use super::audit::KEPT_SECONDS;
-use super::charges::CHARGE_SECONDS;
 use super::queue::PENDING;
-use super::rate_limit::{self, Rate};
-use super::tables::{
-    attempt, audit_entry, blob, charge, device_grant, model_answer, osv_answer, project, scan,
-    stream, tally, team, token,
-};
-use super::{Lock, Store, blobs, bucket, now, scans, seconds, tallies, usage};
-use crate::config::Retention;
+use super::tables::{blob, project, scan, stream, team};
+use super::{Store, blobs, usage};
 use crate::error::Result;
 
-/// How many scans a stream may have past its limit because they are in their grace.
-const MAX_IN_GRACE: u64 = 1000;
-
-/// Scans that count against one limit. Snippets and hooks' scans are counted apart, so that a run
-/// of them does not push out the workspace's scans.
+/// The scans of a stream that are, or are not, `aside`.
 pub(crate) struct Series {
-    project_id: i64,
+    pub(crate) project_id: i64,
     stream_id: i64,
     aside: bool,
 }
@@ -42,13 +28,19 @@ impl From<&scan::Model> for Series {
     }
 }
 
-/// Keeps the newest scans, those whose clients may have yet to read them, and the one that stands
-/// for its branch. `txn` holds the lock on the project.
-pub(crate) async fn trim_stream(
-    txn: &DatabaseTransaction,
-    series: Series,
-    retention: &Retention,
-) -> Result<()> {
+/// Which ended scans of a series stay.
+pub(crate) struct Kept {
+    /// So many of the newest.
+    pub(crate) newest: u64,
+    /// So many more, if they ended after `ended_after`.
+    pub(crate) recent: u64,
+    pub(crate) ended_after: i64,
+    /// And those with these ids.
+    pub(crate) ids: SelectStatement,
+}
+
+/// Deletes the other ended scans of `series`. `txn` holds the lock on the project.
+pub(crate) async fn scans_but(txn: &DatabaseTransaction, series: Series, kept: Kept) -> Result<()> {
     use scan::Column::{Aside, EndedAt, Id, State, StreamId};
     let ended = Condition::all()
         .add(StreamId.eq(series.stream_id))
@@ -58,19 +50,15 @@ pub(crate) async fn trim_stream(
         let newest = ids::<scan::Entity>(Id).filter(ended.clone());
         Id.not_in_subquery(newest.order_by_desc(Id).limit(count).into_query())
     };
-    let (kept, grace) = (retention.scans_per_stream, seconds(retention.scan_grace));
-    let tallied = tallies::newest(tally::Column::ProjectId.eq(series.project_id));
-    let tallied = tallied.select_only().column(tally::Column::ScanId);
     let surplus = scan::Entity::delete_many()
         .filter(ended.clone())
-        .filter(is_past(kept))
-        .filter((EndedAt.lte(now() - grace)).or(is_past(kept + MAX_IN_GRACE)))
-        .filter(Id.not_in_subquery(tallied.into_query()));
+        .filter(is_past(kept.newest))
+        .filter((EndedAt.lte(kept.ended_after)).or(is_past(kept.newest + kept.recent)))
+        .filter(Id.not_in_subquery(kept.ids));
     usage::delete(txn, surplus).await
 }
 
-/// Trims what no completed scan has followed: failures, and scans that were in their grace.
-async fn trim_streams(store: &Store, retention: &Retention) -> Result<()> {
+pub(crate) async fn series_longer_than(store: &Store, count: u64) -> Result<Vec<Series>> {
     use scan::Column::{Aside, Id, ProjectId, StreamId};
     let long = scan::Entity::find()
         .select_only()
@@ -78,74 +66,68 @@ async fn trim_streams(store: &Store, retention: &Retention) -> Result<()> {
         .group_by(ProjectId)
         .group_by(StreamId)
         .group_by(Aside)
-        .having(ColumnTrait::count(&Id).gt(retention.scans_per_stream as i64));
-    for (project_id, stream_id, aside) in long.into_tuple().all(&store.db).await? {
-        let series = Series {
-            project_id,
-            stream_id,
-            aside,
-        };
-        let txn = store.write_under(Lock::Project(project_id)).await?;
-        trim_stream(&txn, series, retention).await?;
-        txn.commit().await?;
-    }
-    Ok(())
+        .having(ColumnTrait::count(&Id).gt(count as i64));
+    let series = |(project_id, stream_id, aside)| Series {
+        project_id,
+        stream_id,
+        aside,
+    };
+    let rows = long.into_tuple().all(&store.db).await?;
+    Ok(rows.into_iter().map(series).collect())
 }
 
-/// Whether it is this process's turn to sweep: no other has within the interval.
-pub(crate) async fn take_turn(store: &Store, retention: &Retention) -> Result<bool> {
-    if !store.is_shared() {
-        return Ok(store.dir.take_sweep(retention.sweep_interval)?);
-    }
-    let rate = Rate::each(retention.sweep_interval);
-    let wait = rate_limit::reserve(store, "sweeps", rate, Duration::ZERO).await?;
-    Ok(wait.is_zero() || retention.sweep_interval.is_zero())
-}
-
-/// Removes old scans, expired credentials, and the streams and files that nothing holds.
-pub(crate) async fn sweep(store: &Store, retention: &Retention) -> Result<()> {
+/// Deletes the ended scans that were made up to `time`.
+pub(crate) async fn scans_up_to(store: &Store, time: i64) -> Result<()> {
     let old = scan::Entity::delete_many()
-        .filter(scan::Column::CreatedAt.lte(now() - seconds(retention.scan_age)))
+        .filter(scan::Column::CreatedAt.lte(time))
         .filter(scan::Column::State.is_not_in(PENDING));
     let txn = store.writer.begin().await?;
     usage::delete(&txn, old).await?;
-    txn.commit().await?;
-    trim_streams(store, retention).await?;
-    expire::<token::Entity>(store, token::Column::ExpiresAt, 0).await?;
-    expire::<device_grant::Entity>(store, device_grant::Column::ExpiresAt, 0).await?;
-    expire::<attempt::Entity>(store, attempt::Column::ExpiresAt, 0).await?;
-    expire::<osv_answer::Entity>(store, osv_answer::Column::ExpiresAt, 0).await?;
-    expire::<model_answer::Entity>(store, model_answer::Column::ExpiresAt, 0).await?;
-    expire::<charge::Entity>(store, charge::Column::CreatedAt, CHARGE_SECONDS).await?;
-    expire::<audit_entry::Entity>(store, audit_entry::Column::CreatedAt, KEPT_SECONDS).await?;
-    let teams = ids::<team::Entity>(team::Column::Id).into_tuple();
-    for team_id in teams.all(&store.db).await? {
-        sweep_team(store, team_id, now() - seconds(retention.blob_grace)).await?;
-    }
-    #[cfg(feature = "postgres")]
-    if store.is_shared() {
-        super::jobs::sweep(store).await?;
-    }
-    store.dir.forget_engine_caches(retention.scan_age)?;
-    store.shrink().await?;
-    bucket::sweep(store).await
+    Ok(txn.commit().await?)
 }
 
-/// Removes a team's streams that have no scan, and its files that no scan holds and no plan has
-/// counted on after `unused_since`.
-pub(super) async fn sweep_team(store: &Store, team_id: i64, unused_since: i64) -> Result<()> {
-    let unused = blob::Column::UsedAt.lte(unused_since);
+/// Deletes the rows that have at most `time` in `column`.
+pub(crate) async fn rows_up_to<E: EntityTrait>(
+    store: &Store,
+    column: E::Column,
+    time: i64,
+) -> Result<()> {
+    let old = E::delete_many().filter(column.lte(time));
+    old.exec(&store.writer).await?;
+    Ok(())
+}
+
+pub(crate) async fn team_ids(store: &Store) -> Result<Vec<i64>> {
+    let teams = ids::<team::Entity>(team::Column::Id).into_tuple();
+    Ok(teams.all(&store.db).await?)
+}
+
+pub(crate) async fn scan_ids(store: &Store, team_id: i64) -> Result<Vec<i64>> {
+    let scans = ids::<scan::Entity>(scan::Column::Id).filter(scan::Column::TeamId.eq(team_id));
+    Ok(scans.into_tuple().all(&store.db).await?)
+}
+
+/// The hashes of a team's files that were last used up to `time`.
+pub(crate) async fn unused_hashes(store: &Store, team_id: i64, time: i64) -> Result<Vec<String>> {
     let hashes = ids::<blob::Entity>(blob::Column::Hash)
         .filter(blob::Column::TeamId.eq(team_id))
-        .filter(unused.clone());
-    let mut hashes = HashSet::from_iter(hashes.into_tuple::<String>().all(&store.db).await?);
-    let mut seen = HashSet::new();
-    spare(store, team_id, &mut hashes, &mut seen).await?;
-    let txn = store.write_under(Lock::Uploads(team_id)).await?;
-    // Again under the lock, for the few scans that came meanwhile.
-    spare(store, team_id, &mut hashes, &mut seen).await?;
-    blobs::remove(&txn, team_id, &Vec::from_iter(hashes), unused).await?;
+        .filter(blob::Column::UsedAt.lte(time));
+    Ok(hashes.into_tuple().all(&store.db).await?)
+}
 
+/// Deletes those of `hashes` that are still not used after `time`. `txn` holds the lock on the
+/// team's uploads.
+pub(crate) async fn unused_files(
+    txn: &DatabaseTransaction,
+    team_id: i64,
+    hashes: &[String],
+    time: i64,
+) -> Result<()> {
+    blobs::remove(txn, team_id, hashes, blob::Column::UsedAt.lte(time)).await
+}
+
+/// Deletes a team's streams that have no scan. `txn` holds the lock on the team's uploads.
+pub(crate) async fn empty_streams(txn: &DatabaseTransaction, team_id: i64) -> Result<()> {
     let projects = ids::<project::Entity>(project::Column::Id);
     let projects = projects.filter(project::Column::TeamId.eq(team_id));
     let in_use = ids::<scan::Entity>(scan::Column::StreamId);
@@ -153,36 +135,8 @@ pub(super) async fn sweep_team(store: &Store, team_id: i64, unused_since: i64) -
     stream::Entity::delete_many()
         .filter(stream::Column::ProjectId.in_subquery(projects.into_query()))
         .filter(stream::Column::Id.not_in_subquery(in_use.into_query()))
-        .exec(&txn)
+        .exec(txn)
         .await?;
-    Ok(txn.commit().await?)
-}
-
-/// Takes out of `hashes` the files of each scan that has not been `seen`.
-async fn spare(
-    store: &Store,
-    team_id: i64,
-    hashes: &mut HashSet<String>,
-    seen: &mut HashSet<i64>,
-) -> Result<()> {
-    let scan_ids = ids::<scan::Entity>(scan::Column::Id).filter(scan::Column::TeamId.eq(team_id));
-    for scan_id in scan_ids.into_tuple().all(&store.db).await? {
-        if hashes.is_empty() || !seen.insert(scan_id) {
-            continue;
-        }
-        let manifest = scans::manifest(store, scan_id).await?;
-        let sides = manifest.iter().flat_map(|it| [&it.files, it.base_files()]);
-        for file in sides.flatten() {
-            hashes.remove(&file.blake3);
-        }
-    }
-    Ok(())
-}
-
-/// Deletes the rows whose `time` is at least `age` seconds ago.
-async fn expire<E: EntityTrait>(store: &Store, time: E::Column, age: i64) -> Result<()> {
-    let expired = E::delete_many().filter(time.lte(now() - age));
-    expired.exec(&store.writer).await?;
     Ok(())
 }
 

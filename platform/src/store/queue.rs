@@ -15,10 +15,7 @@ use crate::error::Result;
 #[cfg(feature = "server")]
 use crate::metrics::Backlog;
 
-/// A scan under which this many processes have vanished may be what kills them.
-const MAX_LOSSES: i64 = 3;
 const ENDED: &str = "the process that ran this scan ended before the scan did; scan again";
-const DEADLY: &str = "the platform went down each time that it ran this scan; see its log";
 pub(super) const PENDING: [&str; 2] = [State::Queued.as_str(), State::Running.as_str()];
 
 /// Takes the oldest queued scan that `runner` may run, from a store on this machine.
@@ -171,47 +168,47 @@ pub(super) async fn restart(store: &Store, txn: &DatabaseTransaction) -> Result<
     Ok(())
 }
 
-/// Gives up the scans of a process that is stopping.
-pub(crate) async fn abandon(store: &Store, runner: &str) -> Result<()> {
-    release(store, runner, 0).await
-}
-
-/// Gives up the scans of processes that are gone. Across machines, the queue sees to that.
-pub(crate) async fn reap(store: &Store) -> Result<()> {
-    if store.is_shared() {
-        return Ok(());
-    }
-    let runners: Vec<String> = Entity::find()
+/// The processes that have a queued or running scan.
+pub(crate) async fn runners(store: &Store) -> Result<Vec<String>> {
+    let runners = Entity::find()
         .select_only()
         .column(Column::Runner)
         .distinct()
         .filter(Column::State.is_in(PENDING))
-        .filter(Column::Runner.is_not_null())
-        .into_tuple()
-        .all(&store.db)
-        .await?;
-    for runner in runners.iter().filter(|runner| store.dir.is_gone(runner)) {
-        reap_of(store, runner).await?;
-    }
-    Ok(())
+        .filter(Column::Runner.is_not_null());
+    Ok(runners.into_tuple().all(&store.db).await?)
 }
 
-/// Gives up the scans of a process that is gone, which counts against each.
-pub(crate) async fn reap_of(store: &Store, runner: &str) -> Result<()> {
-    release(store, runner, 1).await
+/// Fails the pending scans of `runner` that only it may run.
+pub(crate) async fn fail_embedded(store: &Store, runner: &str) -> Result<()> {
+    let update = failing(ENDED).filter(Column::Embedded.eq(true));
+    of_runner(store, runner, update).await
 }
 
-async fn release(store: &Store, runner: &str, losses: i64) -> Result<()> {
-    let updates = [
-        failing(ENDED).filter(Column::Embedded.eq(true)),
-        failing(DEADLY).filter(Column::Losses.gte(MAX_LOSSES - losses)),
-        requeueing().col_expr(Column::Losses, Expr::col(Column::Losses).add(losses)),
-    ];
-    for update in updates {
-        let update = update.filter(Column::Runner.eq(runner));
-        update.exec(&store.writer).await?;
-    }
-    Ok(())
+/// Fails the pending scans of `runner` that have at least so many `losses`.
+pub(crate) async fn fail_lost(
+    store: &Store,
+    runner: &str,
+    losses: i64,
+    reason: &str,
+) -> Result<()> {
+    of_runner(
+        store,
+        runner,
+        failing(reason).filter(Column::Losses.gte(losses)),
+    )
+    .await
+}
+
+/// Queues the pending scans of `runner` again, with so many more `losses`.
+pub(crate) async fn requeue(store: &Store, runner: &str, losses: i64) -> Result<()> {
+    let update = requeueing().col_expr(Column::Losses, Expr::col(Column::Losses).add(losses));
+    of_runner(store, runner, update).await
+}
+
+async fn of_runner(store: &Store, runner: &str, update: UpdateMany<Entity>) -> Result<()> {
+    let update = update.filter(Column::Runner.eq(runner));
+    changed(&store.writer, update).await.map(drop)
 }
 
 /// Only a pending scan ever changes its state.
@@ -242,11 +239,4 @@ fn while_running(update: UpdateMany<Entity>, scan: &Model) -> UpdateMany<Entity>
 
 async fn changed(db: &impl ConnectionTrait, update: UpdateMany<Entity>) -> Result<bool> {
     Ok(update.exec(db).await?.rows_affected > 0)
-}
-
-impl Model {
-    /// Whether it fails if its process goes down once more.
-    pub(crate) fn is_on_its_last_try(&self) -> bool {
-        self.losses >= MAX_LOSSES - 1
-    }
 }

@@ -1,12 +1,12 @@
 //! A scan's route table, kept as one row.
 
-use goosy_protocol::{Gap, Route, RoutesPage, RoutesQuery};
+use goosy_protocol::{Gap, Route};
 use sea_orm::ActiveValue::Set;
 use sea_orm::{DatabaseTransaction, EntityTrait};
 use serde::{Deserialize, Serialize};
 
+use super::Store;
 use super::tables::{route_table, scan};
-use super::{Store, findings};
 use crate::error::{Error, Result};
 
 /// The ways into a scan's target.
@@ -46,32 +46,4 @@ pub(crate) async fn table(store: &Store, scan: &scan::Model) -> Result<RouteTabl
         ))
     })?;
     super::unpack(&row.data)
-}
-
-/// The matching routes of a completed scan.
-pub(crate) async fn page(
-    store: &Store,
-    scan: &scan::Model,
-    query: RoutesQuery,
-) -> Result<RoutesPage> {
-    let (offset, limit) = (
-        query.offset.unwrap_or_default(),
-        findings::page_size(query.limit)?,
-    );
-    let RouteTable { mut routes, gaps } = table(store, scan).await?;
-    routes.retain(|it: &Route| {
-        (query.path.as_ref()).is_none_or(|path| it.path.is_within(path))
-            && query
-                .authentication
-                .is_none_or(|asked| asked == it.authentication)
-    });
-    let total = u32::try_from(routes.len()).unwrap_or(u32::MAX);
-    let rest = routes.into_iter().skip(offset as usize);
-    Ok(RoutesPage {
-        scan_id: scan.public_id.clone().into(),
-        routes: rest.take(limit as usize).collect(),
-        total,
-        next_offset: offset.checked_add(limit).filter(|next| *next < total),
-        gaps,
-    })
 }

@@ -63,7 +63,8 @@ pub(super) async fn reserve(
         Reservation::OverOwnCap,
     );
     if let Some(cap) = daily_cap.filter(|_| refusal.is_none()) {
-        let today = charges::today(&txn, team_id).await?;
+        let midnight = now() - now() % (24 * 3600);
+        let today = charges::since(&txn, team_id, midnight).await?;
         refusal = judge(cap, today, held(None), Reservation::OverCap);
     }
     if let Some(refusal) = refusal {

@@ -16,6 +16,10 @@ use crate::credential::random_hex;
 use crate::error::{Error, Result};
 use crate::identity::Identity;
 use crate::store::charges::{self, Answer, Claim};
+use crate::store::now;
+
+/// How long an answer is kept, and given in place of asking again.
+const ANSWER_SECONDS: i64 = 90 * 24 * 3600;
 
 /// Besides the wait for its reply, a request may wait this long to be let through.
 const QUEUE_TIME: Duration = Duration::from_secs(600);
@@ -252,7 +256,8 @@ impl Session {
             reasoned,
             request: self.request.clone(),
         };
-        let saved = charges::save(&self.llm.store, self.caller.team_id, question, &answer).await;
+        let (team_id, until) = (self.caller.team_id, now() + ANSWER_SECONDS);
+        let saved = charges::save(&self.llm.store, team_id, question, &answer, until).await;
         note_store_error(&mut bill, saved);
         Asked {
             ran_out,

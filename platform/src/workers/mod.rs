@@ -16,9 +16,9 @@ use crate::config::{Deployment, TICK};
 use crate::error::{Error, Result};
 use crate::scans::analyze::{self, Analysers};
 use crate::scans::engine::Job;
-use crate::scans::{completion, keys};
+use crate::scans::{completion, keys, recovery, retention};
 use crate::store::tables::scan;
-use crate::store::{now, prune, queue, scans};
+use crate::store::{now, queue, scans};
 
 /// How often a served platform looks for scans that other processes queued or left.
 const POLL: Duration = Duration::from_secs(1);
@@ -67,14 +67,14 @@ async fn work(app: Arc<App>) {
 
 async fn claim(app: &App) -> Result<Option<scan::Model>> {
     if app.config.deployment == Deployment::Served {
-        queue::reap(&app.store).await?;
+        recovery::reap(&app.store).await?;
     }
     queue::claim(&app.store, &app.presence.name, app.config.deployment).await
 }
 
 async fn run(app: &Arc<App>, scan: scan::Model, claiming: MutexGuard<'_, ()>) {
     // No other is started beside it, which could be what ends the process, or be blamed for it.
-    let _alone = scan.is_on_its_last_try().then_some(claiming);
+    let _alone = recovery::is_last_try(&scan).then_some(claiming);
     let (id, started) = (&scan.public_id, Instant::now());
     if scan.losses > 0 {
         tracing::warn!(scan = id, losses = scan.losses, "taking over a scan");
@@ -164,10 +164,10 @@ async fn sweep_periodically(app: Arc<App>) {
     let retention = &app.config.retention;
     loop {
         let round = async {
-            if prune::take_turn(&app.store, retention).await? {
-                queue::reap(&app.store).await?;
+            if retention::take_turn(&app.store, retention).await? {
+                recovery::reap(&app.store).await?;
                 app.store.dir.forget_the_dead()?;
-                prune::sweep(&app.store, retention).await?;
+                retention::sweep(&app.store, retention).await?;
             }
             Ok::<_, Error>(())
         };

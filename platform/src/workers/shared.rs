@@ -10,6 +10,7 @@ use tokio_util::task::TaskTracker;
 use super::{POLL, run, settle};
 use crate::app::App;
 use crate::error::Result;
+use crate::scans::recovery;
 use crate::store::jobs::{self, Receipt};
 use crate::store::lease::Lease;
 use crate::store::{Lock, queue};
@@ -119,7 +120,7 @@ impl Runner {
         };
         if self.lease.has_outlived(&runner).await? {
             tracing::warn!(runner, "a process is gone; its scans are free");
-            queue::reap_of(store, &runner).await?;
+            recovery::reap_of(store, &runner).await?;
             return Ok(Receipt::Retry);
         }
         jobs::add_later(store, scan_id).await?;

@@ -3,7 +3,7 @@
 use goosy_protocol::Severity;
 
 use super::words::{DAY, HOUR, Moment, gravest_first};
-use crate::store::tallies::Counts;
+use crate::findings::tallies::Counts;
 
 /// The drawing's height, in its own units. A bar with its gap is ten wide.
 const HEIGHT: f64 = 1000.0;

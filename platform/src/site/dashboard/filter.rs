@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::words::label;
 use crate::error::{Error, Result};
-use crate::store::search::Criteria;
+use crate::findings::search::Criteria;
 use crate::store::tables::scan;
 
 const ANY_STATUS: &str = "any";

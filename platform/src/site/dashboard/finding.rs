@@ -19,12 +19,13 @@ use super::{Reader, with_query};
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::findings::history::Sighting;
+use crate::findings::search;
 use crate::findings::{explain, rules};
 use crate::site::HOME;
 use crate::site::page::{Frame, Page};
 use crate::site::visitor::Posted;
 use crate::store::tables::{self, scan};
-use crate::store::{findings, overview, search};
+use crate::store::{findings, overview};
 
 #[derive(Template)]
 #[template(path = "dashboard/finding.html")]

@@ -10,11 +10,12 @@ use super::filter::Filter;
 use super::selection::Selection;
 use super::words::{self, Moment, label};
 use crate::error::{Error, Result};
+use crate::findings::search::{self, Found};
+use crate::findings::tallies;
 use crate::site::HOME;
 use crate::site::page::{Frame, Page};
-use crate::store::search::{self, Found};
 use crate::store::tables::{project, scan, tally};
-use crate::store::{now, overview, scans, tallies};
+use crate::store::{now, overview, scans};
 
 pub(super) const PAGE_ROWS: u64 = 50;
 pub(super) const RECENT_SCANS: u64 = 8;

@@ -56,7 +56,10 @@ pub(super) async fn show(reader: Reader) -> Page {
         chart: Chart::new(columns, |nanos| Usd::from_nanos(nanos).to_string()),
         tables: [
             ("Model", shares(&all, |it| &it.model)),
-            ("User", shares(&all, |it| &it.user)),
+            (
+                "User",
+                shares(&all, |it| it.user.as_deref().unwrap_or("(removed)")),
+            ),
         ],
     };
     super::show(frame, page)

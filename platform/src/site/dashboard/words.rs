@@ -5,9 +5,9 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use goosy_protocol::{Severity, Usd};
 
+use crate::findings::tallies::Counts;
 use crate::store::now;
 use crate::store::tables::project;
-use crate::store::tallies::Counts;
 
 pub(super) const HOUR: i64 = 3600;
 pub(super) const DAY: i64 = 24 * HOUR;

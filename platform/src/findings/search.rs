@@ -4,13 +4,12 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use goosy_protocol::{Change, Finding, Kind, Severity, Status, Verdict};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 
-use super::catalog::{Catalog, Class};
-use super::tables::{finding, scan};
 use super::tallies::{self, Counts};
-use super::{Store, findings, fixed};
 use crate::error::Result;
+use crate::store::catalog::{Catalog, Class};
+use crate::store::tables::{finding, scan};
+use crate::store::{Store, findings, fixed};
 
 /// Which findings of a scan are meant.
 pub(crate) struct Criteria<'a> {
@@ -66,7 +65,7 @@ pub(crate) async fn page(
                 .collect(),
         )
     } else {
-        let named = positions_of(store, scan, criteria.words).await?;
+        let named = findings::positions_of(store, scan, criteria.words).await?;
         let list = list(&catalog, criteria, &named, None);
         let rows = findings::at(store, scan, &shown(&list)).await?;
         (
@@ -97,7 +96,7 @@ pub(crate) async fn place(
     position: i64,
 ) -> Result<Place> {
     let (catalog, own) = (criteria.catalog(store, scan).await?, position as usize);
-    let named = positions_of(store, scan, criteria.words).await?;
+    let named = findings::positions_of(store, scan, criteria.words).await?;
     let list = list(&catalog, criteria, &named, Some(own));
     let index = list.iter().position(|at| *at == own).unwrap_or_default();
     let beside = [index.checked_sub(1), Some(index + 1)].map(|index| list.get(index?).copied());
@@ -148,28 +147,6 @@ fn list(
     }
     list.sort_by_key(|at| Reverse(catalog.class(*at).severity));
     list
-}
-
-/// The position of each of `words` that is a finding's id.
-async fn positions_of(
-    store: &Store,
-    scan: &scan::Model,
-    words: &str,
-) -> Result<HashMap<String, usize>> {
-    use finding::Column::{FindingId, Position, ScanId};
-    let words = Vec::from_iter(words.split_whitespace());
-    if words.is_empty() {
-        return Ok(HashMap::new());
-    }
-    let rows: Vec<(String, i64)> = finding::Entity::find()
-        .select_only()
-        .columns([FindingId, Position])
-        .filter(ScanId.eq(scan.id))
-        .filter(FindingId.is_in(words.iter().copied()))
-        .into_tuple()
-        .all(&store.db)
-        .await?;
-    Ok(rows.into_iter().map(|(id, at)| (id, at as usize)).collect())
 }
 
 impl Criteria<'_> {
