@@ -39,7 +39,7 @@ def imports(source: Path) -> tuple[set[str], dict[tuple[Module, Module], Path]]:
     files: dict[Module, Path] = {}
     for file in sorted(source.rglob("*.rs")):
         parts = file.relative_to(source).with_suffix("").parts
-        if "tests" not in parts and parts not in (("lib",), ("main",)):
+        if "tests" not in parts and parts not in (("build",), ("lib",), ("main",)):
             files[parts[:-1] if parts[-1] == "mod" else parts] = file
     edges: dict[tuple[Module, Module], Path] = {}
     for module, file in files.items():

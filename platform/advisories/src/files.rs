@@ -168,15 +168,15 @@ impl Format {
             name => {
                 let in_folder = folder(path).split('/').any(|it| it == "requirements");
                 let is_named =
-                    regex!(r"(?i)^requirements|^reqs\.|[-_.]requirements\.").is_match(name);
+                    || regex!(r"(?i)^requirements|^reqs\.|[-_.]requirements\.").is_match(name);
                 let has_word = |words: &[&str]| {
                     let mut own = name.split(['-', '_', '.']);
                     own.any(|it| words.iter().any(|word| word.eq_ignore_ascii_case(it)))
                 };
                 match path.extension()?.to_ascii_lowercase().as_str() {
-                    "txt" if is_named || in_folder => Self::Requirements,
+                    "txt" if is_named() || in_folder => Self::Requirements,
                     "txt" if has_word(&["constraints"]) => Self::Constraints,
-                    "in" if is_named || in_folder => Self::RequirementsIn,
+                    "in" if is_named() || in_folder => Self::RequirementsIn,
                     "in" if has_word(&["constraints"]) => Self::Constraints,
                     "yml" | "yaml"
                         if has_word(&["environment", "conda"]) && !has_word(&["lock"]) =>
@@ -184,8 +184,8 @@ impl Format {
                         Self::Conda
                     }
                     "xml" if name.starts_with("pom-") => Self::Pom,
-                    "pip" if is_named => Self::Requirements,
-                    "lock" if is_named => Self::RequirementsLock,
+                    "pip" if is_named() => Self::Requirements,
+                    "lock" if is_named() => Self::RequirementsLock,
                     _ => return None,
                 }
             }

@@ -111,13 +111,20 @@ impl Sandbox {
     pub(crate) fn git(&self, args: &[&str]) -> String {
         let mut git = self.program("git");
         git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]);
-        git.args(["-c", "init.defaultBranch=main"]);
+        git.args([
+            "-c",
+            "init.defaultBranch=main",
+            "-c",
+            "maintenance.auto=false",
+        ]);
         Run::of(git.args(args)).exits(0).stdout
     }
 
     /// Commits all that git does not ignore, making the repository if there is none.
     pub(crate) fn commit(&self) -> &Self {
-        self.git(&["init", "-q"]);
+        if !self.root().join(".git").exists() {
+            self.git(&["init", "-q"]);
+        }
         self.git(&["add", "-A"]);
         self.git(&["commit", "-q", "--allow-empty", "-m", "Change"]);
         self
