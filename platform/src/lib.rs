@@ -40,7 +40,7 @@ mod workers;
 
 pub use app::config::Config;
 #[cfg(feature = "server")]
-pub use cli::run;
+pub use cli::{Environment, Server, run};
 pub use config::{
     Advisories, Deployment, EngineCommand, EngineLimits, Limits, ModelSettings, Quotas, Retention,
     Semgrep, VerifySettings,

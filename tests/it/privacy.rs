@@ -109,5 +109,6 @@ fn a_served_platform_is_sent_no_secret() {
         assert_keeps_secrets(&path.to_string_lossy(), &bytes);
     }
     let log = std::fs::read(platform.machine.outside("log")).unwrap();
+    assert!(String::from_utf8_lossy(&log).contains("ran a scan"));
     assert_keeps_secrets("the platform's log", &log);
 }

@@ -2,10 +2,12 @@
 
 mod advisories;
 mod audit;
+mod environment;
 mod limits;
 mod monitor;
 mod output;
 mod serve;
+mod server;
 mod site;
 mod token;
 mod user;
@@ -17,16 +19,19 @@ use std::process::ExitCode;
 use clap::{CommandFactory as _, FromArgMatches as _, Parser, Subcommand, ValueEnum};
 use etcetera::BaseStrategy as _;
 use goosy_protocol::counted;
+use tracing::Dispatch;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::MakeWriter;
 use tracing_subscriber::layer::SubscriberExt as _;
 use tracing_subscriber::util::SubscriberInitExt as _;
 
+pub use self::environment::Environment;
+pub use self::server::Server;
 use crate::config::Deployment;
 use crate::error::{Error, Result};
-use crate::outbound::Network;
+use crate::store::Store;
 use crate::store::backup::{self, Written};
-use crate::store::{Location, Store};
 
 /// A team's goosy platform: checks tokens, runs scans and keeps their findings.
 #[derive(Parser)]
@@ -91,7 +96,7 @@ pub fn run() -> ExitCode {
     if matches!(cli.command, Command::Engine) {
         return crate::run_engine();
     }
-    start_log(cli.log, cli.log_level);
+    logger(cli.log, cli.log_level, io::stderr).init();
     let runtime = tokio::runtime::Runtime::new().map_err(Error::from);
     match runtime.and_then(|runtime| runtime.block_on(dispatch(cli))) {
         Ok(()) => ExitCode::SUCCESS,
@@ -117,11 +122,12 @@ fn is_set(variable: impl AsRef<std::ffi::OsStr>) -> bool {
 
 async fn dispatch(cli: Cli) -> Result<()> {
     let data_dir = cli.data_dir.map_or_else(default_data_dir, Ok)?;
-    let located = || location(&serve::Outbound::of_environment()?.network());
+    let environment = Environment::of_this_process(data_dir.clone());
+    let located = || environment.location(&serve::Outbound::of_environment()?.network());
     let store = async || Store::open(&data_dir, &located()?, Deployment::Served).await;
     match cli.command {
-        Command::Serve(serve) => serve.run(&data_dir).await,
-        Command::Worker(worker) => worker.run(&data_dir).await,
+        Command::Serve(serve) => serve.run(&environment).await,
+        Command::Worker(worker) => worker.run(&environment).await,
         Command::User(command) => command.run(&store().await?).await,
         Command::Token(command) => command.run(&store().await?).await,
         Command::Advisories(command) => command.run(&data_dir).await,
@@ -144,21 +150,17 @@ async fn dispatch(cli: Cli) -> Result<()> {
     }
 }
 
-/// There are no flags for these: they hold passwords, and any user of the machine can read a flag.
-fn location(network: &Network) -> Result<Location> {
-    let text = |text: std::ffi::OsString| Some(text.to_str()?.trim().to_owned());
-    let variables = std::env::vars_os().filter_map(|(name, value)| text(name).zip(text(value)));
-    let set = variables.filter(|(_, value)| !value.is_empty());
-    Location::read(&set.collect(), network).map_err(Error)
-}
-
 fn default_data_dir() -> Result<PathBuf> {
     let base = etcetera::choose_base_strategy()
         .map_err(|_| Error::invalid("there is no home directory; set GOOSY_DATA_DIR"))?;
     Ok(base.data_dir().join("goosy"))
 }
 
-fn start_log(format: LogFormat, level: LogLevel) {
+fn logger(
+    format: LogFormat,
+    level: LogLevel,
+    writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static,
+) -> Dispatch {
     let level = match level {
         LogLevel::Debug => LevelFilter::DEBUG,
         LogLevel::Info => LevelFilter::INFO,
@@ -170,11 +172,11 @@ fn start_log(format: LogFormat, level: LogLevel) {
     let log =
         tracing_subscriber::registry().with(Targets::new().with_target("goosy_platform", level));
     let layer = tracing_subscriber::fmt::layer()
-        .with_writer(io::stderr)
+        .with_writer(writer)
         .with_ansi(false)
         .with_target(false);
     match format {
-        LogFormat::Text => log.with(layer).init(),
-        LogFormat::Json => log.with(layer.json()).init(),
+        LogFormat::Text => log.with(layer).into(),
+        LogFormat::Json => log.with(layer.json()).into(),
     }
 }

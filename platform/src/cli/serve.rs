@@ -1,16 +1,16 @@
 //! `serve` and `worker`.
 
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args as _, FromArgMatches as _};
 use tokio::net::TcpListener;
 
-use super::limits;
+use super::{Environment, limits};
 use crate::app::config::Config;
 use crate::config::VerifySettings;
-use crate::config::{Advisories, EngineCommand, EngineLimits};
+use crate::config::{Advisories, EngineLimits};
 use crate::error::{Error, Result};
 use crate::outbound::Network;
 use crate::platform::Platform;
@@ -84,20 +84,35 @@ pub(super) struct Outbound {
     ca_file: Option<PathBuf>,
 }
 
+/// A platform that is open, and has yet to answer.
+pub(super) struct Listening {
+    pub(super) address: SocketAddr,
+    pub(super) platform: Platform,
+    listener: TcpListener,
+    router: axum::Router,
+    drain: Duration,
+}
+
 impl Serve {
-    pub(super) async fn run(self, data_dir: &Path) -> Result<()> {
+    pub(super) async fn run(self, environment: &Environment) -> Result<()> {
         let stop = stop_signal()?;
+        self.listen(environment).await?.serve_until(stop).await
+    }
+
+    pub(super) async fn listen(self, environment: &Environment) -> Result<Listening> {
         let listener = listen(&self.listen, "--listen").await?;
+        let address = listener.local_addr()?;
+        let variable = |name: &str| environment.variable(name);
         let verify = self.allow_verify.then(|| VerifySettings::read(&variable));
         let config = Config {
             verify: verify.transpose().map_err(Error)?,
             limits: self.limits.resolve(),
             quotas: self.teams.resolve(),
-            ..self.worker.config(data_dir)?
+            ..self.worker.config(environment)?
         };
         let site = self
             .site
-            .resolve(listener.local_addr()?, self.worker.outbound.network())?;
+            .resolve(address, self.worker.outbound.network(), environment)?;
         let platform = self.worker.open(config).await?;
         if site.provider.is_none() && !users::any_has_password(&platform.app.store).await? {
             tracing::warn!(
@@ -105,17 +120,31 @@ impl Serve {
             );
         }
         let router = site.router(platform.app.clone());
-        tracing::info!("listening on http://{}", listener.local_addr()?);
+        tracing::info!("listening on http://{address}");
+        Ok(Listening {
+            address,
+            platform,
+            listener,
+            router,
+            drain: self.worker.drain,
+        })
+    }
+}
 
+impl Listening {
+    pub(super) async fn serve_until(self, stop: impl Future<Output = ()>) -> Result<()> {
+        let platform = self.platform;
         let stopping = platform.app.stopping.clone();
-        let service = router.into_make_service_with_connect_info::<SocketAddr>();
-        let server = axum::serve(listener, service);
+        let service = self
+            .router
+            .into_make_service_with_connect_info::<SocketAddr>();
+        let server = axum::serve(self.listener, service);
         let server = server.with_graceful_shutdown(stopping.cancelled_owned());
         let mut server = std::pin::pin!(server.into_future());
         tokio::select! {
             served = &mut server => served?,
             () = stop => {
-                let answering = tokio::time::timeout(self.worker.drain, server);
+                let answering = tokio::time::timeout(self.drain, server);
                 if tokio::join!(platform.drain(), answering).1.is_err() {
                     tracing::warn!("stopping with requests unanswered");
                 }
@@ -127,9 +156,9 @@ impl Serve {
 }
 
 impl Worker {
-    pub(super) async fn run(self, data_dir: &Path) -> Result<()> {
+    pub(super) async fn run(self, environment: &Environment) -> Result<()> {
         let stop = stop_signal()?;
-        let platform = self.open(self.config(data_dir)?).await?;
+        let platform = self.open(self.config(environment)?).await?;
         tracing::info!("waiting for scans");
         stop.await;
         platform.shutdown().await;
@@ -150,13 +179,10 @@ impl Worker {
         Ok(platform)
     }
 
-    fn config(&self, data_dir: &Path) -> Result<Config> {
-        let engine = EngineCommand {
-            program: std::env::current_exe()?,
-            args: vec!["engine".into()],
-        };
-        let mut config = Config::served(data_dir, engine);
-        config.location = super::location(&self.outbound.network())?;
+    fn config(&self, environment: &Environment) -> Result<Config> {
+        let variable = |name: &str| environment.variable(name);
+        let mut config = Config::served(&environment.data_dir, environment.engine()?);
+        config.location = environment.location(&self.outbound.network())?;
         (config.workers, config.drain) = (self.workers.into(), self.drain);
         config.retention = self.retention.resolve();
         config.engine_limits.memory_bytes = u64::from(self.engine_memory) << 20;
@@ -206,9 +232,4 @@ fn stop_signal() -> Result<impl Future<Output = ()>> {
             _ = terminate.recv() => {}
         }
     })
-}
-
-fn variable(name: &str) -> Option<String> {
-    let value = std::env::var(name).ok().filter(|_| super::is_set(name));
-    value.map(|value| value.trim().to_owned())
 }

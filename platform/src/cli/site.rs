@@ -5,6 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use secrecy::SecretString;
 use url::Url;
 
+use super::Environment;
 use crate::accounts::oidc::{Admission, Provider};
 use crate::accounts::users;
 use crate::error::{Error, Result};
@@ -51,7 +52,12 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub(super) fn resolve(self, mut listening: SocketAddr, network: Network) -> Result<Site> {
+    pub(super) fn resolve(
+        self,
+        mut listening: SocketAddr,
+        network: Network,
+        environment: &Environment,
+    ) -> Result<Site> {
         if self.public_url.is_none() && !listening.ip().is_loopback() {
             tracing::warn!(
                 "GOOSY_PUBLIC_URL is not set; from other machines, clients need a TLS proxy and its https address there"
@@ -66,8 +72,7 @@ impl Args {
         let provider = match (self.oidc_issuer, self.oidc_client_id, self.oidc_allow) {
             (Some(issuer), Some(client_id), Some(admission)) => {
                 // Not a flag, since any user of the machine can read those.
-                let secret = std::env::var("GOOSY_OIDC_CLIENT_SECRET").unwrap_or_default();
-                let secret = Some(secret.trim()).filter(|secret| !secret.is_empty());
+                let secret = environment.variable("GOOSY_OIDC_CLIENT_SECRET");
                 let team = self.oidc_team.as_deref().map(users::checked_name);
                 Some(Provider {
                     http: network.client("GOOSY_OIDC_ISSUER", &issuer)?,

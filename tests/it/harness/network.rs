@@ -1,61 +1,64 @@
 //! Servers on loopback: the real platform, and a stub to stand before it or in its place.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
 use std::sync::LazyLock;
 
+use goosy_platform::{EngineCommand, Environment, Server};
 use http::{HeaderMap, Method};
+use secrecy::ExposeSecret as _;
 use tokio::runtime::Runtime;
 use wiremock::matchers::any;
 use wiremock::{Mock, MockServer, Request, ResponseTemplate};
 
-use super::{Run, Sandbox, eventually};
+use super::Sandbox;
 
 pub(crate) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
 pub(crate) const PASSWORD: &str = "correct horse battery";
 
-/// `goosy-platform serve`, on a machine of its own, with the user `ann` of the team `shop`.
+/// A team's platform, with the settings and the disk of a machine of its own, and the user `ann` of
+/// the team `shop`. It is served from this process.
 pub(crate) struct Platform {
+    /// First, so that it stops before its files go.
+    server: Server,
     pub(crate) base: String,
     pub(crate) machine: Sandbox,
     /// A CI token that can scan, read and fix.
     pub(crate) token: String,
-    process: Child,
 }
 
 impl Platform {
-    pub(crate) fn start(args: &[&str]) -> Self {
-        Self::start_on(Sandbox::new(), args)
+    /// `flags` are those of `goosy-platform serve`.
+    pub(crate) fn start(flags: &[&str]) -> Self {
+        Self::start_on(Sandbox::new(), flags)
     }
 
-    pub(crate) fn start_on(machine: Sandbox, args: &[&str]) -> Self {
-        let machine = machine.with_env("GOOSY_LOG_LEVEL", "debug");
-        add_user(&machine, "ann", "shop");
-
-        let log = machine.outside("log");
-        let mut serve = machine.program(program());
-        serve.args(["serve", "--listen", "127.0.0.1:0"]).args(args);
-        serve.stderr(std::fs::File::create(&log).unwrap());
+    pub(crate) fn start_on(machine: Sandbox, flags: &[&str]) -> Self {
+        let variables = machine.env.iter().filter(|(_, value)| !value.is_empty());
+        let variables = variables.map(|(name, value)| (name.clone(), value.display().to_string()));
+        let environment = Environment {
+            data_dir: machine.outside("data"),
+            engine: Some(EngineCommand {
+                program: env!("CARGO_BIN_EXE_goosy-mcp").into(),
+                args: vec!["engine".into()],
+            }),
+            variables: variables.collect(),
+        };
+        let flags = [&["--offline", "--listen", "127.0.0.1:0"], flags].concat();
+        let log = std::fs::File::create(machine.outside("log")).unwrap();
+        let server = Server::start(&flags, environment, log).unwrap();
         let mut platform = Self {
-            process: serve.spawn().unwrap(),
-            base: String::new(),
+            base: format!("http://{}", server.address()),
             token: String::new(),
+            server,
             machine,
         };
-        platform.base = eventually("the platform listens", || {
-            let log = std::fs::read_to_string(&log).unwrap();
-            assert_eq!(platform.process.try_wait().unwrap(), None, "{log}");
-            let (address, _) = log.split_once("listening on ")?.1.split_once('\n')?;
-            Some(address.to_owned())
-        });
+        platform.add_user("ann", "shop");
         platform.token = platform.new_token("scan:read,scan:write,patch:write");
         platform
     }
 
     pub(crate) fn add_user(&self, name: &str, team: &str) {
-        add_user(&self.machine, name, team);
+        self.server.add_user(name, team, PASSWORD.into()).unwrap();
     }
 
     pub(crate) fn new_token(&self, scopes: &str) -> String {
@@ -63,9 +66,9 @@ impl Platform {
     }
 
     pub(crate) fn token_of(&self, user: &str, scopes: &str) -> String {
-        let mut create = self.machine.program(program());
-        create.args(["token", "create", "--user", user, "--scopes", scopes]);
-        Run::of(&mut create).exits(0).stdout.trim().to_owned()
+        let scopes = scopes.split(',').map(|it| it.parse().unwrap()).collect();
+        let token = self.server.create_token(user, scopes).unwrap();
+        token.expose_secret().to_owned()
     }
 
     /// A machine that reaches the platform at `base`, with the CI token.
@@ -98,29 +101,6 @@ impl Platform {
             })
         })
     }
-}
-
-impl Drop for Platform {
-    fn drop(&mut self) {
-        self.process.kill().ok();
-        self.process.wait().ok();
-    }
-}
-
-fn add_user(machine: &Sandbox, name: &str, team: &str) {
-    let mut add = machine.program(program());
-    add.args(["user", "add", name, "--team", team]);
-    add.stdin(Stdio::piped()).stdout(Stdio::null());
-    let mut add = add.stderr(Stdio::null()).spawn().unwrap();
-    write!(add.stdin.take().unwrap(), "{PASSWORD}").unwrap();
-    assert!(add.wait().unwrap().success());
-}
-
-fn program() -> PathBuf {
-    let name = format!("goosy-platform{}", std::env::consts::EXE_SUFFIX);
-    let program = Path::new(env!("CARGO_BIN_EXE_goosy-mcp")).with_file_name(name);
-    assert!(program.exists(), "run the tests with --workspace");
-    program
 }
 
 /// A server whose every answer comes from a function, and which keeps what it was sent.
