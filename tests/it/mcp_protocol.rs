@@ -45,11 +45,16 @@ fn starting_touches_neither_network_nor_store() {
 fn schemas_are_flat_described_and_small() {
     let sandbox = Sandbox::new();
     let tools = tools(&mut sandbox.host());
-    assert!(json!(tools).to_string().len() < 12_000);
     let keys = |object: &Value| Vec::from_iter(object.as_object().unwrap().keys().cloned());
     for tool in tools {
         let schema = &tool["inputSchema"];
         assert_eq!(schema["type"], "object", "{tool}");
+        // Each definition takes room in the agent's context, in every session.
+        let budget = 600 + 110 * keys(&schema["properties"]).len();
+        assert!(
+            tool.to_string().len() <= budget,
+            "over {budget} bytes: {tool}"
+        );
         for key in keys(schema) {
             let known = ["type", "properties", "required", "additionalProperties"];
             assert!(known.contains(&&*key), "{key} in {tool}");
