@@ -86,9 +86,9 @@ impl Claim<'_> {
         let digest = (status == Status::FalsePositive).then(|| Digest::of(finding, code));
         if let Some(digest) = &digest {
             let is_same = decision.traces().any(|trace| digest.matches(trace));
-            covering.retain(|seen| {
-                (is_same || seen.has_passages_in(code))
-                    && seen.checks.iter().all(|check| index.has(check))
+            covering.retain(|seen| match is_same {
+                true => index.holds(&seen.checks, finding),
+                false => seen.has_passages_in(code) && index.has_all(&seen.checks),
             });
         }
         let Some(seen) = covering.first() else {
@@ -97,7 +97,9 @@ impl Claim<'_> {
         // From here on it is held to this finding's own sources and trace.
         if self.reach == Reach::Sink || seen.has_passages() {
             let mut own = Seen::of(&finding.fingerprint);
-            own.checks.clone_from(&seen.checks);
+            if !seen.checks.is_empty() {
+                own.checks = index.carried_to(&seen.checks, finding);
+            }
             granted.seen = Some(serde_json::to_string(&[own])?);
             granted.shape = Some(finding.fingerprint.shape.clone());
             granted.path = Some(finding.path.to_string());

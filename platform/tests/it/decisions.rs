@@ -123,6 +123,41 @@ async fn a_false_positive_ends_with_its_validator_in_another_file() {
     }
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_false_positive_ends_when_a_name_comes_to_mean_another_function() {
+    let with = |head: &str, call: &str| {
+        let code = INJECTION.replace("    command =", &format!("    {call}(host)\n    command ="));
+        let (code, lax) = (format!("{head}\n{code}"), "def audit(host):\n    pass\n");
+        Project::of(&[("a.py", &code), ("rules.py", VALIDATOR), ("lax.py", lax)])
+    };
+    let (strict, shadowed) = (
+        "from rules import audit",
+        format!("{VALIDATOR}from acme import audit"),
+    );
+    for (before, after, call, expected) in [
+        (strict, "from lax import audit", "audit", New),
+        (strict, "from rules import note as audit", "audit", New),
+        (VALIDATOR, &shadowed, "audit", New),
+        ("import rules", "import lax as rules", "rules.audit", New),
+        ("from acme import vet", "from other import vet", "vet", New),
+        ("", "from acme import ascii", "ascii", New),
+        (
+            strict,
+            "import sys\nfrom rules import (\n    note,\n    audit,\n)",
+            "audit",
+            FalsePositive,
+        ),
+    ] {
+        check(
+            &with(before, call),
+            FalsePositive,
+            &with(after, call),
+            &[expected],
+        )
+        .await;
+    }
+}
+
 /// As after an upgrade whose engine draws the same flow with other steps.
 #[tokio::test(flavor = "multi_thread")]
 async fn a_released_false_positive_holds_for_the_same_code_under_another_trace() {

@@ -1,14 +1,17 @@
 //! The project's functions and constants that the code on a trace names. The validator that makes
 //! a finding a false positive is among them, and is no step of the trace.
+//!
+//! They are found by name, so one more check, [`MEANINGS`], says which of them each name means.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::fmt;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use goosy_protocol::{Finding, RelPath, SavedDecision};
 use serde::{Deserialize, Serialize};
 
 use super::definitions::{self, indent, names};
+use super::imports::{self, Import};
 use super::passage::hash;
 use crate::findings::trace::{self, Code};
 
@@ -18,6 +21,8 @@ const MAX_DEPTH: usize = 3;
 const MAX_CHECKS: usize = 64;
 /// A name that more files define, such as `get`, does not say which is meant.
 const MAX_NAMESAKES: usize = 3;
+/// The name of the check whose hash is of what the names in the code stand for.
+const MEANINGS: &str = "(imports)";
 
 /// What one file defines under one name.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,6 +58,7 @@ pub(crate) struct Index {
 struct File {
     lines: Vec<String>,
     definitions: BTreeMap<String, Vec<Range<usize>>>,
+    imports: Vec<Import>,
 }
 
 impl Index {
@@ -65,6 +71,7 @@ impl Index {
                 definitions: definitions
                     .map(|(name, at)| (name.to_owned(), at))
                     .collect(),
+                imports: imports::of(&lines),
                 lines: lines.into_iter().map(str::to_owned).collect(),
             };
             for name in file.definitions.keys() {
@@ -80,9 +87,8 @@ impl Index {
         let mut pending = VecDeque::new();
         for (path, lines) in stretches.iter().filter(|_| !finding.trace.is_empty()) {
             if let Some((path, file)) = self.files.get_key_value(*path) {
-                let lines = (*lines.start() as usize).saturating_sub(1)..*lines.end() as usize;
-                let own = file.lines.get(lines.clone()).unwrap_or_default();
-                let code = own.iter().chain(file.header_above(lines.start));
+                let (own, header) = file.stretch(lines);
+                let code = own.iter().chain(header);
                 pending.extend(
                     code.flat_map(|line| names(line))
                         .map(|name| (path, name, 1)),
@@ -113,20 +119,96 @@ impl Index {
                 pending.extend(used.map(|name| (path, name, depth + 1)));
             }
         }
+        if !finding.trace.is_empty() {
+            checks = self.carried_to(&checks, finding);
+        }
         checks
+    }
+
+    /// Whether `checks` are as they were, and the code of `finding` still means them.
+    pub(crate) fn holds(&self, checks: &[Check], finding: &Finding) -> bool {
+        let mut meanings = checks.iter().filter(|it| it.name == MEANINGS);
+        self.has_all(checks) && meanings.all(|it| it.hash == self.meanings(checks, finding))
+    }
+
+    /// Whether the functions and constants of `checks` are as they were.
+    pub(crate) fn has_all(&self, checks: &[Check]) -> bool {
+        (checks.iter()).all(|it| it.name == MEANINGS || self.home(it).is_some())
+    }
+
+    /// `checks`, with what the names in the code of `finding` mean now.
+    pub(crate) fn carried_to(&self, checks: &[Check], finding: &Finding) -> Vec<Check> {
+        let meanings = Check {
+            path: finding.path.clone(),
+            name: MEANINGS.to_owned(),
+            hash: self.meanings(checks, finding),
+        };
+        let definitions = checks.iter().filter(|it| it.name != MEANINGS);
+        definitions.cloned().chain([meanings]).collect()
+    }
+
+    /// A hash of what each name on the trace and in `checks` stands for: a check by its code, so
+    /// that it may move, and anything else by its import. It reads no file but theirs.
+    fn meanings(&self, checks: &[Check], finding: &Finding) -> String {
+        let homes = Vec::from_iter(checks.iter().filter_map(|it| Some((self.home(it)?, it))));
+        let is_check = |name: &&str| checks.iter().any(|it| it.name == *name);
+        let (stretches, mut uses) = (trace::stretches(finding), BTreeSet::new());
+        for (nth, (path, lines)) in stretches.iter().enumerate() {
+            if let Some(file) = self.files.get(*path) {
+                let (own, header) = file.stretch(lines);
+                let own = names_in(own.iter().map(String::as_str));
+                // A header may change, and so counts only by the checks that it names.
+                let header = names_in(header.iter().map(String::as_str)).filter(is_check);
+                uses.extend(
+                    own.chain(header)
+                        .chain(["*"])
+                        .map(|name| (format!("{nth} {name}"), *path, name)),
+                );
+            }
+        }
+        for &(path, check) in &homes {
+            let used = names_in(self.files[path].code(&check.name)).chain(["*"]);
+            uses.extend(used.map(|name| (format!("{} {name}", check.hash), path, name)));
+        }
+        // Each goes by its place, since one name may mean two things in two files.
+        let mut meanings = BTreeSet::new();
+        for (place, user, name) in uses {
+            let imports = self.files[user].imports.iter().filter(|it| it.name == name);
+            let imports = Vec::from_iter(imports);
+            let namesakes = homes
+                .iter()
+                .filter(|it| it.1.name == name && imports.is_empty());
+            let is_own = namesakes.clone().any(|it| it.0 == user);
+            let meant = namesakes.filter(|it| !is_own || it.0 == user);
+            meanings.extend(meant.map(|it| format!("{place} {}", it.1.hash)));
+            for import in imports {
+                let there = homes.iter().filter(|it| import.leads_to(user, it.0));
+                let is_one = there.clone().any(|it| it.1.name == import.original);
+                let meant = there.filter(|it| !is_one || it.1.name == import.original);
+                let meant = Vec::from_iter(meant.map(|it| format!("{place} {}", it.1.hash)));
+                // What the trace passes through counts by its lines on it.
+                let is_traced = stretches.iter().any(|it| import.leads_to(user, it.0));
+                if meant.is_empty() && !is_traced {
+                    meanings.insert(format!("{place} {}/{}", import.module, import.original));
+                }
+                meanings.extend(meant);
+            }
+        }
+        hash(Vec::from_iter(meanings).join("\n").as_bytes())
     }
 
     /// Whether `check` is no longer where it was, so that only the whole project can say more.
     pub(crate) fn has_left(&self, check: &Check) -> bool {
         let file = self.files.get(&check.path);
-        file.is_none_or(|file| !file.definitions.contains_key(&*check.name))
+        check.name != MEANINGS
+            && file.is_none_or(|file| !file.definitions.contains_key(&*check.name))
     }
 
-    /// Whether `check` is as it was, in its file or in one that it has moved to.
-    pub(crate) fn has(&self, check: &Check) -> bool {
+    /// Where `check` is as it was: its file, or one that it has moved to.
+    fn home(&self, check: &Check) -> Option<&RelPath> {
         let homes = self.homes.get(&*check.name).into_iter().flatten();
         let mut homes = homes.filter(|path| **path == check.path || self.has_left(check));
-        homes.any(|path| self.files[path].hash(&check.name) == check.hash)
+        homes.find(|path| self.files[*path].hash(&check.name) == check.hash)
     }
 
     fn homes_of<'a>(&'a self, name: &str, user: &'a RelPath) -> Vec<&'a RelPath> {
@@ -138,7 +220,21 @@ impl Index {
     }
 }
 
+/// Those in comments are left out.
+fn names_in<'a>(lines: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
+    lines
+        .filter(|it| !trace::normalised(it).is_empty())
+        .flat_map(names)
+}
+
 impl File {
+    /// These `lines`, which count from 1, and their header.
+    fn stretch(&self, lines: &RangeInclusive<u32>) -> (&[String], &[String]) {
+        let lines = (*lines.start() as usize).saturating_sub(1)..*lines.end() as usize;
+        let header = self.header_above(lines.start);
+        (self.lines.get(lines).unwrap_or_default(), header)
+    }
+
     fn code(&self, name: &str) -> impl Iterator<Item = &str> {
         let lines = self.definitions[name].iter().cloned().flatten();
         lines.map(|line| &*self.lines[line])

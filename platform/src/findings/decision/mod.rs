@@ -5,6 +5,7 @@
 
 pub(crate) mod checks;
 mod definitions;
+mod imports;
 mod passage;
 pub(crate) mod saved;
 

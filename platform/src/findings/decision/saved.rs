@@ -88,7 +88,7 @@ pub(crate) fn covers(
     }];
     let has_same_code = || {
         (decision.trace.as_ref()).is_some_and(|trace| Digest::of(finding, code).matches(trace))
-            && Check::all_of(decision).all(|check| index.has(&check))
+            && index.holds(&Vec::from_iter(Check::all_of(decision)), finding)
     };
     !Seen::covering(&seen, finding, reach).is_empty()
         && (decision.status != Status::FalsePositive || has_same_code())
