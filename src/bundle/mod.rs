@@ -55,6 +55,7 @@ use self::origin::Origin;
 pub(crate) use self::original::Original;
 pub(crate) use self::repo_config::RepoConfig;
 use self::reported::Reported;
+pub(crate) use self::reported::without_reported;
 pub(crate) use self::saved::{Configuration, JSON_VERSION, SavedReport};
 pub(crate) use self::workspace::Workspace;
 use crate::settings::Settings;

@@ -17,8 +17,6 @@ use super::{Bundle, Workspace, archive, identity};
 use crate::scratch;
 
 const VERSION: u32 = 1;
-/// Of a result that is longer, the start is masked.
-const MAX_LINES: usize = 200;
 /// How many reports, one after another, can each mask more of one line.
 const MAX_ROUNDS: usize = 8;
 
@@ -190,15 +188,27 @@ impl Bundle {
 
 /// Each line that `result` names, with the bytes of it that may be a secret.
 pub(super) fn values<'a>(result: &Imported, text: &'a str) -> Vec<(&'a str, Range<usize>)> {
-    let numbered = (1..=result.end_line).zip(text.lines());
-    let own = numbered.filter(|(number, _)| *number >= result.line);
-    let of_line = |(number, line): (u32, &'a str)| {
-        let column = |on: u32, column: u32| column.checked_sub(1).filter(|_| on == number);
-        let start = column(result.line, result.column).unwrap_or(0);
-        let end = column(result.end_line, result.end_column).unwrap_or(u32::MAX);
-        let found =
-            goosy_secrets::reported_values(&result.path, line, start as usize..end as usize);
-        found.into_iter().map(move |value| (line, value))
+    let span = (result.line, result.column)..(result.end_line, result.end_column);
+    let found = goosy_secrets::reported_in(&result.path, text, span).into_iter();
+    let within_line = |value: Range<usize>| {
+        let start = text[..value.start].rfind('\n').map_or(0, |end| end + 1);
+        let line = text[start..].lines().next().unwrap_or_default();
+        (line, value.start - start..value.end - start)
     };
-    own.take(MAX_LINES).flat_map(of_line).collect()
+    found.map(within_line).collect()
+}
+
+/// `text`, which is the file at `path`, without the secrets that other scanners' `findings` have
+/// there. They are not remembered, since a Semgrep on the platform would no longer see them, and
+/// they would pass for fixed.
+pub(crate) fn without_reported(path: &RelPath, text: &str, findings: &[Finding]) -> String {
+    let own = findings
+        .iter()
+        .filter(|it| it.may_be_unmasked() && it.path == *path);
+    let values =
+        Vec::from_iter(own.flat_map(|it| goosy_secrets::reported_in(path, text, it.span())));
+    match values.is_empty() {
+        true => text.to_owned(),
+        false => goosy_secrets::mask_values(text, values),
+    }
 }

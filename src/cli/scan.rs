@@ -12,7 +12,7 @@ use goosy_protocol::{
 use super::output::{self, ReportFile};
 use super::{Exit, named, scanning, with_api};
 use crate::api::Api;
-use crate::bundle::{Against, Bundle, Diff, ImportFile, SavedReport, Workspace};
+use crate::bundle::{Against, Bundle, Diff, ImportFile, SavedReport, Workspace, without_reported};
 use crate::gate::Gate;
 use crate::report::{self, Code, Extent, Format, Report};
 use crate::scan::{self, DEFAULT_KINDS, Scanner, Subject};
@@ -248,7 +248,10 @@ async fn scan(
     let texts = bundle.masked_texts(|path| quoted.contains(path));
     let texts = texts.map(|(path, text)| (path.clone(), text.into_owned()));
     let code = (texts.chain(bundle.learn_keys(&findings, &settings.data_dir)))
-        .map(|(path, text)| (path, Code::new(&text, 1)))
+        .map(|(path, text)| {
+            let code = Code::new(&without_reported(&path, &text, &findings), 1);
+            (path, code)
+        })
         .collect();
     let report = Report {
         scan,

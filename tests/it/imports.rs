@@ -229,6 +229,26 @@ fn a_secret_that_only_another_scanner_knows_is_masked_in_its_file_from_then_on()
 }
 
 #[test]
+fn an_imported_secret_leaves_the_scans_that_were_stored_before() {
+    let sandbox = Sandbox::new();
+    let code = INJECTION.replace(
+        "+ host",
+        "+ host\n    knock('opensesame')\n    knock('front door')",
+    );
+    let earlier = format!("# an earlier version\n{code}");
+    sandbox.write("app.py", &earlier).report(&[], 1);
+    let is_stored = |text: &str| {
+        let mut files = crate::harness::files_in(&sandbox.outside("data")).into_values();
+        files.any(|bytes| String::from_utf8_lossy(&bytes).contains(text))
+    };
+    assert!(is_stored("opensesame"));
+    sandbox.write("app.py", &code);
+    import(&sandbox, &sarif(&[result("app.py", 10, "259", "")]), &[], 1);
+    assert!(!is_stored("opensesame"));
+    assert!(is_stored(&earlier.replace("opensesame", "XXXXXXXXXX")));
+}
+
+#[test]
 fn what_cannot_be_placed_or_did_not_run_is_a_gap_and_what_is_left_out_is_counted() {
     let sandbox = Sandbox::new();
     sandbox

@@ -102,6 +102,22 @@ fn whatever_the_engine_calls_a_key_is_masked_and_stays_one_finding() {
             "import t from 'jsonwebtoken';\nimport { K } from './b';\nt.sign({}, K);",
             "export const K = 'KEY';",
         ),
+        (
+            "import t from 'jsonwebtoken';\nconst k = 'KEY'; const s = k; t.sign({}, s);",
+            "",
+        ),
+        (
+            "import t from 'jsonwebtoken';\nconst o = { k: 'KEY' };\nconst { k: s } = o;\nt.sign({}, s);",
+            "",
+        ),
+        (
+            "import t from 'jsonwebtoken';\nfunction k() { return 'KEY'; }\nconst s = k();\nt.sign({}, s);",
+            "",
+        ),
+        (
+            "import t from 'jsonwebtoken';\nimport { k as s } from './b';\nt.sign({}, s);",
+            "const j = 'KEY';\nexport const k = j;",
+        ),
     ] {
         let sandbox = Sandbox::new();
         sandbox.write("a.js", code.replace("KEY", key));

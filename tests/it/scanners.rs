@@ -132,6 +132,52 @@ fn a_semgrep_that_cannot_run_is_a_gap_of_a_deep_scan_alone() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_secret_that_only_the_platforms_semgrep_finds_is_neither_stored_nor_shown() {
+    use std::os::unix::fs::PermissionsExt as _;
+
+    let value = "opensesame";
+    let result = |rule: &str, cwe: &str| {
+        json!({ "check_id": rule, "path": "app.py",
+            "start": { "line": 9, "col": 5 }, "end": { "line": 9, "col": 60 },
+            "extra": { "message": format!("It has {value}"), "severity": "ERROR", "metadata": { "cwe": [cwe] } } })
+    };
+    let results = [result("password", "CWE-259"), result("odd", "CWE-703")];
+    let report = json!({ "results": results, "errors": [], "paths": { "scanned": ["app.py"] } });
+    // Like a rule that goes by a value's form, it does not know the masked one.
+    let script = format!(
+        "#!/bin/sh\nwhile [ \"$1\" != --output ]; do shift; done\n\
+         grep -q {value} app.py && echo '{report}' > \"$2\"\n"
+    );
+    let sandbox = project();
+    let program = sandbox.outside("semgrep");
+    std::fs::write(&program, script).unwrap();
+    std::fs::set_permissions(&program, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let sandbox = sandbox.with_env("GOOSY_SEMGREP", program);
+    sandbox.write(
+        "app.py",
+        INJECTION.replace("'ping '", &format!("'{value}'")),
+    );
+    sandbox.report(&[], 1);
+
+    let mut all = sandbox.run(&["scan", "--mode", "deep"]).exits(1).stdout;
+    let report = sandbox.report(&["--mode", "deep"], 1);
+    assert_eq!(
+        each(&report["findings"], "/change"),
+        ["unchanged"; 3],
+        "{report}"
+    );
+    for id in each(&report["findings"], "/id") {
+        all += &sandbox.run(&["findings", "show", id]).exits(0).stdout;
+    }
+    assert!(all.contains("It has XXXXXXXXXX"), "{all}");
+    for bytes in crate::harness::files_in(&sandbox.outside("data")).into_values() {
+        all += &String::from_utf8_lossy(&bytes);
+    }
+    assert!(!all.contains(value));
+}
+
+#[test]
 #[ignore = "needs bandit"]
 fn bandits_sarif_is_merged_and_its_quoted_password_is_dropped() {
     let sandbox = Sandbox::new();

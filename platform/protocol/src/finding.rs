@@ -82,6 +82,11 @@ impl Finding {
         self.kind == Kind::Secret && self.source.is_some()
     }
 
+    /// From its line and column to those of its end.
+    pub fn span(&self) -> std::ops::Range<(u32, u32)> {
+        (self.line, self.column)..(self.end_line, self.end_column)
+    }
+
     /// Whether the scanned file has its code, and that may be quoted.
     pub fn can_be_quoted(&self) -> bool {
         !self.may_be_unmasked() && self.commit.is_none()

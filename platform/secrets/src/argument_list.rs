@@ -96,6 +96,18 @@ pub(crate) fn variable(text: &str, argument: Range<usize>) -> Option<&str> {
 
 /// The literals that `text` assigns to `name`.
 pub(crate) fn constants(text: &str, name: &str) -> Vec<Range<usize>> {
+    let values = assigned(text, name).into_iter();
+    values.filter_map(|start| literal_at(text, start)).collect()
+}
+
+/// The inside of the literal that starts at `start`.
+pub(crate) fn literal_at(text: &str, start: usize) -> Option<Range<usize>> {
+    let quote = start + OPENING.find(&text.as_bytes()[start..])?.end() - 1;
+    literal::quoted(text, quote, None)
+}
+
+/// Where each value starts that `text` assigns to `name`.
+pub(crate) fn assigned(text: &str, name: &str) -> Vec<usize> {
     static OPERATOR: Pattern = Pattern::new(r#"^["']?(?:(?::? [\w\[\]]+)? *:?=>?|:|, )\s{0,40}"#);
     let assigned = text.match_indices(name).filter_map(|(at, _)| {
         let (bytes, end) = (text.as_bytes(), at + name.len());
@@ -108,9 +120,7 @@ pub(crate) fn constants(text: &str, name: &str) -> Vec<Range<usize>> {
         if operator.as_bytes().contains(&b',') && !is_defined {
             return None;
         }
-        let start = end + operator.end();
-        let quote = start + OPENING.find(&bytes[start..])?.end() - 1;
-        literal::quoted(text, quote, None)
+        Some(end + operator.end())
     });
     assigned.collect()
 }

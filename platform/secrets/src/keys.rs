@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use goosy_protocol::{Finding, RelPath};
 
+use crate::alias::{self, Use};
 use crate::argument_list;
 use crate::arguments::may_be_a_key;
 use crate::mask::{self, Mask};
@@ -19,7 +20,7 @@ static ALGORITHM: Pattern = Pattern::new(
 );
 
 /// Where the literals of `finding`'s key stand in `files`: in its call, or else where a name in
-/// that call is defined. Empty once they are masked, and none if `files` do not show them.
+/// that call gets its value. Empty once they are masked, and none if `files` do not show them.
 pub fn key_literals<'a>(
     finding: &Finding,
     files: &BTreeMap<&'a RelPath, &str>,
@@ -53,31 +54,18 @@ pub fn key_literals<'a>(
         .iter()
         .filter_map(|it| argument_list::literal(text, it.clone()));
     let mut found = Vec::from_iter(literals.filter(|it| is_open(text, it)).map(|it| (path, it)));
-    let names = Vec::from_iter(
-        all.into_iter()
-            .filter_map(|it| argument_list::variable(text, it)),
-    );
-    let is_shared = |name: &str| {
-        let is_member = text[start..end].contains(&format!(".{name}"));
-        let is_import = |line: &&str| line.contains("import") || line.contains("require");
-        is_member
-            || name.contains(char::is_uppercase)
-            || text
-                .lines()
-                .filter(is_import)
-                .any(|line| line.contains(name))
-    };
-    for is_near in [true, false] {
-        let files = files.iter().filter(|(it, _)| (**it == path) == is_near);
-        for (path, text) in Vec::from_iter(files.filter(|_| found.is_empty())) {
-            // A lower-case name that another file defines is most likely another variable.
-            let names = names.iter().filter(|it| is_near || is_shared(it));
-            let constants = names.flat_map(|name| argument_list::constants(text, name));
-            found.extend(
-                constants
-                    .filter(|it| is_open(text, it))
-                    .map(|it| (*path, it)),
-            );
+    let names = all
+        .into_iter()
+        .filter_map(|it| argument_list::variable(text, it));
+    let uses = Vec::from_iter(names.map(|name| Use {
+        path,
+        name,
+        is_member: text[start..end].contains(&format!(".{name}")),
+    }));
+    for is_far in [false, true] {
+        if found.is_empty() {
+            found = alias::literals(files, &uses, is_far);
+            found.retain(|(path, it)| is_open(files[*path], it));
         }
     }
     let written = |(path, range): &(&RelPath, Range<usize>)| &files[*path][range.clone()];

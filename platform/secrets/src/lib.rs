@@ -8,6 +8,7 @@
 //!
 //! This crate is internal to goosy-mcp; its items may change in any release.
 
+mod alias;
 mod argument_list;
 mod arguments;
 mod collection;
@@ -46,7 +47,7 @@ pub use keys::{KEY_RULE, key_literals, mask_keys};
 pub use known::Known;
 use mask::Mask;
 use regions::Regions;
-pub use reported::{mask_values, reported_values};
+pub use reported::{mask_values, reported_in, reported_values};
 pub use rules::{confidence, is_known_by_form, rules};
 
 /// Fewer letters and digits around an interpolation are a prefix or a wildcard, and no secret.

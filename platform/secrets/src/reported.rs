@@ -19,6 +19,28 @@ use crate::{Known, value};
 
 /// Shorter unquoted words with a digit are names, such as `sha256`.
 const SHORTEST_BARE: usize = 8;
+/// Of a result that is longer, the start is masked.
+const MAX_LINES: usize = 200;
+
+/// The bytes of `text` that may be the value of a secret reported at `span`, whose lines and
+/// columns count from 1. A column of 0 is unknown.
+pub fn reported_in(path: &RelPath, text: &str, span: Range<(u32, u32)>) -> Vec<Range<usize>> {
+    let starts = text
+        .split_inclusive('\n')
+        .scan(0, |at, line| Some(std::mem::replace(at, *at + line.len())));
+    let numbered = (1..=span.end.0).zip(starts.zip(text.lines()));
+    let own = numbered.filter(|(number, _)| *number >= span.start.0);
+    let of_line = |(number, (at, line)): (u32, (usize, &str))| {
+        let column = |(on, column): (u32, u32)| column.checked_sub(1).filter(|_| on == number);
+        let (start, end) = (
+            column(span.start).unwrap_or(0),
+            column(span.end).unwrap_or(u32::MAX),
+        );
+        let found = reported_values(path, line, start as usize..end as usize);
+        found.into_iter().map(move |it| at + it.start..at + it.end)
+    };
+    own.take(MAX_LINES).flat_map(of_line).collect()
+}
 
 /// The bytes of `line` that may be the value of a secret reported at `columns`, which count
 /// characters from 0. Where nothing there can be one, the rest of the line is taken.

@@ -12,8 +12,10 @@ pub(crate) mod ingest;
 pub(crate) mod keys;
 pub(crate) mod quotas;
 pub(crate) mod recovery;
+pub(crate) mod reported;
 pub(crate) mod results;
 pub(crate) mod retention;
+mod rewrite;
 pub(crate) mod routes;
 mod semgrep;
 #[cfg(test)]

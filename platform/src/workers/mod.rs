@@ -16,7 +16,7 @@ use crate::config::{Deployment, TICK};
 use crate::error::{Error, Result};
 use crate::scans::analyze::{self, Analysers};
 use crate::scans::engine::Job;
-use crate::scans::{completion, keys, recovery, retention};
+use crate::scans::{completion, keys, recovery, reported, retention};
 use crate::store::tables::scan;
 use crate::store::{now, queue, scans};
 
@@ -130,7 +130,7 @@ async fn execute(app: Arc<App>, scan: scan::Model) -> Result<bool> {
         };
         let watcher = job.progress.subscribe();
         // Dropping the analysis kills its engine.
-        let (results, earlier) = tokio::select! {
+        let (mut results, earlier) = tokio::select! {
             analysed = analyze::with_baseline(&analysers, &job, &manifest) => analysed?,
             () = report_until_cancelled(&app, &scan, watcher) => return Ok(false),
             () = app.halted.cancelled() => return Ok(false),
@@ -143,7 +143,14 @@ async fn execute(app: Arc<App>, scan: scan::Model) -> Result<bool> {
             continue;
         }
         let (store, retention) = (&app.store, &app.config.retention);
-        return completion::complete(store, &scan, &manifest, results, earlier, retention).await;
+        // It is not analysed again, since Semgrep may not know a masked secret.
+        let mut rewritten = None;
+        if reported::mask(store, &scan, &manifest, &mut results).await? {
+            job.discard_cache();
+            rewritten = scans::manifest(store, scan.id).await?;
+        }
+        let manifest = rewritten.as_ref().unwrap_or(&manifest);
+        return completion::complete(store, &scan, manifest, results, earlier, retention).await;
     }
 }
 

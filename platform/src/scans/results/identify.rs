@@ -162,7 +162,7 @@ pub(super) fn merge_keys(
     let mut merged = Vec::new();
     let flaws = flaws.iter_mut().map(|seen| &mut seen.finding);
     for key in flaws.filter(|it| it.rule_id == goosy_secrets::KEY_RULE) {
-        let call = (key.line, key.column)..(key.end_line, key.end_column);
+        let call = key.span();
         let is_inside = |Observation { finding, .. }: &Observation| {
             finding.path == key.path
                 && finding.commit.is_none()

@@ -16,8 +16,8 @@ use std::collections::HashSet;
 use goosy_advisories::Imports;
 use goosy_engine::Analysis;
 use goosy_protocol::{
-    Change, Coverage, DECISIONS_FILE, Earlier, Entry, Finding, Kind, Manifest, Outcome, Route,
-    Summary, counted, shortened,
+    Change, Coverage, DECISIONS_FILE, Earlier, Entry, Finding, Kind, Manifest, Outcome, RelPath,
+    Route, Summary, counted, shortened,
 };
 
 use self::coverage::FileCoverage;
@@ -131,6 +131,25 @@ impl<'a> RawResults<'a> {
         let findings = self.observations.iter().map(|seen| &seen.finding);
         let is_key = |it: &&Finding| it.rule_id == goosy_secrets::KEY_RULE && it.source.is_none();
         findings.filter(is_key).cloned().collect()
+    }
+
+    /// The secrets that only another scanner has found, hidden ones included.
+    pub(crate) fn reported_secrets(&self) -> Vec<Finding> {
+        let findings = self.observations.iter().map(|seen| &seen.finding);
+        findings
+            .filter(|it| it.may_be_unmasked())
+            .cloned()
+            .collect()
+    }
+
+    /// The messages and notes of the findings that may quote the file at `path`.
+    pub(crate) fn words_about(&mut self, path: &RelPath) -> impl Iterator<Item = &mut String> {
+        let findings = self.observations.iter_mut().map(|seen| &mut seen.finding);
+        let near = findings
+            .filter(move |it| it.path == *path || it.trace.iter().any(|step| step.path == *path));
+        near.flat_map(|Finding { message, trace, .. }| {
+            trace.iter_mut().map(|step| &mut step.note).chain([message])
+        })
     }
 
     /// Notes what a change's own models would hide. `remodelled` is the same code, seen with them.
