@@ -113,8 +113,9 @@ pub(super) struct Conduct<'p> {
     pub(super) may_stop: bool,
     pub(super) writes: bool,
     pub(super) serves_tools: bool,
-    /// Of middleware: whether it gives every response a type that no browser runs.
-    pub(super) ends_pages: bool,
+    /// Whether it gives the response a type that no browser runs, and whether it may give that of a page.
+    pub(super) sets_inert_type: bool,
+    pub(super) sets_page_type: bool,
     /// Its own calls that are given an id from the request.
     pub(super) lookups: Vec<At<'p>>,
     /// What it returns or sends.

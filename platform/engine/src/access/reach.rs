@@ -42,7 +42,7 @@ pub(super) fn relate(
         let are_all = |leading: &[usize], test: &dyn Fn(&Entry<'_>) -> bool| {
             !leading.is_empty() && leading.iter().all(|&it| test(&all[it]))
         };
-        if rule == "xss" && are_all(&leading, &|it| it.is_no_page) && !sets_a_type(program, hit) {
+        if rule == "xss" && are_all(&leading, &|it| it.is_no_page) && !sets_a_type(origins, hit) {
             hit.confidence = Confidence::Low;
             return mode == Mode::Deep;
         }
@@ -65,17 +65,25 @@ pub(super) fn relate(
 }
 
 /// Whether the code on a flow's way may make a page of the response after all.
-fn sets_a_type(program: &Program<'_>, hit: &Hit) -> bool {
+fn sets_a_type(origins: &Origins<'_>, hit: &Hit) -> bool {
+    let program = origins.program;
+    let names_page = |id| words::PAGE_TYPE.is_match(program.text(program.site_of(id)));
     let mut functions = hit.trail.iter().flat_map(|it| it.functions());
     functions.any(|id| {
         program.file_of(id).module.is_template
             || words::PAGE.is_match(&program.code(program.site_of(id)))
+            || origins.solved.callees(id).any(names_page)
     })
 }
 
 fn is_for_administrators(program: &Program<'_>, entry: &Entry<'_>) -> bool {
     let mut checks = entry.all.checks.iter();
     checks.any(|it| {
-        it.kind == CheckKind::Role && words::ADMINISTRATOR.is_match(start_of(program.text(it.site)))
+        let check = start_of(program.text(it.site));
+        // It may list several roles, of which any will do.
+        let mut listed = check.split(['"', '\'']).skip(1).step_by(2);
+        it.kind == CheckKind::Role
+            && words::ADMINISTRATOR.is_match(check)
+            && (!check.contains([',', '|']) || listed.all(|it| words::ADMINISTRATOR.is_match(it)))
     })
 }

@@ -110,7 +110,11 @@ impl<'p> Table<'p> {
             .iter()
             .for_each(|(guard, when)| all.after(&self.guard(*guard), when));
         let is_no_page = (scope.guards.iter())
-            .any(|(guard, when)| when.covers(&path) && self.guard(*guard).ends_pages);
+            .any(|(guard, when)| when.covers(&path) && self.guard(*guard).sets_inert_type)
+            && !scope
+                .guards
+                .iter()
+                .any(|it| self.guard(it.0).sets_page_type);
         let has_own_rules = class
             .or(program.owner(handler))
             .is_some_and(|it| self.add_class(it, handler, &mut all));

@@ -124,6 +124,8 @@ patterns! {
     PROJECTION = r"select|attributes|omit|exclude|only|except|projection|values|columns";
     /// Code that says what type a response has, or renders a page.
     PAGE = r"html|content[-_]?type|\.type\(|render";
+    /// The content type of a page.
+    PAGE_TYPE = r#"text/html|["'.]html["']"#;
     /// What a router is commonly called.
     ROUTER = r"^(app|api|server|fastify|r|e|g|mux|route)$|router|group";
     /// A method by which a view's class answers.

@@ -196,11 +196,8 @@ fn hit(program: &Program<'_>, solved: &Solved<'_>, mode: Mode, flow: Flow<'_>) -
     }
     confidence = confidence::for_its_way(confidence, program, sink, taint, &trail);
     let first = trail.steps().next().map(|it| it.function);
-    if (source.is_some_and(|it| it.tables)
-        && first.is_some_and(|it| tables::reads_only_trusted(program, solved, it)))
-        || (source.is_some_and(|it| it.holds == Holds::Stored)
-            && confidence > Confidence::Low
-            && tables::is_computed(program, &trail))
+    if source.is_some_and(|it| it.tables)
+        && first.is_some_and(|it| tables::reads_only_trusted(program, solved, it))
     {
         confidence = (mode == Mode::Deep).then_some(Confidence::Low)?;
     }

@@ -4,12 +4,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::domain::{Kind, Move};
+use crate::domain::Kind;
 use crate::flow::table_field;
 use crate::ir::FunctionKind;
 use crate::link::{FuncId, Program};
 use crate::resolve::Cell;
-use crate::solve::{Solved, Trail};
+use crate::solve::Solved;
 use crate::syntax::compiled;
 
 /// Whether a function reads only tables that the project's own statements fill, with nothing of a
@@ -43,41 +43,4 @@ pub(super) fn reads_only_trusted(
             && !program.functions().any(is_mapped)
     };
     !tables.is_empty() && tables.iter().all(|it| is_trusted(it.as_str()))
-}
-
-/// Whether a flow reads a column that the record's class fills in itself with what some function
-/// gives, as it does the rendered form of another column.
-pub(super) fn is_computed(program: &Program<'_>, trail: &Trail) -> bool {
-    static FILLED: LazyLock<Regex> = LazyLock::new(|| {
-        compiled(r"(?m-u)(?:\bself\.|\$this->)(\w+) *= *([\w$>.:-]+)(\([\w$>.:, -]*\))?;?\r?$")
-    });
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    let words = |site| program.text(site).split(move |c| !is_word(c));
-    let columns = trail.steps().filter(|it| it.kind == Move::Part);
-    let Some(column) = columns
-        .filter_map(|it| words(it.site).next_back())
-        .next_back()
-    else {
-        return false;
-    };
-    let is_named = |id: &FuncId| {
-        let class = program.function(*id);
-        class.kind == FunctionKind::Class && words(trail.origin()).any(|it| *it == *class.name)
-    };
-    program.functions().filter(is_named).any(|class| {
-        let code = program.text(program.site_of(class));
-        let mut fillings = FILLED
-            .captures_iter(code)
-            .filter(|it| it[1] == *column)
-            .peekable();
-        let is_call = |it: regex::Captures<'_>| {
-            let reads_itself = it[0]
-                .split(|c| !is_word(c))
-                .filter(|it| *it == column)
-                .count()
-                > 1;
-            !reads_itself && (it.get(3).is_some() || code.contains(&format!("def {}", &it[2])))
-        };
-        fillings.peek().is_some() && fillings.all(is_call)
-    })
 }

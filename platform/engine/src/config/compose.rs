@@ -15,10 +15,17 @@ pub(super) fn check(roots: &[Node], report: &mut Report<'_, '_>) {
     }
 }
 
-/// Whether the project's folder is mounted over the image that is built from it.
+/// Whether the project's folder is mounted over the image that is built from it, with no sign
+/// that this is production.
 fn runs_working_copy(service: &Node) -> bool {
     let is_project = |it: &Node| matches!(it.text().split(':').next(), Some("." | "./"));
-    service.get("build").exists() && service.get("volumes").items().iter().any(is_project)
+    let mut modes = variables(service.get("environment"))
+        .into_iter()
+        .filter_map(|it| it.value)
+        .chain([service.get("build").get("target").text()]);
+    service.get("build").exists()
+        && service.get("volumes").items().iter().any(is_project)
+        && !modes.any(|it| matches!(it, "prod" | "production"))
 }
 
 fn check_service(service: &Node, is_for_development: bool, report: &mut Report<'_, '_>) {

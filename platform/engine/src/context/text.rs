@@ -78,12 +78,26 @@ pub(crate) fn prefix_verdicts(
 
 /// The classes ruled out where data ends with one of `suffixes`, and how that check falls short.
 pub(crate) fn suffix_verdict(suffixes: &Value, is_of_host: bool) -> (Classes, Option<Weakness>) {
-    let is_open = suffixes.may(|it| it.text().is_some_and(|text| !text.starts_with('.')));
+    let is_open = suffixes.may(|it| {
+        it.text()
+            .is_some_and(|text| !text.starts_with('.') || is_shared_domain(text))
+    });
     match (is_of_host, is_open) {
         (true, false) => (Classes::HOST, None),
         (true, true) => (Classes::NONE, Some(Weakness::HostSuffix)),
         (false, _) => (Classes::UPLOAD, None),
     }
+}
+
+/// Whether anyone can have a host whose name ends so, as in the commonest hosting services.
+pub(crate) fn is_shared_domain(suffix: &str) -> bool {
+    static SHARED: LazyLock<Regex> = LazyLock::new(|| {
+        compiled(concat!(
+            r"(?-u)^\.((co|com|net|org)\.[a-z]{2}|(amazonaws|appspot|herokuapp)\.com|",
+            r"(azurewebsites|cloudfront)\.net|(netlify|run|vercel|web)\.app|(pages|workers)\.dev|github\.io)$"
+        ))
+    });
+    SHARED.is_match(suffix)
 }
 
 /// Whether the code at the end of `before` stands in a page, within an attribute's value.

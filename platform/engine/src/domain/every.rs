@@ -23,6 +23,7 @@ impl Cleared {
             let (_, classes, removed) = self.get(step.id);
             every.add_entry((step.id, classes, removed));
             let all = match step.kind {
+                _ if step.is_picked => None,
                 _ if step.derivation == Sym::KEYS.0 => Some(step),
                 Move::Part => trails.before(step),
                 _ => None,

@@ -45,6 +45,8 @@ pub(crate) struct Step {
     pub(super) derivation: u64,
     /// Whether it is a field or element of the one before.
     is_part: bool,
+    /// Whether it is an element that was picked in a way which may pass over others.
+    pub(super) is_picked: bool,
     /// Whether the one before was a path with `..` resolved.
     was_normalized: bool,
 }
@@ -73,6 +75,12 @@ impl Trails {
 
     pub(super) fn since(&self, first: u32) -> &[Step] {
         self.0.get(first as usize..).unwrap_or_default()
+    }
+
+    /// Notes that the elements read since the step `first` need not be all of their collections.
+    pub(crate) fn note_picked(&mut self, first: u32) {
+        let steps = self.0.iter_mut().skip(first as usize);
+        steps.for_each(|it| it.is_picked = true);
     }
 
     /// The latest step of the data that a step's was made from.
@@ -109,6 +117,7 @@ impl Trails {
             id,
             derivation: 0,
             is_part: false,
+            is_picked: false,
             was_normalized: false,
         });
         Taint { trail, ..taint }
@@ -165,6 +174,7 @@ impl Trails {
             id,
             derivation: how,
             is_part: kind == Move::Part,
+            is_picked: false,
             was_normalized: taint.has(Flags::NORMALIZED),
         });
         Taint { id, trail, ..taint }
@@ -194,6 +204,7 @@ impl Trails {
             id,
             derivation: 0,
             is_part: false,
+            is_picked: false,
             was_normalized: false,
         });
         Taint { id, trail, ..taint }.lacking(Flags::SAME)
@@ -246,7 +257,7 @@ impl Trails {
     }
 
     /// Whether it was read, at any remove, from a field or an element of the data with this identity.
-    pub(super) fn is_part_of(&self, taint: &Taint, whole: u64) -> bool {
+    pub(crate) fn is_part_of(&self, taint: &Taint, whole: u64) -> bool {
         let steps = std::iter::successors(Some(self.get(taint.trail)), |it| self.before(it));
         let mut from_part = steps.skip_while(|it| !it.is_part).skip(1);
         taint.id != whole && from_part.any(|it| it.id == whole)

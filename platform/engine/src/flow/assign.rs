@@ -293,8 +293,11 @@ pub(super) fn set_member<'p>(
 /// What a library's value makes of data that is stored in a field, as an address does of its path.
 fn sanitized_by_store(memory: &mut Memory<'_>, base: &Value, name: Sym, value: Value) -> Value {
     let models = memory.view.models;
-    let field = (memory.file.untyped.filter(|_| value.is_tainted()))
-        .and_then(|any| models.member(any, name));
+    let field = (memory
+        .file
+        .untyped
+        .filter(|_| value.is_tainted() && !base.taints().iter().any(|it| it.has(Flags::WHOLE))))
+    .and_then(|any| models.member(any, name));
     match field.and_then(|it| models.rows(it).effect.as_ref()) {
         Some(Effect::Sanitizer(row))
             if row.arg.0.iter().any(|it| it.argument == Argument::Stored)

@@ -89,8 +89,12 @@ pub(super) fn compare(
         }
         if op == Op::Eq && subject.is_tainted() {
             result = result.proving_like(&equality(run, subject, other, span));
-        } else if op != Op::Eq && (op == Op::Greater) == is_left && other.surely(is_list) {
-            // `given <= allowed`, of sets.
+        } else if op != Op::Eq
+            && (op == Op::Greater) == is_left
+            && other.surely(is_list)
+            && span.text(run.memory.file.text).contains('=')
+        {
+            // `given <= allowed`, of sets. That `given > allowed` is false shows nothing.
             result = result.proving(false, &run.memory.all_among(subject, other, span));
         } else if op != Op::Eq && !other.is_tainted() && !other.may(Atom::is_scalar) {
             // `kind < Report` asks whether the class that a name gave is one of a family.

@@ -8,8 +8,8 @@ use super::compare::note_test_for_host;
 use super::sink::check_sinks;
 use super::state::State;
 use super::transfer::Transfer;
-use crate::domain::{Cleared, Move, Need, Value};
-use crate::ir::{Arm, Expr, ExprKind, Op, Stmt, Try};
+use crate::domain::{Atom, Cleared, Move, Need, Value};
+use crate::ir::{Arm, Const, Expr, ExprKind, Op, Stmt, Try};
 
 impl<'p> Transfer<'p> {
     pub(super) fn block(&mut self, block: &'p [Stmt]) {
@@ -178,12 +178,14 @@ impl<'p> Transfer<'p> {
     /// cost of a nest does not multiply.
     fn repeat(&mut self, body: &'p [Stmt]) {
         let address = body.as_ptr() as usize;
+        let (ending, body) = split_loop(body);
+        let visits_all = ending.is_some_and(|(is_over, _)| self.visits_all(is_over, body));
+        let outer = replace(&mut self.control.visits_all, visits_all);
         if let Some(learnt) = self.control.heads.remove(&address) {
             self.memory.merge(learnt);
         }
         self.control.loops += 1;
         let mut head = self.memory.state.clone();
-        let (ending, body) = split_loop(body);
         let mut ended = State::default();
         let checked = loop {
             if let Some((is_over, _)) = ending {
@@ -200,7 +202,8 @@ impl<'p> Transfer<'p> {
             }
             self.memory.state = head.clone();
         };
-        // A loop that comes to its end has checked every element as it does one.
+        self.control.visits_all = outer;
+        // What each turn has checked holds for all the elements that the turns go through.
         if let Some((_, exit)) = ending.filter(|_| ended.live) {
             self.memory.state = ended;
             self.assume(&checked);
@@ -210,6 +213,27 @@ impl<'p> Transfer<'p> {
         match self.control.loops {
             0 => self.control.heads.clear(),
             _ => _ = self.control.heads.insert(address, head),
+        }
+    }
+
+    /// Whether a loop goes through a collection, or counts from 0 to a size in steps of 1.
+    fn visits_all(&mut self, is_over: &'p Expr, turn: &[Stmt]) -> bool {
+        let ExprKind::Op(Op::Not, tests) = &is_over.kind else {
+            return false;
+        };
+        let is_stride =
+            |it: &Expr| !matches!(it.kind, ExprKind::Var(_) | ExprKind::Const(Const::Int(1)));
+        let skips = matches!(turn.last(), Some(Stmt::Eval(Expr { kind: ExprKind::Assign(_, next), .. }))
+            if matches!(&next.kind, ExprKind::Op(_, terms) if terms.iter().any(is_stride)));
+        match tests.first().map(|it| &it.kind) {
+            Some(ExprKind::Unknown(_)) => true,
+            Some(ExprKind::Op(Op::Less, sides)) if let [counter, size] = &sides[..] => {
+                matches!(counter.kind, ExprKind::Var(_))
+                    && !matches!(size.kind, ExprKind::Const(_) | ExprKind::Op(..))
+                    && !skips
+                    && self.eval(counter).only() == Some(&Atom::Int(0))
+            }
+            _ => false,
         }
     }
 

@@ -22,6 +22,8 @@ pub(super) struct Control {
     /// What held at the head of each inner loop, by its address, when it was last left.
     pub(super) heads: FxHashMap<usize, State>,
     pub(super) loops: u32,
+    /// Whether the innermost loop comes to every position.
+    pub(super) visits_all: bool,
     /// The types that variables were declared with.
     pub(super) declared: FxHashMap<Binding, Value>,
     /// The latest call whose result shows something if it is zero, and what comparing it so gives.

@@ -14,7 +14,7 @@ use super::state::State;
 use super::targets::Callee;
 use super::transfer::Transfer;
 use super::{assign, compare, guard, library, text};
-use crate::domain::{Atom, Flags, Kind, Move, Need, Obj, Value};
+use crate::domain::{Atom, Flags, Kind, Move, Need, Obj, Taint, Value};
 use crate::ir::{Const, Expr, ExprKind, Item, Op, Shape, Span, Sym};
 
 impl<'p> Transfer<'p> {
@@ -36,7 +36,9 @@ impl<'p> Transfer<'p> {
             ExprKind::Index(base, key) => {
                 let is_one = |it: &Expr| matches!(it.kind, ExprKind::Const(Const::Int(1)));
                 let is_from_end = matches!(&key.kind, ExprKind::Op(Op::Sub, all) if all.last().is_some_and(is_one));
+                let is_counter = self.control.visits_all && matches!(key.kind, ExprKind::Var(_));
                 let (base, key) = (self.eval(base), self.eval(key));
+                let first_step = self.memory.trails.next();
                 check_index(self, &base, &key, span);
                 let value = match key.only() {
                     // `parts[len(parts) - 1]`
@@ -50,7 +52,22 @@ impl<'p> Transfer<'p> {
                     }
                     _ => self.memory.index(&base, &key, span),
                 };
+                if base.is_tainted() || base.may(Atom::is_object) {
+                    let trails = &mut self.memory.trails;
+                    let is_own =
+                        |key: &Taint| base.taints().iter().any(|it| trails.is_part_of(key, it.id));
+                    let is_position = key.surely(|it| matches!(it, Atom::Scalar | Atom::Int(_)));
+                    if !(is_counter && is_position) && !key.taints().iter().any(is_own) {
+                        trails.note_picked(first_step);
+                    }
+                }
                 self.run_getters(value, &base, span)
+            }
+            ExprKind::Op(Op::Picked, element) => {
+                let first_step = self.memory.trails.next();
+                let element = element.iter().map(|it| self.eval(it)).collect();
+                self.memory.trails.note_picked(first_step);
+                element
             }
             ExprKind::Assign(place, written) => {
                 let mut value = self.eval_for(place, written);

@@ -46,6 +46,10 @@ pub(super) fn apply<'p>(
             proofs[0].extend(&Cleared::of_empty(&subject, &memory.trails));
             [Classes::NONE; 2]
         }
+        Test::Number => {
+            proofs[1] = subject.proves(true);
+            [Classes::NONE; 2]
+        }
         Test::Subset => {
             proofs[1] = memory.all_among(&subject, &against, args.span);
             [Classes::NONE; 2]
@@ -221,9 +225,9 @@ pub(super) fn contains(run: &mut Transfer<'_>, whole: &Value, part: &Value, span
                 return result.proving(true, &present);
             }
             let is_letter = part.taints().iter().all(|it| memory.trails.is_element(it));
-            let present = match whole.only() {
-                Some(Atom::Str(letters)) if is_letter => context::harmless_among(letters),
-                _ => Classes::ALL,
+            let present = match is_letter {
+                true => memory.harmless_letters(whole),
+                false => Classes::ALL,
             };
             let is_listed = whole.objects().next().is_some();
             let listed = if is_listed {

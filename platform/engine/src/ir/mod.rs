@@ -292,6 +292,8 @@ pub(crate) enum Op {
     Key,
     /// Part of a list or string.
     Slice,
+    /// An element that a filter may pass over.
+    Picked,
     /// A module's default export, or the module where it has none.
     DefaultExport,
     /// Removes what is at a place.

@@ -5,6 +5,7 @@
 
 mod builtin;
 mod format;
+mod how;
 mod own;
 mod pattern;
 mod release;
@@ -25,9 +26,10 @@ use pattern::Names;
 
 pub(crate) use builtin::{Selection, folder};
 pub(crate) use format::{
-    Check, Condition, Entry, Fill, Flow, Gives, Guard, Holds, How, Is, Outcome, Sanitizer, Sink,
-    Source, Test,
+    Check, Condition, Entry, Fill, Flow, Gives, Guard, Holds, Is, Outcome, Sanitizer, Sink, Source,
+    Test,
 };
+pub(crate) use how::How;
 pub(crate) use own::Outlines;
 pub(crate) use pattern::{OPTION_PROGRAMS, Pattern};
 pub(crate) use release::states_versions;

@@ -63,7 +63,7 @@ impl Solved<'_> {
     }
 
     /// Whether a function always leaves the response with a type that no browser runs.
-    pub(crate) fn ends_pages(&self, id: FuncId) -> bool {
+    pub(crate) fn sets_inert_type(&self, id: FuncId) -> bool {
         let summary = self.runs.summary(id);
         summary.is_some_and(|it| it.cleared.for_response().meets(Classes::XSS))
     }

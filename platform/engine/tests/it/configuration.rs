@@ -225,3 +225,19 @@ fn a_port_is_bound_to_loopback_and_a_switch_is_turned_on() {
         Ok(setting(true))
     );
 }
+
+#[test]
+fn a_stack_that_runs_the_working_copy_is_for_development_unless_it_says_otherwise() {
+    let gates = |app: &str| {
+        let text = format!(
+            "services:\n  app: {{ build: ., {app} }}\n  cache: {{ image: redis, ports: ['6379:6379'] }}\n"
+        );
+        let flaws = analyze(&[file("compose.yml", &text)]).flaws;
+        flaws.iter().any(|it| it.severity >= Severity::High)
+    };
+    assert!(gates("volumes: ['./data:/data']"));
+    assert!(!gates("volumes: ['.:/app']"));
+    assert!(gates(
+        "volumes: ['.:/app'], environment: [NODE_ENV=production]"
+    ));
+}

@@ -320,3 +320,10 @@ class Job {{ String line; String name; }}
     let commands = flaws.iter().filter(|it| it.rule_id == "command-injection");
     assert_eq!(commands.count(), 20);
 }
+
+#[test]
+fn a_small_minified_file_is_analysed() {
+    let text = "var a=f(b);".repeat(1000) + "eval(location.hash)";
+    let analysis = analyze(&[file("app.js", &text)]);
+    assert_eq!(crate::places(&analysis), ["app.js:1 code-injection"]);
+}

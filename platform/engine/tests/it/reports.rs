@@ -1,7 +1,7 @@
 //! What a flaw says, and what hides one.
 
 use goosy_engine::{Engine, Options, dump_ir};
-use goosy_protocol::{Confidence, Mode};
+use goosy_protocol::{Confidence, Mode, Severity};
 
 use crate::{analyze, analyze_as, file, places};
 
@@ -311,4 +311,34 @@ fn a_store_that_reaches_very_many_sinks_is_unsure_unless_it_is_the_whole_request
     assert_eq!(confidences("$_GET['a']", "", 16), [Confidence::Medium; 16]);
     assert_eq!(confidences("$_GET['a']", "", 17), [Confidence::Low; 17]);
     assert_eq!(confidences("$_GET", "['a']", 17), [Confidence::Medium; 17]);
+}
+
+#[test]
+fn a_request_that_only_an_administrator_can_aim_does_not_gate() {
+    let severity = |roles: &str| {
+        let text = format!(
+            "const app = require('express')();
+            const role = (...names) => (req, res, next) =>
+                names.includes(req.user.role) ? next() : res.sendStatus(403);
+            app.get('/probe', role({roles}), (req) => fetch(req.query.url));"
+        );
+        let flaws = analyze(&[file("app.js", &text)]).flaws;
+        let flaw = flaws.iter().find(|it| it.rule_id == "ssrf");
+        flaw.map(|it| it.severity)
+    };
+    assert_eq!(severity("'admin'"), Some(Severity::Medium));
+    assert_eq!(severity("'admin', 'user'"), Some(Severity::High));
+}
+
+#[test]
+fn a_helper_that_builds_the_queries_of_many_callers_is_one_flaw() {
+    let flaws = |callers| {
+        let helper = "import sqlite3\nfrom flask import request\ndb = sqlite3.connect('a')\n\
+            def order():\n    return ' ORDER BY ' + request.args['by']\n";
+        let view = |n| format!("def view{n}():\n    db.execute('SELECT * FROM t{n}' + order())\n");
+        let views: String = (0..callers).map(view).collect();
+        places(&analyze(&[file("a.py", &format!("{helper}{views}"))]))
+    };
+    assert_eq!(flaws(16).len(), 16);
+    assert_eq!(flaws(17), ["a.py:5 sql-injection"]);
 }

@@ -137,11 +137,13 @@ impl<'p> Conducts<'p> {
             );
             conduct.after(&own.as_guard(written), &When::default());
             conduct.gives_caller |= own.gives_caller;
-            let made = origins.solved.callees(id);
-            let mut made = made
-                .filter(|&it| origins.program.parent(it) == Some(id))
-                .chain([id]);
-            conduct.ends_pages |= made.any(|it| origins.solved.ends_pages(it));
+            // A factory's middleware takes at least as much as it does. A local helper takes less.
+            let program = origins.program;
+            let takes = |id| program.function(id).params.len();
+            let is_made = |&it: &FuncId| program.parent(it) == Some(id) && takes(it) >= takes(id);
+            let mut run = origins.solved.callees(id).filter(is_made).chain([id]);
+            conduct.sets_inert_type |= run.any(|it| origins.solved.sets_inert_type(it));
+            conduct.sets_page_type |= words::PAGE_TYPE.is_match(program.text(program.site_of(id)));
         }
         let (name, words) = (
             at.name(),

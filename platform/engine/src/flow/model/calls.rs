@@ -5,6 +5,7 @@ use crate::domain::{Atom, Cleared, Kind, Obj, Value};
 use crate::flow::args::Args;
 use crate::flow::member::{Access, constant_keys};
 use crate::flow::{assign, template};
+use crate::ir::ExprKind;
 use crate::ir::{Shape, Sym};
 use crate::language::Callback;
 use crate::models::How;
@@ -248,6 +249,17 @@ impl Modelled<'_, '_> {
             let result = run.call_value(&callback, &args);
             (result, run.memory.state.cleared.since(&known))
         });
+        // An asynchronous function gives a promise, which is true, and what it throws stops nothing.
+        let text = self.run.memory.file.text;
+        let is_async = (self.args.items.iter()).any(|it| {
+            matches!(it.value().kind, ExprKind::Closure(_))
+                && it.value().span.text(text).starts_with("async")
+        });
+        let (result, passed) = match is_async {
+            true if matches!(how, How::Each | How::Indexed) => (result, Cleared::default()),
+            true => (Value::scalar(), Cleared::default()),
+            false => (result, passed),
+        };
         let every = |cleared: Cleared| cleared.for_every(&self.run.memory.trails, first_step);
         let (passed, all_refused) = (every(passed), every(result.proves(false)));
         if matches!(how, How::Each | How::Indexed) {

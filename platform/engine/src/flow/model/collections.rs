@@ -66,6 +66,7 @@ impl Modelled<'_, '_> {
             (How::Get | How::Element, _) => return memory.any_value(&subject, span),
             (How::Last, []) => return memory.last(&subject, span),
             (How::Last, _) => return memory.any_value(&subject, span),
+            (How::Slice, _) => return memory.slice(&subject, None, span),
             (How::Size, _) => return sets::size(&subject),
             (How::Intersection, _) => return memory.intersection(&self.inputs),
             (How::Difference, [allowed]) => return memory.difference(&subject, allowed, span),
@@ -124,6 +125,10 @@ impl Modelled<'_, '_> {
                 let given = self.args.positional.iter().flat_map(Value::taints);
                 let whole = given.filter(|it| it.has(Flags::WHOLE) && it.path().is_none());
                 return Value::from(map).or(&Value::carrying(whole.copied()));
+            }
+            // A set of a string's characters stands for them as the string does.
+            (How::Values, _) if subject.only().is_some_and(|it| it.text().is_some()) => {
+                return subject;
             }
             // Where iterating over a map gives its keys, only a method gives its values.
             (How::Values, _)

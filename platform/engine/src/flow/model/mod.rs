@@ -168,7 +168,10 @@ impl<'a, 'p> Modelled<'a, 'p> {
                 }
                 let harmless = harmless_matches(&pattern, traits) - Classes::STRUCTURAL;
                 args.derive(&mut run.memory, subject, Move::Through)
-                    .map_taints(|it| it.without(harmless).as_text())
+                    .map_taints(|it| match traits.enforces_types {
+                        true => it.escaping(harmless).as_text(),
+                        false => it.without(harmless).as_text(),
+                    })
             }
             How::Concat if subject.objects().any(Obj::is_list) => {
                 run.memory.chain(&self.inputs, span)
@@ -188,6 +191,13 @@ impl<'a, 'p> Modelled<'a, 'p> {
             }
             How::Join => text::join(run, subject, self.rest.first(), span),
             How::Equals => compare::compare(run, Op::Eq, subject, &first, span),
+            // A matcher's has no pattern, and gives the text between the matches.
+            How::ReplacePattern | How::ReplaceFirst
+                if self.inputs.len() == 1 && args.all().count() == 1 && traits.enforces_types =>
+            {
+                let rest = args.derive(&mut run.memory, subject, Move::Through);
+                rest.map_taints(|it| it.restoring(Classes::ALL - Classes::STRUCTURAL).as_text())
+            }
             How::ReplacePattern => {
                 let (pattern, replacement) =
                     match args.select(&mut run.memory, &self.flow.with).pop() {

@@ -23,7 +23,9 @@ pub(super) fn fixes_host(pattern: &Hir, is_whole: bool) -> bool {
         .strip_suffix(':')
         .unwrap_or(host);
     // What is left open must be a name within a domain.
-    let is_in_domain = |(_, domain): (&str, &str)| domain.matches('.').count() > 1;
+    let is_in_domain = |(_, domain): (&str, &str)| {
+        domain.matches('.').count() > 1 && !context::is_shared_domain(domain)
+    };
     context::fixes_host(&start) && host.rsplit_once(HOLE).is_none_or(is_in_domain)
 }
 
@@ -47,6 +49,8 @@ fn outline(pattern: &Hir, start: &mut String) -> bool {
             start.extend(ends_host(pattern).then_some('/'));
             return false;
         }
+        // Without it, a second slash may follow the first.
+        HirKind::Repetition(name) if name.min == 0 && start == "/" => {}
         HirKind::Repetition(name) => return outline(&name.sub, start),
         HirKind::Alternation(options) if !is_open(pattern) => return outline(&options[0], start),
         _ => start.push(if is_open(pattern) { HOLE } else { 'a' }),
@@ -98,6 +102,9 @@ mod tests {
             (r"^https://[a-z]+\.example/", false),
             (r"^https://[a-z]*a\.example/", false),
             (r"^https://\d+\.\d+\.\d+\.\d+/", false),
+            (r"^https://[\w.-]+\.amazonaws\.com/", false),
+            (r"^https://[\w.-]+\.co\.uk/", false),
+            (r"^/\w*(/.*)?$", false),
             (r"^https?://", false),
             (r"^/.*$", false),
             (r"https://a\.example/", false),

@@ -74,7 +74,9 @@ pub(super) fn harmless_matches(pattern: &Value, traits: &Traits) -> Classes {
         let chosen = parts
             .iter()
             .filter(|it| !matches!(it.kind(), HirKind::Literal(_)));
-        Classes::harmless_within(Ascii(chosen.fold(0, |all, it| all | alphabet(it).0)))
+        // The fixed parts may make an address or a path of what is chosen.
+        let placed = (Classes::HOST | Classes::PATH) - Classes::harmless_within(alphabet(&hir));
+        Classes::harmless_within(Ascii(chosen.fold(0, |all, it| all | alphabet(it).0))) - placed
     })
 }
 

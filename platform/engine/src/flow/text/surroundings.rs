@@ -34,9 +34,7 @@ impl Surroundings {
         if is_prefixed && !is_rooted && !is_at_root {
             ruled_out = ruled_out | Classes::ABSOLUTE;
         }
-        let opens = |quote: &&str| {
-            before.all(|it| it.ends_with(quote) && it.matches(quote).count() % 2 == 1)
-        };
+        let opens = |quote: &&str| before.all(|it| quoted_end(it) == Some(quote));
         Self {
             ruled_out,
             is_prefixed,
@@ -55,13 +53,16 @@ impl Surroundings {
         if self.is_unquoted && taint.needs_quotes() {
             restored = Classes::SQL;
         }
-        // A word that was quoted for a shell is no longer so within other quotes.
+        // What was quoted for a shell, or as JSON, is no longer so within other quotes.
         if matches!(self.quote, Some("'" | "\""))
             && is_bare
             && taint.removed == Removed::default()
             && taint.classes.meets(Classes::SQL)
         {
-            restored = Classes::COMMAND;
+            restored = match taint.classes.meets(Classes::XSS) {
+                true => Classes::COMMAND | Classes::CODE,
+                false => Classes::COMMAND,
+            };
         }
         taint.classes = taint.classes | (taint.escaped & restored);
         let lacks = |quote: &&str| taint.removed.has(Removed::of(Ascii::of(quote)));
@@ -96,6 +97,21 @@ impl Surroundings {
             taint
         }
     }
+}
+
+/// The end of a text from the quote that it leaves open. Other quotes within that are plain text.
+fn quoted_end(text: &str) -> Option<&str> {
+    let mut open = None;
+    let mut letters = text.char_indices();
+    while let Some((at, letter)) = letters.next() {
+        match (letter, open) {
+            ('\\', _) => _ = letters.next(),
+            ('\'' | '"' | '`', None) => open = Some((at, letter)),
+            (_, Some((_, quote))) if letter == quote => open = None,
+            _ => {}
+        }
+    }
+    open.map(|(at, _)| &text[at..])
 }
 
 /// Whether what comes before these parts of a path is a folder in which untrusted data picks a file.

@@ -17,10 +17,9 @@ impl Go<'_> {
                 ExprKind::Const(literal::number(node.text()))
             }
             "raw_string_literal" => return Expr::string(span, literal::within(node.text(), 1)),
-            "interpreted_string_literal" => {
+            "interpreted_string_literal" | "rune_literal" => {
                 return Expr::string(span, &literal::unescape(literal::within(node.text(), 1)));
             }
-            "rune_literal" => ExprKind::Const(Const::Number),
             "parenthesized_expression"
             | "expression_list"
             | "literal_element"

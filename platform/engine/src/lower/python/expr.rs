@@ -219,6 +219,7 @@ impl Python<'_> {
             &mut out,
         );
         self.b.open_breakable(None);
+        let is_filtered = node.children().any(|it| it.kind() == "if_clause");
         let mut scopes = 0;
         let mut steps = Block::new();
         for clause in node.children().skip(1) {
@@ -228,7 +229,11 @@ impl Python<'_> {
                     // In `for x in x`, the collection is still the outer `x`.
                     self.b.open_scope(ScopeKind::Block);
                     scopes += 1;
-                    self.bind(target, items.element(), &mut steps);
+                    let element = match is_filtered {
+                        true => Expr::op(span, Op::Picked, [items.element()]),
+                        false => items.element(),
+                    };
+                    self.bind(target, element, &mut steps);
                     Expr::opaque(span)
                 }
                 None => self.expr_or_opaque(clause.first(), span),
