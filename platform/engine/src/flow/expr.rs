@@ -57,7 +57,9 @@ impl<'p> Transfer<'p> {
                     let is_own =
                         |key: &Taint| base.taints().iter().any(|it| trails.is_part_of(key, it.id));
                     let is_position = key.surely(|it| matches!(it, Atom::Scalar | Atom::Int(_)));
-                    if !(is_counter && is_position) && !key.taints().iter().any(is_own) {
+                    let is_covering =
+                        (is_counter && is_position) || key.taints().iter().any(is_own);
+                    if !is_covering {
                         trails.note_picked(first_step);
                     }
                 }

@@ -538,3 +538,15 @@ def bearer():
         ]
     );
 }
+
+#[test]
+fn a_conditional_expression_that_refuses_is_a_check() {
+    let project = r#"--- app.js
+const app = require("express")();
+const member = (req, res, next) => (req.user ? next() : res.sendStatus(401));
+const greeter = (req, res, next) => (req.user ? next() : next("route"));
+app.get("/own", member, (req, res) => res.end());
+app.get("/any", greeter, (req, res) => res.end());
+"#;
+    assert_eq!(table(project), ["GET /any none", "GET /own required"]);
+}

@@ -5,8 +5,9 @@ use std::mem::take;
 use super::{Reader, Way};
 use crate::access::code::{At, parts};
 use crate::access::conduct::Slip;
+use crate::access::conduct::start_of;
 use crate::access::holding::Holding;
-use crate::access::words::Words;
+use crate::access::words::{self, Words};
 use crate::files::Language;
 use crate::ir::{Expr, ExprKind, Op};
 
@@ -59,7 +60,7 @@ impl<'p> Reader<'_, 'p> {
                 self.block(before);
                 self.holding(at.to(value))
             }
-            ExprKind::Select(parts) if self.has_effect(&parts[1]) || self.has_effect(&parts[2]) => {
+            ExprKind::Select(parts) if self.chooses_effect(parts) => {
                 self.branch(&[
                     (Some(&parts[0]), Way::Value(&parts[1])),
                     (None, Way::Value(&parts[2])),
@@ -98,11 +99,21 @@ impl<'p> Reader<'_, 'p> {
     pub(super) fn has_effect(&self, expr: &'p Expr) -> bool {
         match &expr.kind {
             ExprKind::Then(..) => true,
-            ExprKind::Select(parts) => self.has_effect(&parts[1]) || self.has_effect(&parts[2]),
+            ExprKind::Select(parts) => self.chooses_effect(parts),
             kind => {
                 self.file.module.language == Language::Ruby && matches!(kind, ExprKind::Call(_))
             }
         }
+    }
+
+    /// Whether a conditional expression stands for a statement, as `user ? next() : deny(401)` does.
+    fn chooses_effect(&self, [_, ways @ ..]: &'p [Expr; 3]) -> bool {
+        let refuses = |way: &'p Expr| {
+            let text = start_of(self.at(way).text());
+            matches!(way.kind, ExprKind::Call(_))
+                && (words::UNAUTHENTICATED.is_match(text) || words::FORBIDDEN.is_match(text))
+        };
+        ways.iter().any(|it| self.has_effect(it) || refuses(it))
     }
 
     pub(super) fn operands(&mut self, at: At<'p>) -> Holding {
