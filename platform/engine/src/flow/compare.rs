@@ -1,11 +1,11 @@
 //! Comparisons: their constant results, and what their outcomes show of data.
 
-use super::guard::other_than;
+use super::guard::{beyond, other_than};
 use super::memory::Memory;
 use super::transfer::Transfer;
 use crate::class::{Classes, Removed};
 use crate::context::{self, Weakness};
-use crate::domain::{Atom, Cleared, Flags, Need, Obj, Root, Taint, Value, is_folder, is_host};
+use crate::domain::{Atom, Cleared, Need, Obj, Root, Taint, Value, is_folder, is_host};
 use crate::ir::{Op, Span};
 
 /// Whether a value is something that the program vouches for, so that being equal to it or in it
@@ -190,16 +190,6 @@ fn is_allowed_by_caller(memory: &mut Memory<'_>, subject: &Value, other: &Value)
     other.taints().iter().all(is_listed)
         && !subject.taints().iter().any(is_listed)
         && memory.inputs.rely_on(other)
-}
-
-/// The classes that the data in a value cannot trigger.
-pub(super) fn beyond(value: &Value) -> Classes {
-    let taints = value.taints().iter();
-    let all = Classes::ALL - Classes::STRUCTURAL - Classes::FIELDS;
-    taints.fold(all, |left, it| match it.has(Flags::CHOSE) {
-        true => Classes::NONE,
-        false => left - it.classes,
-    })
 }
 
 /// Notes a test for whether an address has a host at all.

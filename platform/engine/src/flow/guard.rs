@@ -1,7 +1,6 @@
 //! Tests whose outcome shows data to be harmless.
 
 use super::args::Args;
-use super::compare::beyond;
 use super::condition::{Certainty, all_hold, any_holds};
 use super::memory::Memory;
 use super::pattern;
@@ -269,4 +268,14 @@ pub(super) fn other_than(
         .flat_map(|it| it.chars())
         .filter(|c| !"./".contains(*c));
     Cleared::lacking(character, Removed::of(letters.collect()))
+}
+
+/// The classes that the data in a value cannot trigger.
+pub(super) fn beyond(value: &Value) -> Classes {
+    let taints = value.taints().iter();
+    let all = Classes::ALL - Classes::STRUCTURAL - Classes::FIELDS;
+    taints.fold(all, |left, it| match it.has(Flags::CHOSE) {
+        true => Classes::NONE,
+        false => left - it.classes,
+    })
 }
