@@ -76,6 +76,7 @@ impl Classes {
     pub(crate) const REDIRECT: Self = Self::named("redirect");
     pub(crate) const COMMAND: Self = Self::named("command");
     pub(crate) const CODE: Self = Self::named("code");
+    pub(crate) const TEMPLATE: Self = Self::named("template");
     pub(crate) const OPTION: Self = Self::named("option");
     pub(crate) const DESERIALIZATION: Self = Self::named("deserialization");
     pub(crate) const PROTOTYPE: Self = Self::named("prototype");
@@ -99,8 +100,7 @@ impl Classes {
     pub(crate) const STATEMENT: Self =
         Self(Self::SQL.0 | Self::named("command").0 | Self::named("code").0);
     /// What a record from the database is taken to be able to do.
-    pub(crate) const STORED: Self =
-        Self(Self::XSS.0 | Self::named("code").0 | Self::named("template").0);
+    pub(crate) const STORED: Self = Self(Self::XSS.0 | Self::CODE.0 | Self::TEMPLATE.0);
     /// What it can do besides in a deep scan.
     pub(crate) const INDIRECT: Self = Self(
         Self::ALL.0

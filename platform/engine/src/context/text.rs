@@ -144,6 +144,16 @@ pub(crate) fn is_in_attribute(start: &str) -> bool {
     is_open("=\"", '"') || (tag.contains('<') && is_open("='", '\''))
 }
 
+/// Whether markup that starts so goes on with an attribute's value that has no quotes.
+pub(crate) fn lacks_attribute_quotes(start: &str) -> bool {
+    static TAG: LazyLock<Regex> = LazyLock::new(|| {
+        compiled(
+            r#"(?-u)<[a-z]\w*(\s+[\w-]+(=("[ !#-~\x01]*"|'[ -&(-~\x01]*'|[\w\x01]+))?)*\s+[\w-]+=$"#,
+        )
+    });
+    start.ends_with('=') && TAG.is_match(start)
+}
+
 /// The classes in whose language a text reads.
 pub(crate) fn shape(text: &str) -> Classes {
     static SQL: LazyLock<Regex> = LazyLock::new(|| {

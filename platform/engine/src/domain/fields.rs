@@ -29,6 +29,13 @@ pub(crate) fn is_host(field: Sym) -> bool {
     HOST_FIELDS.contains(&field)
 }
 
+/// Whether it is the path of a parsed address.
+pub(super) fn is_path(field: Sym) -> bool {
+    ["path", "pathname", "Path", "getPath"]
+        .map(Sym::of)
+        .contains(&field)
+}
+
 pub(crate) fn is_folder(field: Sym) -> bool {
     FOLDER_FIELDS.contains(&field)
 }

@@ -1,12 +1,18 @@
 //! Which data a check is about, and what is left of data that has been checked.
 
 use super::cleared::Cleared;
-use super::fields::{is_host, is_segments};
+use super::fields::{is_host, is_path, is_segments};
+use super::input::derived_identity;
 use super::taint::{Flags, Taint};
 use super::trail::Trails;
 use super::value::Value;
 use crate::class::{Classes, Removed};
 use crate::ir::Sym;
+
+/// The identity under which it is noted that a parser has found no host in an address.
+fn hostless(address: u64) -> u64 {
+    derived_identity(address, Sym::of("<hostless>").0)
+}
 
 impl Cleared {
     /// Clears the data in `value`.
@@ -53,6 +59,9 @@ impl Cleared {
         let (field, part) = (trails.last_derivation(taint), trails.unbuilt(taint));
         if is_host(trails.last_derivation(&part)) {
             add(&part, (classes & Classes::HOST) - doubted, usize::MAX);
+            if !doubted.is_empty() {
+                (trails.originals(&part)).for_each(|it| self.add(hostless(it.0), doubted));
+            }
         } else if is_segments(field) {
             add(taint, classes & Classes::DOTS, 2);
         } else if field == Sym::UNSPACED {
@@ -63,6 +72,20 @@ impl Cleared {
             // A name that stays in the folder to which it is joined climbs out of none.
             add(taint, Classes::DOTS, usize::MAX);
         }
+    }
+
+    /// What it adds to these checks that `path` leads to the program's own pages: an address that has
+    /// this path, and no host, does too.
+    pub(crate) fn with_own_path(&self, path: &Value, trails: &Trails) -> Self {
+        let mut cleared = Self::default();
+        let paths = path
+            .taints()
+            .iter()
+            .filter(|it| is_path(trails.last_derivation(it)));
+        for (address, _) in paths.flat_map(|it| trails.originals(it)) {
+            cleared.add(address, self.get(hostless(address)).1);
+        }
+        cleared
     }
 
     /// Shows that the data in `value` lacks these. Several such checks may rule out what none does alone.

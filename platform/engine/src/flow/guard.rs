@@ -101,7 +101,11 @@ pub(super) fn apply<'p>(
     };
     run.excuse_early(&subject, failed | passed);
     for (proof, classes) in proofs.iter_mut().zip([failed, passed]) {
-        proof.extend(&Cleared::of(&subject, classes, &run.memory.trails));
+        let Memory { state, trails, .. } = &run.memory;
+        proof.extend(&Cleared::of(&subject, classes, trails));
+        if classes.meets(Classes::REDIRECT) {
+            proof.extend(&state.cleared.with_own_path(&subject, trails));
+        }
     }
     let [failed, passed] = &proofs;
     match guard.on {

@@ -109,6 +109,10 @@ pub(crate) enum How {
     Call,
     /// Calls it with a receiver and a list of arguments.
     Apply,
+    /// Gives the function, which will be called with the arguments that follow.
+    Partial,
+    /// The same, where the first of them is no argument of the function's.
+    Bind,
     /// Gives the function that it names or is, as the library would on injecting a dependency.
     Inject,
     /// Gives a new list of the values.

@@ -88,6 +88,20 @@ impl Modelled<'_, '_> {
             | How::Then
             | How::Promise => self.by_callback(),
             How::Invoke | How::Call | How::Apply => self.forward(),
+            How::Partial | How::Bind => {
+                let ahead = self
+                    .rest
+                    .iter()
+                    .skip(usize::from(self.flow.how == How::Bind));
+                let ahead = Args {
+                    named: self.args.named.clone(),
+                    ..Args::new(span, ahead.cloned())
+                };
+                if ahead.all().any(Value::is_tainted) {
+                    run.maybe(|run| run.call_value(subject, &ahead));
+                }
+                subject.clone()
+            }
             How::Inject => {
                 let made = self.inject();
                 self.run.memory.list_of(span, made)

@@ -17,6 +17,8 @@ pub(super) struct Surroundings {
     /// The quote that opens just before.
     quote: Option<&'static str>,
     is_in_tag: bool,
+    /// Whether a blank would start another attribute.
+    is_bare_attribute: bool,
     is_folder: bool,
     /// Whether the string only adds a slash to the data, as is done for any path that lacks one.
     adds_slash: bool,
@@ -42,6 +44,7 @@ impl Surroundings {
             is_unquoted: before.all(context::expects_value),
             quote: ["'", "\"", "`"].into_iter().find(opens),
             is_in_tag: before.all(context::is_in_attribute),
+            is_bare_attribute: surely(context::lacks_attribute_quotes),
             is_folder: is_untrusted_folder(after),
             adds_slash: surely(str::is_empty) && after.first() == Some(&Value::text("/")),
         }
@@ -63,6 +66,10 @@ impl Surroundings {
                 true => Classes::COMMAND | Classes::CODE,
                 false => Classes::COMMAND,
             };
+        }
+        // Escaping for a page leaves blanks, as it does braces. Encoding for an address leaves neither.
+        if self.is_bare_attribute && taint.classes.meets(Classes::TEMPLATE) {
+            restored = restored | Classes::XSS;
         }
         taint.classes = taint.classes | (taint.escaped & restored);
         let lacks = |quote: &&str| taint.removed.has(Removed::of(Ascii::of(quote)));
