@@ -85,7 +85,7 @@ pub(crate) enum Callback {
     KeyFirst,
 }
 
-const PLAIN: Traits = Traits {
+pub(crate) const PLAIN: Traits = Traits {
     constructor: Sym::of("constructor"),
     factory: None,
     call_method: None,

@@ -16,6 +16,13 @@ const HOST_FIELDS: [Sym; 9] = [
     Sym::of("authority"),
 ];
 
+const PATH_FIELDS: [Sym; 4] = [
+    Sym::of("path"),
+    Sym::of("pathname"),
+    Sym::of("Path"),
+    Sym::of("getPath"),
+];
+
 /// The fields and methods of a path that give the folders which it is in.
 const FOLDER_FIELDS: [Sym; 5] = [
     Sym::of("parent"),
@@ -31,9 +38,7 @@ pub(crate) fn is_host(field: Sym) -> bool {
 
 /// Whether it is the path of a parsed address.
 pub(super) fn is_path(field: Sym) -> bool {
-    ["path", "pathname", "Path", "getPath"]
-        .map(Sym::of)
-        .contains(&field)
+    PATH_FIELDS.contains(&field)
 }
 
 pub(crate) fn is_folder(field: Sym) -> bool {

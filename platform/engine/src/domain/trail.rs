@@ -52,6 +52,21 @@ pub(crate) struct Step {
 }
 
 impl Step {
+    /// A step of data that nothing comes before.
+    fn first(id: u64, kind: Move, span: Span) -> Self {
+        Self {
+            kind,
+            span,
+            parent: NO_STEP,
+            made_from: NO_STEP,
+            id,
+            derivation: 0,
+            is_part: false,
+            is_picked: false,
+            was_normalized: false,
+        }
+    }
+
     /// Whether it is an element at a position that is not known. Only such a part is told from
     /// others by the place of its read, which is a smaller number than a name is.
     pub(super) fn is_element(&self) -> bool {
@@ -108,18 +123,7 @@ impl Trails {
 
     /// The first step of some data.
     pub(crate) fn start(&mut self, taint: Taint, kind: Move, span: Span) -> Taint {
-        let (parent, made_from, id) = (NO_STEP, NO_STEP, taint.id);
-        let trail = self.push(Step {
-            kind,
-            span,
-            parent,
-            made_from,
-            id,
-            derivation: 0,
-            is_part: false,
-            is_picked: false,
-            was_normalized: false,
-        });
+        let trail = self.push(Step::first(taint.id, kind, span));
         Taint { trail, ..taint }
     }
 
@@ -195,17 +199,10 @@ impl Trails {
     /// `from` is the step of what they are all made from.
     pub(crate) fn joined(&mut self, taint: Taint, id: u64, from: Option<u32>) -> Taint {
         let id = id & !1 | taint.id & 1;
-        let (kind, span, made_from) = (Move::Part, Span::default(), from.unwrap_or(NO_STEP));
         let trail = self.push(Step {
-            kind,
-            span,
             parent: taint.trail,
-            made_from,
-            id,
-            derivation: 0,
-            is_part: false,
-            is_picked: false,
-            was_normalized: false,
+            made_from: from.unwrap_or(NO_STEP),
+            ..Step::first(id, Move::Part, Span::default())
         });
         Taint { id, trail, ..taint }.lacking(Flags::SAME)
     }

@@ -33,38 +33,7 @@ impl<'p> Transfer<'p> {
                 let base = self.eval(base);
                 self.read_field(&base, *name, span)
             }
-            ExprKind::Index(base, key) => {
-                let is_one = |it: &Expr| matches!(it.kind, ExprKind::Const(Const::Int(1)));
-                let is_from_end = matches!(&key.kind, ExprKind::Op(Op::Sub, all) if all.last().is_some_and(is_one));
-                let is_counter = self.control.visits_all && matches!(key.kind, ExprKind::Var(_));
-                let (base, key) = (self.eval(base), self.eval(key));
-                let first_step = self.memory.trails.next();
-                check_index(self, &base, &key, span);
-                let value = match key.only() {
-                    // `parts[len(parts) - 1]`
-                    Some(Atom::Scalar) if is_from_end && base.is_tainted() => {
-                        self.memory.last(&base, span).computed_from([&key])
-                    }
-                    Some(Atom::Regex(..)) => {
-                        let harmless = harmless_matches(&key, self.memory.file.traits());
-                        let part = self.memory.slice(&base, None, span);
-                        part.map_taints(|it| it.without(harmless))
-                    }
-                    _ => self.memory.index(&base, &key, span),
-                };
-                if base.is_tainted() || base.may(Atom::is_object) {
-                    let trails = &mut self.memory.trails;
-                    let is_own =
-                        |key: &Taint| base.taints().iter().any(|it| trails.is_part_of(key, it.id));
-                    let is_position = key.surely(|it| matches!(it, Atom::Scalar | Atom::Int(_)));
-                    let is_covering =
-                        (is_counter && is_position) || key.taints().iter().any(is_own);
-                    if !is_covering {
-                        trails.note_picked(first_step);
-                    }
-                }
-                self.run_getters(value, &base, span)
-            }
+            ExprKind::Index(base, key) => self.read_index(base, key, span),
             ExprKind::Op(Op::Picked, element) => {
                 let first_step = self.memory.trails.next();
                 let element = element.iter().map(|it| self.eval(it)).collect();
@@ -155,6 +124,39 @@ impl<'p> Transfer<'p> {
             Some(declared) => self.declared_as(value, &declared, span),
             None => value,
         }
+    }
+
+    /// Reads `base[key]`, and notes an element that a loop may pick while it passes over others.
+    fn read_index(&mut self, base: &'p Expr, key: &'p Expr, span: Span) -> Value {
+        let is_one = |it: &Expr| matches!(it.kind, ExprKind::Const(Const::Int(1)));
+        let is_from_end =
+            matches!(&key.kind, ExprKind::Op(Op::Sub, all) if all.last().is_some_and(is_one));
+        let is_counter = self.control.visits_all && matches!(key.kind, ExprKind::Var(_));
+        let (base, key) = (self.eval(base), self.eval(key));
+        let first_step = self.memory.trails.next();
+        check_index(self, &base, &key, span);
+        let value = match key.only() {
+            // `parts[len(parts) - 1]`
+            Some(Atom::Scalar) if is_from_end && base.is_tainted() => {
+                self.memory.last(&base, span).computed_from([&key])
+            }
+            Some(Atom::Regex(..)) => {
+                let harmless = harmless_matches(&key, self.memory.file.traits());
+                let part = self.memory.slice(&base, None, span);
+                part.map_taints(|it| it.without(harmless))
+            }
+            _ => self.memory.index(&base, &key, span),
+        };
+        if base.is_tainted() || base.may(Atom::is_object) {
+            let trails = &mut self.memory.trails;
+            let is_own = |key: &Taint| base.taints().iter().any(|it| trails.is_part_of(key, it.id));
+            let is_position = key.surely(|it| matches!(it, Atom::Scalar | Atom::Int(_)));
+            let is_covering = (is_counter && is_position) || key.taints().iter().any(is_own);
+            if !is_covering {
+                trails.note_picked(first_step);
+            }
+        }
+        self.run_getters(value, &base, span)
     }
 
     fn eval_all(&mut self, exprs: &'p [Expr]) -> SmallVec<[Value; 3]> {

@@ -260,11 +260,16 @@ impl<'p> Reader<'_, 'p> {
         let text = ["=>", " do", "func(", "function"]
             .iter()
             .fold(text, |text, it| text.split(it).next().unwrap_or(text));
-        let refusal = match () {
-            () if self.all.lexicon.of(at.name()).contains(Words::LOGS) => None,
-            () if words::UNAUTHENTICATED.is_match(text) => Some(CheckKind::Authentication),
-            () => words::FORBIDDEN.is_match(text).then_some(CheckKind::Role),
-        };
-        self.ending.refusal = self.ending.refusal.or(refusal);
+        if !self.all.lexicon.of(at.name()).contains(Words::LOGS) {
+            self.ending.refusal = self.ending.refusal.or(refusal_in(text));
+        }
+    }
+}
+
+/// The kind of check whose failure this code tells of.
+fn refusal_in(text: &str) -> Option<CheckKind> {
+    match words::UNAUTHENTICATED.is_match(text) {
+        true => Some(CheckKind::Authentication),
+        false => words::FORBIDDEN.is_match(text).then_some(CheckKind::Role),
     }
 }

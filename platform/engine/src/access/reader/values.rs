@@ -2,12 +2,12 @@
 
 use std::mem::take;
 
-use super::{Reader, Way};
+use super::{Reader, Way, refusal_in};
 use crate::access::code::{At, parts};
 use crate::access::conduct::Slip;
 use crate::access::conduct::start_of;
 use crate::access::holding::Holding;
-use crate::access::words::{self, Words};
+use crate::access::words::Words;
 use crate::files::Language;
 use crate::ir::{Expr, ExprKind, Op};
 
@@ -110,8 +110,7 @@ impl<'p> Reader<'_, 'p> {
     fn chooses_effect(&self, [_, ways @ ..]: &'p [Expr; 3]) -> bool {
         let refuses = |way: &'p Expr| {
             let text = start_of(self.at(way).text());
-            matches!(way.kind, ExprKind::Call(_))
-                && (words::UNAUTHENTICATED.is_match(text) || words::FORBIDDEN.is_match(text))
+            matches!(way.kind, ExprKind::Call(_)) && refusal_in(text).is_some()
         };
         ways.iter().any(|it| self.has_effect(it) || refuses(it))
     }

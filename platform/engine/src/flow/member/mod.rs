@@ -86,7 +86,8 @@ impl Memory<'_> {
 
     /// Whether this field of a list is its size, and none of its elements.
     fn is_size(&self, name: Sym) -> bool {
-        [Sym::of("length"), Sym::of("size")].contains(&name) && !self.file.traits().copies_arrays
+        const SIZES: [Sym; 2] = [Sym::of("length"), Sym::of("size")];
+        SIZES.contains(&name) && !self.file.traits().copies_arrays
     }
 
     /// What the models say that a field of a library's value is harmless for, as a path's `name` is.

@@ -82,7 +82,7 @@ mod tests {
     use crate::class::Classes;
     use crate::domain::Value;
     use crate::flow::pattern::verdicts;
-    use crate::language::Language;
+    use crate::language::PLAIN;
     use crate::models::Test;
 
     #[test]
@@ -109,8 +109,7 @@ mod tests {
             (r"^/.*$", false),
             (r"https://a\.example/", false),
         ] {
-            let traits = Language::Python.traits();
-            let [_, matched] = verdicts(&Value::text(pattern), Test::Search, traits);
+            let [_, matched] = verdicts(&Value::text(pattern), Test::Search, &PLAIN);
             assert_eq!(matched.meets(Classes::HOST), is_fixed, "{pattern}");
         }
     }
